@@ -15,7 +15,7 @@ from benchmarks.shoals import exposure_of, first_responses, intercept_for, logit
 from escapekit.decisions.comparison import compare
 from escapekit.decisions.models import MODELS
 from escapekit.decisions.study import Study
-from escapekit.fitting.resampling import percentile_interval
+from escapekit.inference.resampling import percentile_interval
 
 # The file states neither; these are usual for juvenile zebrafish in such an arena.
 FPS, PX_PER_MM, SENSING = 32, 2.5, ek.Sensing(body_length_mm=30)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import escapekit as ek
-from escapekit.tracks import simulation
+from escapekit.escapes import simulation
 
 CLIPS = 200
 BODIES = {"midline": slice(None), "snout and bladder": [0, 2], "centroid": [2]}

@@ -8,8 +8,8 @@ import sys
 import numpy as np
 
 import escapekit as ek
-from escapekit.circular.von_mises import mean_length
-from escapekit.parallel import map_parallel
+from escapekit.core.parallel import map_parallel
+from escapekit.core.von_mises import mean_length
 
 NOISE = {"sigma_bearing_rad": 0.3, "sigma_deviation_rad": 0.4, "sigma_turn_rad": 0.35}
 COMBINED = float(np.sqrt(-2 * np.log(mean_length(np.array([0.3, 0.35])).prod())))

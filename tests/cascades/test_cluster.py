@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import escapekit as ek
-from escapekit.api.cascades import cluster
-from escapekit.parallel import progress_listener
+from escapekit.cascades.api import cluster
+from escapekit.core.parallel import progress_listener
 
 distributed = pytest.importorskip("distributed")
 

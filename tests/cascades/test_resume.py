@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 import escapekit as ek
-from escapekit.api.cascades.fingerprint import fingerprint
-from escapekit.io.cascades import journal
-from escapekit.parallel import progress_listener
+from escapekit.cascades.api.fingerprint import fingerprint
+from escapekit.cascades.read import journal
+from escapekit.core.parallel import progress_listener
 
 OBSERVED = pd.DataFrame({"density_per_m2": [0.5, 1], "agents": 10, "response_probability": 0.1})
 JOBS = {

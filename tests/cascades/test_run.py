@@ -8,11 +8,11 @@ from cascades_reference import condition
 from scipy import stats
 
 import escapekit as ek
-from escapekit.api.cascades import run as run_module
+from escapekit.cascades.api import run as run_module
 from escapekit.cascades.charge import simulate_charges
 from escapekit.cascades.proportions import moments, share
 from escapekit.cascades.rules import SIMPLE
-from escapekit.fitting.shares import wilson
+from escapekit.inference.intervals import wilson
 
 TABLES = ("runs", "response_by_density", "sizes", "response_by_degree", "exposure_by_degree")
 KEEN = {"rule": "simple", "agents": 20, "parameters": {"q": 0.02}}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from escapekit.circular.fast_trig import arctan2, sin_cos
+from escapekit.core.fast_trig import arctan2, sin_cos
 
 
 @njit

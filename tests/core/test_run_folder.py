@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from escapekit import InputError
-from escapekit.io.run_folder import write_csv, write_run
+from escapekit.tables.run_folder import write_csv, write_run
 
 
 def write(folder, contents, command="demo", inputs=()):

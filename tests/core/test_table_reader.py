@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from escapekit import InputError
-from escapekit.io.run_folder import write_csv
-from escapekit.io.spreadsheet_text import defuse, restore
-from escapekit.io.table_reader import read_table
+from escapekit.tables.reader import read_table
+from escapekit.tables.run_folder import write_csv
+from escapekit.tables.spreadsheet_text import defuse, restore
 
 CLEAN = "animal,turn_deg,time_s\n01101,-12.5,0.25\nNA,90,1.5\n+/+,,2\n"
 FORMS = {

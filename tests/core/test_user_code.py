@@ -1,7 +1,7 @@
 import pytest
 
-from escapekit.errors import InputError
-from escapekit.io.user_code import defined_in
+from escapekit.core.errors import InputError
+from escapekit.inference.user_files import defined_in
 
 
 def test_objects_are_found_once_and_in_order(tmp_path):

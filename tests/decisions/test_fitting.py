@@ -19,7 +19,7 @@ from escapekit.decisions.models import MODELS
 from escapekit.decisions.refits import Refitter, resample
 from escapekit.decisions.scores import scores_of
 from escapekit.decisions.search import best_fit
-from escapekit.fitting.resampling import bootstrap_counts
+from escapekit.inference.resampling import bootstrap_counts
 
 FRAMES, ANIMALS, EVENTS = 60, 15, 30
 PLANTED = {

@@ -6,7 +6,7 @@ from scipy.stats import kstest
 from strategies_helpers import gauss_nodes, limited, noise, one_cue_log_density, two_cue_log_density
 
 import escapekit as ek
-from escapekit.circular import von_mises
+from escapekit.core import von_mises
 from escapekit.strategies.turn_limit import apply_limit
 
 CHIS = {"parallel": 0, "distance-optimal": np.pi / 3, "orthogonal": np.pi / 2}

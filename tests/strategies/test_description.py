@@ -6,7 +6,7 @@ from scipy.stats import circmean
 from statsmodels.multivariate.cancorr import CanCorr
 
 import escapekit as ek
-from escapekit.circular.statistics import periodic_regression
+from escapekit.strategies.circular_statistics import periodic_regression
 
 
 def test_statistics_match_other_libraries():

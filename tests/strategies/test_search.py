@@ -7,8 +7,8 @@ import pytest
 from strategies_helpers import exact_refit, model, noise, trials_of
 
 import escapekit as ek
-from escapekit.fitting.resampling import bootstrap_counts
-from escapekit.fitting.search import MOST_TABULATED, Search
+from escapekit.inference.resampling import bootstrap_counts
+from escapekit.strategies.search.search import MOST_TABULATED, Search
 
 AGREEMENT = 1e-4
 """Per trial, as the manual promises."""

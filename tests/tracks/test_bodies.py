@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import escapekit as ek
-from escapekit.tracks import simulation
+from escapekit.escapes import simulation
 
 RANDOM = np.random.default_rng(0)
 FISH = simulation.film(1, -2, np.radians(86), 32, RANDOM)[:, 0] * [1, -1]

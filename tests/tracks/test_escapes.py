@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import escapekit as ek
-from escapekit.tracks import simulation
+from escapekit.escapes import simulation
 
 FRAMES = np.arange(160)
 ONSET = 60

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import escapekit as ek
-from escapekit.io.events import EXPECTED, events_of
-from escapekit.io.table_reader import read_table
+from escapekit.escapes.read.events import EXPECTED, events_of
+from escapekit.tables.reader import read_table
 
 
 def read_events(path, behaviour=None):

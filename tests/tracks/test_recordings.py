@@ -1,7 +1,7 @@
 import pytest
 
 import escapekit as ek
-from escapekit.io.tracks.recordings import Directory, find_recordings
+from escapekit.tracks.read.recordings import Directory, find_recordings
 
 DLC = "DLC_resnet50_aMar8shuffle1_100"
 

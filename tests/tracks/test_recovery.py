@@ -6,7 +6,7 @@ import pytest
 from tracks import tracker_files as write
 
 import escapekit as ek
-from escapekit.tracks import simulation
+from escapekit.escapes import simulation
 
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
 

@@ -8,8 +8,8 @@ from scipy.signal import savgol_filter
 
 import escapekit as ek
 from benchmarks.shoals import shoal
-from escapekit.api.vision import reconstruct
 from escapekit.vision import survey
+from escapekit.vision.api import reconstruct
 from escapekit.vision.panorama import panorama
 from escapekit.vision.scene import Scene
 from escapekit.vision.sight import see

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats, Ints
 from escapekit.cascades.neighbours import Indices
 from escapekit.cascades.randomness import DECISION, Keys, stream, uniform
 from escapekit.cascades.world import NEVER, Condition, World, fleeing_seen, responds
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.compiled import compiled
 
 
 def chance_per_step(rate_per_s: float, step_s: float) -> float:

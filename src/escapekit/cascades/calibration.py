@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats, Ints
 from escapekit.cascades.rules import Rule
-from escapekit.errors import InputError
-from escapekit.fitting.resampling import bootstrap_counts, percentile_interval
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.errors import InputError
+from escapekit.inference.resampling import bootstrap_counts, percentile_interval
 
 BLOCKS = 100
 _RESAMPLES = 1000

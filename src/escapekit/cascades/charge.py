@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats, Ints
 from escapekit.cascades.neighbours import Indices
 from escapekit.cascades.randomness import DECISION, Keys, stream, uniform
 from escapekit.cascades.sight import Views
 from escapekit.cascades.world import Condition, World, fleeing_seen, responds
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.compiled import compiled
 
 
 class Charges(NamedTuple):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Bools, Ints
 from escapekit.cascades.alarms import simulate_alarms
 from escapekit.cascades.charge import Charges, simulate_charges
 from escapekit.cascades.proportions import moments
 from escapekit.cascades.world import Condition
+from escapekit.core.arrays import Bools, Ints
 
 Outcome = dict[str, Ints]
 

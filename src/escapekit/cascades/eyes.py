@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
 from escapekit.cascades.neighbours import Indices, refresh_lists
 from escapekit.cascades.occlusion import LANES
 from escapekit.cascades.parameters import Parameters
 from escapekit.cascades.sight import Optics, Views, empty_views, look
-from escapekit.errors import InputError
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.errors import InputError
 
 MOST_PAIRS = 100_000_000
 _MARGIN_STRIDES = 12

@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-from escapekit.arrays import Floats, Ints
 from escapekit.cascades.parameters import Parameters
 from escapekit.cascades.randomness import STRIDE, TURN, Keys, normal, stream, uniform
 from escapekit.cascades.sight import Views
-from escapekit.circular.fast_trig import arctan2, sin_cos
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled
+from escapekit.core.fast_trig import arctan2, sin_cos
 
 
 class Gait(NamedTuple):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from escapekit.arrays import Floats, Ints
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled
 
 Indices = NDArray[np.uint32]
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
+from escapekit.core.errors import InputError, require_range
 from escapekit.decisions.models import MEMORY_S
-from escapekit.errors import InputError, require_range
 from escapekit.vision.sensing import Sensing
 
 MOST_STEPS = 1_000_000

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from escapekit.arrays import Floats
 from escapekit.cascades.randomness import HEADING, PLACE, Keys, stream, uniform
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Floats
+from escapekit.core.compiled import compiled
 
 _MOST_TRIES = 2000
 

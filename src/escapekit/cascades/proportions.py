@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from escapekit.arrays import Floats, Ints
-from escapekit.fitting.shares import wilson
+from escapekit.core.arrays import Floats, Ints
+from escapekit.inference.intervals import wilson
 
 
 def moments(trials: Ints, hits: Ints) -> Ints:

@@ -9,9 +9,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from escapekit.circular.fast_trig import polynomial, sin_cos
-from escapekit.compiled import compiled, compiled_inline
-from escapekit.parallel import random_stream
+from escapekit.core.compiled import compiled, compiled_inline
+from escapekit.core.fast_trig import polynomial, sin_cos
+from escapekit.core.parallel import random_stream
 
 Keys = NDArray[np.uint64]
 

@@ -6,12 +6,12 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-from escapekit.arrays import Bools, Floats, Ints
 from escapekit.cascades.charge import Charges, simulate_charges
 from escapekit.cascades.neighbours import Indices
 from escapekit.cascades.world import Condition, World
-from escapekit.circular.angles import wrap
-from escapekit.errors import InputError
+from escapekit.core.angles import wrap
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.errors import InputError
 from escapekit.tracks.tracks import Origin, Tracks
 
 MOST_POINTS = 50_000_000

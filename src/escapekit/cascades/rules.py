@@ -9,11 +9,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
 from escapekit.cascades.neighbours import Indices
 from escapekit.cascades.parameters import Parameters
 from escapekit.cascades.sight import Views
-from escapekit.errors import InputError, listing, require_choice, require_range
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.errors import InputError, listing, require_choice, require_range
 
 Decide = Callable[[int, Indices, Views, Ints], Floats]
 """The logit of fleeing, from the step, the viewers, their views and how many fleeing agents each sees."""

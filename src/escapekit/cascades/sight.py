@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from escapekit.arrays import Floats, Ints
 from escapekit.cascades.neighbours import Indices
 from escapekit.cascades.occlusion import LANES, TICKS_PER_RADIAN, clip_bodies
-from escapekit.circular.fast_trig import arctan2
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled
+from escapekit.core.fast_trig import arctan2
 from escapekit.vision.stimuli import loom_of, size_of, subtended, translation_of
 
 _PAIRS_AT_ONCE = 1024

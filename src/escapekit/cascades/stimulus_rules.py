@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
 from escapekit.cascades.neighbours import Indices
 from escapekit.cascades.parameters import Parameters
 from escapekit.cascades.rules import Decide, Rule
 from escapekit.cascades.sight import Views
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled
+from escapekit.core.errors import InputError, require_range
 from escapekit.decisions.models import MODELS, Model, excitation, memory_weights, rescaled, response_logits
 from escapekit.decisions.own_rule import DecisionRule
-from escapekit.errors import InputError, require_range
 from escapekit.vision.stimuli import sums_of
 
 _RESCALING = MODELS["rr"]

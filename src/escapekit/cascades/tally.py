@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from escapekit.arrays import Ints
 from escapekit.cascades.chunks import RUN_COLUMNS, SELECTIONS, WEIGHTED_DEGREE_EDGES, Outcome, add_moments
 from escapekit.cascades.proportions import moments, share
 from escapekit.cascades.world import Condition
-from escapekit.fitting.shares import wilson
+from escapekit.core.arrays import Ints
+from escapekit.inference.intervals import wilson
 
 
 class Tally:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Bools, Ints
 from escapekit.cascades.eyes import Eyes
 from escapekit.cascades.movement import gait_of, move
 from escapekit.cascades.neighbours import Indices
@@ -14,9 +13,10 @@ from escapekit.cascades.placement import place
 from escapekit.cascades.randomness import CHOSEN, Keys, run_keys, seed_key, stream, uniform
 from escapekit.cascades.rules import Rule
 from escapekit.cascades.sight import Views
-from escapekit.compiled import compiled, compiled_inline
-from escapekit.errors import InputError, require_range
-from escapekit.parallel import blocks
+from escapekit.core.arrays import Bools, Ints
+from escapekit.core.compiled import compiled, compiled_inline
+from escapekit.core.errors import InputError, require_range
+from escapekit.core.parallel import blocks
 
 MOST_AGENTS = 1_000_000
 NEVER = -(2**40)

@@ -7,8 +7,13 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 import escapekit
-from escapekit.cli import cascades, decisions, mechanics, strategies, tracks, vision
-from escapekit.errors import InputError
+from escapekit.cascades import cli as cascades
+from escapekit.core.errors import InputError
+from escapekit.decisions import cli as decisions
+from escapekit.mechanics import cli as mechanics
+from escapekit.strategies import cli as strategies
+from escapekit.tracks import cli as tracks
+from escapekit.vision import cli as vision
 
 app = App(
     name="escapekit",

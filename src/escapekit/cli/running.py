@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from escapekit.cli.options import Output
 
 if TYPE_CHECKING:
-    from escapekit.api.result import Result
+    from escapekit.reporting.result import Result
 
 _QUIET_SECONDS = 1.0
 _MOST_ROWS = 60
@@ -19,7 +19,7 @@ _MOST_ROWS = 60
 def run_command(command: str, analysis: Callable[[], "Result"], output: Output) -> None:
     with _progress() as announce:
         if output.out is not None:
-            from escapekit.io.run_folder import earlier_files
+            from escapekit.tables.run_folder import earlier_files
 
             # Refuse the wrong folder before the work, not after it.
             earlier_files(output.out, command)
@@ -65,7 +65,7 @@ def _progress() -> Iterator[Callable[[str], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    from escapekit.parallel import progress_listener
+    from escapekit.core.parallel import progress_listener
 
     console = Console(stderr=True, markup=False, highlight=False)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from escapekit.arrays import Floats
+from escapekit.core.arrays import Floats
 from escapekit.decisions.chances import CLASSES, FIRST, SECONDARY
 from escapekit.decisions.study import Study
 from escapekit.tracks import series

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
-from escapekit.circular.fast_trig import polynomial
-from escapekit.compiled import compiled, compiled_fast, compiled_inline
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled, compiled_fast, compiled_inline
+from escapekit.core.fast_trig import polynomial
 
 _EXP = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 _ATANH = tuple(1 / (2 * power + 1) for power in range(14, -1, -1))

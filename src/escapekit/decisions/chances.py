@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
+from escapekit.core.arrays import Floats, Ints
 from escapekit.vision.sight import Sight, offsets_of
 from escapekit.vision.stimuli import View
 

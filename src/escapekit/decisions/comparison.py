@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc
 
-from escapekit.arrays import Floats
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import InputError, counted, require_range
+from escapekit.core.parallel import map_parallel, random_stream
 from escapekit.decisions.chances import Chances
 from escapekit.decisions.forms import Linear, Rule
 from escapekit.decisions.models import MODELS
 from escapekit.decisions.refits import Refitter, Resampled, held_out_nlls, resample
 from escapekit.decisions.scores import Scores, scores_of
 from escapekit.decisions.search import best_fit
-from escapekit.errors import InputError, counted, require_range
-from escapekit.fitting.criteria import aic, win_shares
-from escapekit.fitting.resampling import MOST_RESAMPLES, bootstrap_counts
-from escapekit.parallel import map_parallel, random_stream
+from escapekit.inference.criteria import aic, win_shares
+from escapekit.inference.resampling import MOST_RESAMPLES, bootstrap_counts
 
 BLIND = "intercept-only"
 SIGNIFICANCE = 0.05

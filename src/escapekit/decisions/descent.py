@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats
+from escapekit.core.arrays import Floats
 from escapekit.decisions.bernoulli import score
 from escapekit.decisions.forms import Form
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats, Ints
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.errors import InputError
+from escapekit.core.parallel import stream_parallel
 from escapekit.decisions.chances import Exposure
-from escapekit.errors import InputError
-from escapekit.parallel import stream_parallel
 from escapekit.vision.retina import EYE_X, TRANSLATION
 from escapekit.vision.scene import Scene
 from escapekit.vision.sight import Sight, offsets_of, see

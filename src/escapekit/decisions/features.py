@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
-from escapekit.compiled import compiled, compiled_fast
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled, compiled_fast
 from escapekit.decisions.chances import Chances
 from escapekit.decisions.models import RR, Model, combine, excitation, feature, memory_weights
 from escapekit.vision.stimuli import View

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from escapekit.arrays import Floats
+from escapekit.core.arrays import Floats
 from escapekit.decisions.chances import Chances
 from escapekit.decisions.features import combined_logits, features, remembered
 from escapekit.decisions.models import A2, P2, P6, P7, RR, Model

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
-from escapekit.compiled import compiled, compiled_fast, compiled_inline
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled, compiled_fast, compiled_inline
 from escapekit.decisions.bernoulli import terms_of
-from escapekit.vision.stimuli import View, view_of
+from escapekit.vision.stimuli import STIMULI, View, view_of
 
 MEMORY_S = 0.6
 """How far back response rescaling remembers."""
@@ -16,7 +16,6 @@ LONGEST_CONTACT_S = 10.0
 """p5's time to contact is cut off here, which is also its value when nothing looms."""
 
 NULL, P1, P2, P3, P4, P5, P6, P7, P8, A1, A2, RR = range(12)
-STIMULI = ("size_deg", "loom_deg_s", "translation_deg_s")
 
 _WEIGHTS = ("size_gain", "loom_gain", "translation_gain")
 _SIZE_AND_LOOM, _LOOM, _MOTION = STIMULI[:2], STIMULI[1:2], STIMULI[1:]

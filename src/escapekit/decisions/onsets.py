@@ -5,7 +5,7 @@ An animal's own flight makes its neighbours loom, so a late onset would make tha
 
 import numpy as np
 
-from escapekit.arrays import Floats
+from escapekit.core.arrays import Floats
 from escapekit.tracks.body import lengths
 from escapekit.tracks.cleaning import CleanTracks
 

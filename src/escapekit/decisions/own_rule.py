@@ -11,9 +11,10 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaError
 
-from escapekit.arrays import Floats, Ints
-from escapekit.decisions.models import MODELS, STIMULI
-from escapekit.errors import InputError, listing
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.errors import InputError, listing
+from escapekit.decisions.models import MODELS
+from escapekit.vision.stimuli import STIMULI
 
 MOST_PARAMETERS = 8
 

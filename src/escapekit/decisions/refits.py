@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from escapekit.arrays import Floats, Ints
+from escapekit.core.arrays import Floats, Ints
 from escapekit.decisions.bernoulli import losses
 from escapekit.decisions.chances import Chances
 from escapekit.decisions.descent import Descent, descend

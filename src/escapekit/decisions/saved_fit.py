@@ -8,9 +8,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from escapekit.arrays import Floats
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import InputError, listing, require_choice, require_range
 from escapekit.decisions.models import MODELS
-from escapekit.errors import InputError, listing, require_choice, require_range
 from escapekit.vision.sensing import Sensing
 
 Likelihood = Literal["hazard", "window-mean", "one-chance"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
+from escapekit.core.arrays import Floats, Ints
 from escapekit.decisions.chances import FIRST, NO_RESPONSE, SECONDARY
 
 _THRESHOLDS, _CURVE_POINTS, _BINS = 1000, 300, 8

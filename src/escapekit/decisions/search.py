@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from escapekit.arrays import Floats
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import InputError
 from escapekit.decisions.chances import Chances
 from escapekit.decisions.descent import Descent, descend
 from escapekit.decisions.forms import Combined, Form, Own, Rule, Shaped, form_of
-from escapekit.errors import InputError
 
 _EXACT, _CLOSE, _ROUGH = 1e-9, 1e-5, 0.02
 _BASINS = 3

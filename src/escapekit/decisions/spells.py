@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from escapekit.core.errors import InputError, listing
 from escapekit.decisions.onsets import Bursts
 from escapekit.decisions.study import ONE_FAMILY
-from escapekit.errors import InputError, listing
 from escapekit.tracks.cleaning import CleanTracks
 from escapekit.tracks.tracks import Tracks
 

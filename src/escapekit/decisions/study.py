@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from escapekit.arrays import Bools, Floats, Ints
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.errors import InputError, counted, listing
 from escapekit.decisions.chances import FIRST, NO_RESPONSE, SECONDARY, Chances, Exposure, Spells, chances_of
-from escapekit.decisions.models import STIMULI
 from escapekit.decisions.saved_fit import Likelihood
-from escapekit.errors import InputError, counted, listing
+from escapekit.vision.stimuli import STIMULI
 
 WINDOW_MARGIN_S = 1.0
 ONE_FAMILY = "all"

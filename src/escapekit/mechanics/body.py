@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import elliprd
 
-from escapekit.arrays import Complexes, Floats
-from escapekit.errors import InputError, require_range
+from escapekit.core.arrays import Complexes, Floats
+from escapekit.core.errors import InputError, require_range
 
 HALF_LINKS = 6
 """A body length, in the semi-axis along the body."""

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from escapekit.arrays import Floats
+from escapekit.core.arrays import Floats
 from escapekit.mechanics.body import Inertia
 
 # Real, or complex when differentiating.

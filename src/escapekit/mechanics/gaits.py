@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats
-from escapekit.circular.angles import TAU
+from escapekit.core.angles import TAU
+from escapekit.core.arrays import Floats
 
 Gait = Callable[[Floats], Floats]
 """From times of any shape to the bends (α₁, α₂), shaped (2, …)."""

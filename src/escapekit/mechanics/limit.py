@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats
-from escapekit.circular.angles import TAU
+from escapekit.core.angles import TAU
+from escapekit.core.arrays import Bools, Floats
 from escapekit.mechanics.body import Inertia
 from escapekit.mechanics.connection import turning_row
 from escapekit.mechanics.gaits import bends, ellipse

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from escapekit.arrays import Complexes, Floats
-from escapekit.errors import InputError
+from escapekit.core.arrays import Complexes, Floats
+from escapekit.core.errors import InputError
+from escapekit.core.parallel import blocks
 from escapekit.mechanics.body import HALF_LINKS, Inertia
 from escapekit.mechanics.connection import connection
 from escapekit.mechanics.gaits import Gait
-from escapekit.parallel import blocks
 
 _NODES = chebyshev.chebpts2(9)
 _TOLERANCE = 1e-8

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats
-from escapekit.circular.angles import direction, wrap
+from escapekit.core.angles import direction, wrap
+from escapekit.core.arrays import Bools, Floats
 
 _GAP_STEPS = 3.5
 

@@ -8,8 +8,8 @@ from scipy.interpolate import CubicSpline
 from scipy.linalg import cho_solve_banded, cholesky_banded
 from scipy.optimize import minimize_scalar
 
-from escapekit.arrays import Floats
-from escapekit.circular.angles import TAU
+from escapekit.core.angles import TAU
+from escapekit.core.arrays import Floats
 from escapekit.mechanics.gaits import Gait
 from escapekit.mechanics.recording import liveliest
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from escapekit.arrays import Floats
-from escapekit.circular import von_mises
-from escapekit.circular.angles import TAU, wrap
-from escapekit.fitting.likelihood import Index
+from escapekit.core import von_mises
+from escapekit.core.angles import TAU, wrap
+from escapekit.core.arrays import Floats
+from escapekit.strategies.search.likelihood import Index
 from escapekit.strategies.strategy import SIGMA_TURN, Density, NoiseOn, Point, Points, Strategy
-from escapekit.trials.trials import Trials
+from escapekit.strategies.trials import Trials
 
 MEAN_TURN = "mean_turn_deg"
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from escapekit.arrays import Ints
+from escapekit.core.arrays import Ints
 from escapekit.strategies.comparison import Comparison
 from escapekit.strategies.mixtures import Mixture
 

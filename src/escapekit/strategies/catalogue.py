@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from escapekit.errors import InputError, listing, require_range, suggestion
-from escapekit.fitting.space import Parameter
+from escapekit.core.errors import InputError, listing, require_range, suggestion
 from escapekit.strategies.baselines import MEAN_TURN, Blind, Uniform
 from escapekit.strategies.mixtures import mix, with_toward
+from escapekit.strategies.search.space import Parameter
 from escapekit.strategies.sided import Sided
 from escapekit.strategies.strategy import Strategy
-from escapekit.trials.trials import SPEEDS
+from escapekit.strategies.trials import SPEEDS
 
 CHI = "chi_deg"
 DEFAULT_CHI_DEG, DEFAULT_CONTRALATERAL_DEG = 60.0, 90.0

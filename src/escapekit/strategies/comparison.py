@@ -6,14 +6,14 @@ from functools import partial
 
 import pandas as pd
 
-from escapekit.parallel import map_parallel, random_stream
+from escapekit.core.parallel import map_parallel, random_stream
 from escapekit.strategies.fits import Fit, fit_models
 from escapekit.strategies.goodness import Goodness, assess
 from escapekit.strategies.groups import GroupTest, compare_groups, differences
 from escapekit.strategies.model import Model
 from escapekit.strategies.plans import make_plans
 from escapekit.strategies.ranking import Ranking, rank
-from escapekit.trials.trials import Group, Trials
+from escapekit.strategies.trials import Group, Trials
 
 
 @dataclass(frozen=True, eq=False)

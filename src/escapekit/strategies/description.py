@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from escapekit.arrays import Floats
-from escapekit.circular import statistics
-from escapekit.circular.angles import TAU, TIE, side_of, wrap
-from escapekit.trials.trials import FEWEST_TRIALS, Group, Trials
+from escapekit.core.angles import TAU, TIE, side_of, wrap
+from escapekit.core.arrays import Floats
+from escapekit.strategies import circular_statistics as statistics
+from escapekit.strategies.trials import FEWEST_TRIALS, Group, Trials
 
 BOTH_SIDES = "both"
 

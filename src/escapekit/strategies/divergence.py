@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from escapekit.arrays import Floats
-from escapekit.circular.angles import TAU, TIE, side_of, wrap
-from escapekit.trials.trials import Trials
+from escapekit.core.angles import TAU, TIE, side_of, wrap
+from escapekit.core.arrays import Floats
+from escapekit.strategies.trials import Trials
 
 NEIGHBOURS = 5
 _COARSEST_ROUNDING = np.radians(30)

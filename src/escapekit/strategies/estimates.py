@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from escapekit.arrays import Floats
-from escapekit.circular import von_mises
-from escapekit.fitting.resampling import percentile_interval, small_sample_widening
+from escapekit.core import von_mises
+from escapekit.core.arrays import Floats
+from escapekit.inference.resampling import percentile_interval, small_sample_widening
 from escapekit.strategies.baselines import MEAN_TURN
 from escapekit.strategies.fits import Fit
 from escapekit.strategies.strategy import MAX_TURN

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats
-from escapekit.fitting.criteria import aic
-from escapekit.fitting.likelihood import shared_log_density
-from escapekit.fitting.search import MOST_TABULATED, Search
-from escapekit.parallel import map_parallel, random_stream
+from escapekit.core.arrays import Floats
+from escapekit.core.parallel import map_parallel, random_stream
+from escapekit.inference.criteria import aic
 from escapekit.strategies.divergence import Divergence
 from escapekit.strategies.model import Model
 from escapekit.strategies.plans import Plan
+from escapekit.strategies.search.likelihood import shared_log_density
+from escapekit.strategies.search.search import MOST_TABULATED, Search
 from escapekit.strategies.strategy import Point
-from escapekit.trials.trials import Trials
+from escapekit.strategies.trials import Trials
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from escapekit.arrays import Floats, Ints
-from escapekit.circular.angles import TAU, TIE, wrap
-from escapekit.fitting import newton
-from escapekit.fitting.likelihood import shared_log_density
-from escapekit.fitting.resampling import monte_carlo_p
+from escapekit.core.angles import TAU, TIE, wrap
+from escapekit.core.arrays import Floats, Ints
+from escapekit.inference.resampling import monte_carlo_p
 from escapekit.strategies.divergence import rounding_step
 from escapekit.strategies.model import Model
-from escapekit.trials.trials import Trials
+from escapekit.strategies.search import newton
+from escapekit.strategies.search.likelihood import shared_log_density
+from escapekit.strategies.trials import Trials
 
 REPLICATES = 999
 LEVEL = 0.05

@@ -7,15 +7,15 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from escapekit.arrays import Ints
-from escapekit.fitting.resampling import monte_carlo_p, percentile_interval, small_sample_widening
-from escapekit.fitting.search import Search
-from escapekit.parallel import blocks
+from escapekit.core.arrays import Ints
+from escapekit.core.parallel import blocks
+from escapekit.inference.resampling import monte_carlo_p, percentile_interval, small_sample_widening
 from escapekit.strategies.baselines import MEAN_TURN
 from escapekit.strategies.estimates import identifiable
 from escapekit.strategies.fits import Fit
 from escapekit.strategies.model import Model
-from escapekit.trials.trials import Trials
+from escapekit.strategies.search.search import Search
+from escapekit.strategies.trials import Trials
 
 _CELLS_AT_ONCE = 15_000_000
 _MOST_PAIRED_GROUPS = 12

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from escapekit.arrays import Floats
-from escapekit.fitting.likelihood import ROUGH, shared_log_density
-from escapekit.parallel import random_stream
+from escapekit.core.arrays import Floats
+from escapekit.core.parallel import random_stream
 from escapekit.strategies.fits import Fit
 from escapekit.strategies.ranking import Ranking
+from escapekit.strategies.search.likelihood import ROUGH, shared_log_density
 from escapekit.strategies.strategy import MAX_TURN, MOST_NOISE, SIGMA_TURN
-from escapekit.trials.trials import Trials
+from escapekit.strategies.trials import Trials
 
 _MOST_SHOWN = 6
 _SIMULATED_TURNS = 20_000

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from escapekit.arrays import Floats
-from escapekit.circular.angles import side_of, wrap
-from escapekit.errors import InputError
-from escapekit.fitting.likelihood import Index
-from escapekit.fitting.space import Parameter
+from escapekit.core.angles import side_of, wrap
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import InputError
+from escapekit.strategies.search.likelihood import Index
+from escapekit.strategies.search.space import Parameter
 from escapekit.strategies.strategy import NOISES, Density, NoiseOn, Point, Points, Strategy
-from escapekit.trials.trials import Trials
+from escapekit.strategies.trials import Trials
 
 _LEAST_SHARE = 1e-5
 _SLACK = 1e-11

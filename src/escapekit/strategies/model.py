@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from escapekit.arrays import Floats
-from escapekit.circular.angles import TIE, wrap
-from escapekit.fitting import surface
-from escapekit.fitting.likelihood import Index, Likelihood
-from escapekit.fitting.space import Parameter, Space
+from escapekit.core.angles import TIE, wrap
+from escapekit.core.arrays import Floats
+from escapekit.strategies.search import surface
+from escapekit.strategies.search.likelihood import Index, Likelihood
+from escapekit.strategies.search.space import Parameter, Space
 from escapekit.strategies.strategy import (
     LEAST_NOISE,
     MAX_TURN,
@@ -25,8 +25,8 @@ from escapekit.strategies.strategy import (
     Points,
     Strategy,
 )
+from escapekit.strategies.trials import Trials
 from escapekit.strategies.turn_limit import SMALLEST_LIMIT_DEG, apply_limit
-from escapekit.trials.trials import Trials
 
 MaxTurn = float | Literal["fit"] | None
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
-from escapekit.errors import InputError, require_range
-from escapekit.fitting.likelihood import Weights
-from escapekit.fitting.resampling import MOST_RESAMPLES, bootstrap_counts
-from escapekit.parallel import random_stream
-from escapekit.trials.trials import Group, clusters_span_groups
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.errors import InputError, require_range
+from escapekit.core.parallel import random_stream
+from escapekit.inference.resampling import MOST_RESAMPLES, bootstrap_counts
+from escapekit.strategies.search.likelihood import Weights
+from escapekit.strategies.trials import Group, clusters_span_groups
 
 FOLDS = 10
 _MOST_CELLS = 100_000_000

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from escapekit.arrays import Floats, Ints
-from escapekit.circular.angles import wrap
-from escapekit.fitting.criteria import aic
-from escapekit.fitting.likelihood import ROUGH, Samples
-from escapekit.fitting.search import fit_separately
-from escapekit.parallel import map_parallel, random_stream
+from escapekit.core.angles import wrap
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.parallel import map_parallel, random_stream
+from escapekit.inference.criteria import aic
 from escapekit.strategies.model import Model
+from escapekit.strategies.search.likelihood import ROUGH, Samples
+from escapekit.strategies.search.search import fit_separately
 from escapekit.strategies.strategy import SIGMA_TURN
-from escapekit.trials.trials import Trials
+from escapekit.strategies.trials import Trials
 
 Approaches = Callable[[int, np.random.Generator], Trials]
 

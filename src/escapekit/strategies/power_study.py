@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from escapekit.arrays import Floats
-from escapekit.errors import InputError
-from escapekit.fitting.shares import wilson
-from escapekit.parallel import random_stream
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import InputError
+from escapekit.core.parallel import random_stream
+from escapekit.inference.intervals import wilson
 from escapekit.strategies import power
 from escapekit.strategies.fits import fit_models
 from escapekit.strategies.model import Model
@@ -17,7 +17,7 @@ from escapekit.strategies.plans import make_plans
 from escapekit.strategies.power import Approaches, Truth
 from escapekit.strategies.ranking import first_alike
 from escapekit.strategies.strategy import MAX_TURN, Point
-from escapekit.trials.trials import Group, Trials
+from escapekit.strategies.trials import Group, Trials
 
 
 @dataclass(frozen=True, eq=False)

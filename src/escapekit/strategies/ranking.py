@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from escapekit.arrays import Floats
-from escapekit.fitting.criteria import akaike_weights, win_shares
+from escapekit.core.arrays import Floats
+from escapekit.inference.criteria import akaike_weights, win_shares
 from escapekit.strategies.estimates import interval, parameter_columns
 from escapekit.strategies.fits import Fit
 from escapekit.strategies.model import Model
 from escapekit.strategies.strategy import MAX_TURN, SIGMA_BEARING, SIGMA_SECOND, SIGMA_TURN
-from escapekit.trials.trials import Group, Trials
+from escapekit.strategies.trials import Group, Trials
 
 FEWEST_FOR_INTERVALS = 40
 _REFIT_ACCURACY = 2e-4

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from escapekit.arrays import Floats
-from escapekit.fitting.likelihood import ROUGH, Index
-from escapekit.strategies import form, series, tails
+from escapekit.core.arrays import Floats
+from escapekit.strategies.likelihood import form, series, tails
+from escapekit.strategies.search.likelihood import ROUGH, Index
 from escapekit.strategies.strategy import (
     MAX_TURN,
     SIGMA_BEARING,
@@ -19,7 +19,7 @@ from escapekit.strategies.strategy import (
     Points,
     Strategy,
 )
-from escapekit.trials.trials import SPEEDS, Trials
+from escapekit.strategies.trials import SPEEDS, Trials
 
 # The smallest term kept, and the smallest density that the series then gets right to about 1e-6.
 _TOLERANCE, _TRUSTED = 1e-11, 2e-6

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats
-from escapekit.circular import von_mises
-from escapekit.circular.angles import wrap
-from escapekit.errors import require_range
-from escapekit.fitting.space import Parameter
+from escapekit.core import von_mises
+from escapekit.core.angles import wrap
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import require_range
 from escapekit.strategies.model import Model
-from escapekit.trials.trials import Trials
+from escapekit.strategies.search.space import Parameter
+from escapekit.strategies.trials import Trials
 
 _USUAL_NOISE, _USUAL_SHARE = 0.4, 0.25
 _USUAL = {"preferred_deg": 135.0, "second_preferred_deg": 180.0, "mean_turn_deg": 45.0, "max_turn_deg": 100.0}

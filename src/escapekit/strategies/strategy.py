@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from escapekit.arrays import Floats
-from escapekit.circular import von_mises
-from escapekit.circular.angles import wrap
-from escapekit.fitting.likelihood import Index
-from escapekit.fitting.space import Parameter
+from escapekit.core import von_mises
+from escapekit.core.angles import wrap
+from escapekit.core.arrays import Floats
+from escapekit.strategies.search.likelihood import Index
+from escapekit.strategies.search.space import Parameter
+from escapekit.strategies.trials import Trials
 from escapekit.strategies.turn_limit import apply_limit
-from escapekit.trials.trials import Trials
 
 NoiseOn = Literal["deviation", "heading"]
 """The cue that is perceived independently of the bearing."""

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from escapekit.fitting.criteria import win_shares
+from escapekit.inference.criteria import win_shares
 from escapekit.strategies.catalogue import CHI, distance_optimal
 from escapekit.strategies.estimates import interval, parameter_columns
 from escapekit.strategies.fits import Fit, fit_models
 from escapekit.strategies.model import Model
 from escapekit.strategies.plans import make_plans
-from escapekit.trials.trials import Group, Trials
+from escapekit.strategies.trials import Group, Trials
 
 CHIS_DEG = range(0, 91, 5)
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from escapekit.arrays import Floats
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Floats
+from escapekit.core.compiled import compiled
 
 NO_LIMIT = math.pi
 SMALLEST_LIMIT_DEG = 10.0

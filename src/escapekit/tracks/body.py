@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Complexes, Floats
-from escapekit.errors import InputError, listing
+from escapekit.core.arrays import Complexes, Floats
+from escapekit.core.errors import InputError, listing
 from escapekit.tracks.tracks import Tracks
 
 MID_EYES = "mid-eyes"

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats
-from escapekit.circular.angles import direction, wrap
-from escapekit.compiled import compiled
-from escapekit.errors import InputError, require_range
+from escapekit.core.angles import direction, wrap
+from escapekit.core.arrays import Bools, Floats
+from escapekit.core.compiled import compiled
+from escapekit.core.errors import InputError, require_range
 from escapekit.tracks import series
 from escapekit.tracks.body import Body, find_body, lengths, quantile_of_known, typical_poses
 from escapekit.tracks.eyes import with_mid_eyes

@@ -7,8 +7,8 @@ between is never cut, and one that takes a single frame is kept unless the trave
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats, Ints
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.compiled import compiled
 
 _REVERSED_COSINE = -0.7
 # No animal turns round in less time than this.

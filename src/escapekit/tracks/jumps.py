@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Bools, Floats
+from escapekit.core.compiled import compiled
 
 _TIMES_ITS_NEIGHBOURS = 8.0
 _NEIGHBOURS = 3

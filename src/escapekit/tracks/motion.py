@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from escapekit.arrays import Floats
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Floats
+from escapekit.core.compiled import compiled
 from escapekit.tracks.body import lengths, quantile_of_known
 
 # A displacement of this many standard deviations has a direction good to about 8°.

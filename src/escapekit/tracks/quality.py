@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats
+from escapekit.core.arrays import Floats
 from escapekit.tracks import series
 from escapekit.tracks.body import at_the_edge, lengths
 from escapekit.tracks.cleaning import CleanTracks

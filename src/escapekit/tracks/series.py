@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats, Ints
-from escapekit.circular.angles import TAU
-from escapekit.compiled import compiled
+from escapekit.core.angles import TAU
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.compiled import compiled
 
 _ON_A_FRAME = 1e-6
 

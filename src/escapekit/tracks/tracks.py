@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from escapekit.arrays import Floats
-from escapekit.errors import InputError, counted, listing, require_range, suggestion
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import InputError, counted, listing, require_range, suggestion
 
 MOST_POINTS = 500_000_000
 MOST_FPS = 1e7

@@ -5,8 +5,8 @@ ray (x, y) a body's inverse distance is a·x + b·y + c: c is 0 for a strip, and
 Two bodies therefore change places at most once, where the difference of two such forms is 0.
 """
 
-from escapekit.arrays import Floats, Ints
-from escapekit.compiled import compiled, compiled_inline
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled, compiled_inline
 
 FULL_TURN = 4.0
 NOBODY = -1

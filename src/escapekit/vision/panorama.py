@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
-from escapekit.circular.angles import direction, wrap
+from escapekit.core.angles import direction, wrap
+from escapekit.core.arrays import Floats, Ints
 from escapekit.vision.occlusion import NOBODY, nearest_pieces, ray_of
 from escapekit.vision.retina import EYE_X, EYE_Y, HEADING, LENGTH, Optics, outline_bodies, spans_of
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
-from escapekit.circular.fast_trig import arctan2, sin_cos
-from escapekit.compiled import compiled, compiled_inline
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled, compiled_inline
+from escapekit.core.fast_trig import arctan2, sin_cos
 from escapekit.vision.occlusion import FULL_TURN, NOBODY, bearing_of, nearest_pieces, ray_of, sort_by_start
 from escapekit.vision.stimuli import loom_of, size_of, subtended, translation_of
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats
-from escapekit.errors import InputError, counted, listing
+from escapekit.core.arrays import Bools, Floats
+from escapekit.core.errors import InputError, counted, listing
 from escapekit.tracks import series
 from escapekit.tracks.body import first_named, lengths
 from escapekit.tracks.cleaning import CleanTracks

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from escapekit.errors import require_choice, require_range
+from escapekit.core.errors import require_choice, require_range
 
 Body = Literal["segment", "cylinder"]
 

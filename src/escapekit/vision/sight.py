@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
-from escapekit.compiled import compiled
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled
 from escapekit.vision.retina import LOOM, SIZE, TRANSLATION, WIDTH, Optics, watch
 from escapekit.vision.stimuli import View, view_of
 

@@ -6,11 +6,12 @@ Sizes are in degrees and rates in degrees per second, the units of every fitted 
 import math
 from typing import NamedTuple
 
-from escapekit.arrays import Floats
-from escapekit.circular.fast_trig import arctan2
-from escapekit.compiled import compiled_inline
+from escapekit.core.arrays import Floats
+from escapekit.core.compiled import compiled_inline
+from escapekit.core.fast_trig import arctan2
 
 DEGREES = 180 / math.pi
+STIMULI = ("size_deg", "loom_deg_s", "translation_deg_s")
 
 # A smaller change from one frame to the next is rounding, and must not decide who looms or dominates.
 _STILL_DEG = 1e-9

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
-from escapekit.compiled import compiled
-from escapekit.parallel import blocks
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.compiled import compiled
+from escapekit.core.parallel import blocks
 from escapekit.vision.retina import BEARING, DISTANCE, EYE_X, LOOM, SIZE, TRANSLATION
 from escapekit.vision.scene import Scene
 from escapekit.vision.sight import Sight, see

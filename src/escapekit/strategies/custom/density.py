@@ -7,13 +7,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats, Ints
-from escapekit.circular import von_mises
-from escapekit.circular.angles import TAU, wrap
-from escapekit.fitting.likelihood import Index
-from escapekit.parallel import check_cancelled
+from escapekit.core import von_mises
+from escapekit.core.angles import TAU, wrap
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.parallel import check_cancelled
 from escapekit.strategies.custom.jumps import survey
 from escapekit.strategies.custom.mesh import LOST_BELOW, PANEL_NODES, Mesh, Turn, build_mesh, log_integrals
+from escapekit.strategies.search.likelihood import Index
 from escapekit.strategies.strategy import Density, Points
 
 Shape = tuple[float, ...]

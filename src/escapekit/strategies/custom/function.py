@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from escapekit.arrays import Floats, Ints
-from escapekit.circular.angles import wrap
-from escapekit.errors import InputError, listing
-from escapekit.fitting.likelihood import Index
-from escapekit.fitting.space import Parameter, Space
+from escapekit.core.angles import wrap
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.errors import InputError, listing
 from escapekit.strategies.custom.density import MeshDensity, Shape
 from escapekit.strategies.custom.mesh import Turn
+from escapekit.strategies.search.likelihood import Index
+from escapekit.strategies.search.space import Parameter, Space
 from escapekit.strategies.strategy import (
     LEAST_NOISE,
     MAX_TURN,
@@ -27,8 +27,8 @@ from escapekit.strategies.strategy import (
     Points,
     Strategy,
 )
+from escapekit.strategies.trials import Trials
 from escapekit.strategies.turn_limit import apply_limit
-from escapekit.trials.trials import Trials
 
 _CUES = {"bearing_deg": "bearing", "threat_heading_deg": "heading", "deviation_deg": "deviation"}
 _FORBIDDEN = {"bearing", "threat_heading", "deviation", "turn", "turn_deg", "turn_rad"} | {

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats, Ints
-from escapekit.circular.angles import TAU, wrap
+from escapekit.core.angles import TAU, wrap
+from escapekit.core.arrays import Bools, Floats, Ints
 
 Along = Callable[[Ints, Floats], Floats]
 """From (which line, place on it), which broadcast together, to the function's value."""

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from escapekit.arrays import Bools, Floats, Ints
-from escapekit.circular.angles import TAU, wrap
-from escapekit.circular.von_mises import decay
-from escapekit.compiled import compiled_fast, compiled_inline
+from escapekit.core.angles import TAU, wrap
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.compiled import compiled_fast, compiled_inline
+from escapekit.core.von_mises import decay
 from escapekit.strategies.custom.jumps import find_jumps
 
 Turn = Callable[[Ints, Floats, Floats], Floats]

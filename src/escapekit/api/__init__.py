@@ -1,1 +1,0 @@
-"""The public functions and their results. Only this layer joins files to science."""

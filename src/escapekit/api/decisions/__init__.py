@@ -1,1 +1,0 @@
-"""Comparing models of the decision to flee."""

@@ -1,1 +1,0 @@
-"""Which way do they flee, and by what rule?"""

@@ -1,1 +1,0 @@
-"""From the files that trackers write to a table of escapes."""

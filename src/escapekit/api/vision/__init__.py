@@ -1,1 +1,0 @@
-"""Reconstructing what each animal saw."""

@@ -1,0 +1,37 @@
+"""Recorded runs as the files that `vision` and `decisions compare` read."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+
+import pandas as pd
+
+from escapekit.cascades.recording import Recording
+from escapekit.tables.run_folder import Content
+from escapekit.tracks.api.reading import write_tracks
+
+
+def response_table(recordings: Sequence[Recording]) -> pd.DataFrame:
+    """Who was at risk when and who fled, with the sensing under which the tracks give back the rule."""
+    tables = []
+    for recording in recordings:
+        spells, condition = recording.spells(), recording.condition
+        if recording.aggressor not in spells["individual"].to_numpy():
+            # It would otherwise be taken for an animal that was at risk throughout and never fled.
+            aggressor = {"individual": [recording.aggressor], "role": "aggressor", "in_cascade": False}
+            spells = pd.concat([spells, pd.DataFrame(aggressor)])
+        settings = {**asdict(condition.parameters.sensing(condition.rule.delay_s)), "refine_s": 0.0}
+        table = spells.assign(event=recording.run, file=_file_name(recording), **settings)
+        tables.append(table[["event", "file", *spells.columns, *settings]])
+    return pd.concat(tables, ignore_index=True)
+
+
+def recording_files(recordings: Sequence[Recording]) -> dict[str, Content]:
+    if not recordings:
+        return {}
+    tracks = {_file_name(recording): partial(write_tracks, recording.tracks()) for recording in recordings}
+    return {"responses.csv": response_table(recordings), **tracks}
+
+
+def _file_name(recording: Recording) -> str:
+    return f"tracks-{recording.run}.csv"

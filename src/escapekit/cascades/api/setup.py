@@ -1,0 +1,122 @@
+"""From the rules and parameters that a user names to the conditions that the simulator runs."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from escapekit.cascades.api.choosing import BUILT_IN, Rules, RuleSource, named_rules
+from escapekit.cascades.parameters import PRESETS, Parameters
+from escapekit.cascades.read.settings import read_settings
+from escapekit.cascades.report.caveats import fit_notes, step_notes
+from escapekit.cascades.rules import Rule
+from escapekit.cascades.world import Condition
+from escapekit.core.errors import InputError, listing, require_choice, suggestion
+from escapekit.reporting.result import Run
+from escapekit.tables.files import FilePath
+
+SettingsSource = FilePath | Mapping[str, object]
+Settings = SettingsSource | Sequence[SettingsSource] | None
+
+MOST_CONDITIONS = 200
+_WORLD = [field.name for field in fields(Parameters)]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Each rule with the world that it runs in, which has a fitted rule's own step."""
+
+    rules: Sequence[tuple[Rule, Parameters]]
+    notes: Sequence[str]
+    inputs: Sequence[Path]
+
+    def conditions(self, agents: int, density: float | Iterable[float]) -> list[Condition]:
+        densities = distinct("density", density)
+        if len(densities) * len(self.rules) > MOST_CONDITIONS:
+            raise InputError(f"Rules times densities may be at most {MOST_CONDITIONS}. Split the job.")
+        return [
+            Condition(
+                rule=rule, agents=whole("The number of agents", agents), density=each, parameters=parameters
+            )
+            for rule, parameters in self.rules
+            for each in densities
+        ]
+
+    def only(self, purpose: str) -> tuple[Rule, Parameters]:
+        if len(self.rules) > 1:
+            raise InputError(
+                f"{purpose} takes one rule, not {listing([rule.name for rule, _ in self.rules])}."
+            )
+        return self.rules[0]
+
+    def run(self, seed: int, inputs: Sequence[Path] = (), **arguments: object) -> Run:
+        rules = {
+            rule.name: {
+                "values": dict(rule.values),
+                "delay_s": rule.delay_s,
+                "parameters": asdict(parameters),
+            }
+            for rule, parameters in self.rules
+        }
+        return Run({**arguments, "rules": rules}, seed, [*inputs, *self.inputs])
+
+
+def set_up(rule: Rules, parameters: Settings, preset: str, family: str | None) -> Setup:
+    require_choice("The preset", preset, PRESETS)
+    layers: list[SettingsSource] = [] if parameters is None else _several(parameters)
+    sources: list[RuleSource] = _several(rule)
+    settings = {name: value for layer in layers for name, value in read_settings(layer).items()}
+    chosen = named_rules(sources, family)
+    _refuse_unknown(settings, [each for each, _ in chosen])
+    world = {**PRESETS[preset], **{name: settings[name] for name in _WORLD if name in settings}}
+    rules, notes = [], []
+    for each, fit in chosen:
+        step_s = fit.interval_s if fit and fit.interval_s else world.get("step_s", Parameters.step_s)
+        if not math.isclose(world.get("step_s", step_s), step_s, rel_tol=1e-6):
+            raise InputError(
+                f"The rule '{each.name}' was fitted at steps of {step_s:g} s. Leave step_s unset."
+            )
+        rules.append((_with_settings(each, settings), Parameters(**{**world, "step_s": step_s})))
+        notes += fit_notes(each.name, fit, rules[-1][1], family) if fit else step_notes(*rules[-1])
+    named = [source for source in [*layers, *sources] if isinstance(source, str | os.PathLike)]
+    return Setup(rules, notes, [Path(source) for source in named if source not in BUILT_IN])
+
+
+def distinct(what: str, values: float | Iterable[float]) -> list[float]:
+    """One number or several, in ascending order and without repeats."""
+    numbers = sorted({float(value) for value in (values if isinstance(values, Iterable) else [values])})
+    if not all(map(math.isfinite, numbers)):
+        raise InputError(f"Every {what} must be a finite number.")
+    if not numbers:
+        raise InputError(f"Give at least one {what}.")
+    return numbers
+
+
+def whole(what: str, value: float) -> int:
+    if value % 1:
+        raise InputError(f"{what} must be a whole number, not {value}.")
+    return int(value)
+
+
+def _several(source: object) -> list[Any]:
+    return list(source) if isinstance(source, list | tuple) else [source]
+
+
+def _refuse_unknown(settings: Mapping[str, float], rules: Sequence[Rule]) -> None:
+    """One file may hold the tables of built-in rules that are not being run."""
+    short = [name for rule in rules for name in rule.values]
+    long = [f"{rule.name}.{name}" for rule in [*rules, *BUILT_IN.values()] for name in rule.values]
+    for name in settings:
+        if name not in (known := [*_WORLD, *short, *long]):
+            own = "; ".join(f"{rule.name} has {listing(list(rule.values)) or 'none'}" for rule in rules)
+            raise InputError(
+                f"There is no parameter '{name}'.{suggestion(name, known)} Of the rules' own: {own}."
+            )
+
+
+def _with_settings(rule: Rule, settings: Mapping[str, float]) -> Rule:
+    short = {name: settings[name] for name in rule.values if name in settings and name not in _WORLD}
+    long = {name: settings[key] for name in rule.values if (key := f"{rule.name}.{name}") in settings}
+    return rule.with_values({**short, **long})

@@ -1,0 +1,87 @@
+"""Curves with intervals, one for each rule and density, laid out alike in every figure."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.typing import ColorType
+from numpy.typing import ArrayLike
+
+from escapekit.reporting.style import DOUBLE_COLUMN_IN, PALETTE, SINGLE_COLUMN_IN
+
+SELECTIONS = {"kept": "Kept runs", "all": "All attempts"}
+
+
+def curves(
+    figure: Figure, table: pd.DataFrame, *, by_density: bool = True
+) -> Iterator[tuple[Axes, pd.DataFrame, ColorType]]:
+    """Make the panels, and give each curve's rows with its panel and colour.
+
+    Selections stand side by side. Colour is the rule; with several densities it is the density, and each rule
+    has a row of panels.
+    """
+    by_density &= table["density_per_m2"].nunique() > 1
+    key = "density_per_m2" if by_density else "rule"
+    rows: Sequence[str | None] = list(table["rule"].unique()) if by_density else [None]
+    columns: Sequence[str | None] = list(SELECTIONS) if "selection" in table else [None]
+    colours = _colours(list(table[key].unique()), ordered=by_density)
+    figure.set_size_inches(DOUBLE_COLUMN_IN if len(columns) > 1 else SINGLE_COLUMN_IN, 0.7 + 1.9 * len(rows))
+    panels = figure.subplots(len(rows), len(columns), sharex=True, sharey="col", squeeze=False)
+    for (row, column), axes in np.ndenumerate(panels):
+        rule, selection = rows[row], columns[column]
+        part = table if rule is None else table[table["rule"] == rule]
+        part = part if selection is None else part[part["selection"] == selection]
+        axes.set_title(": ".join(filter(None, [rule, SELECTIONS.get(selection or "")])), loc="left")
+        if not part["runs"].any():
+            axes.text(0.5, 0.5, "nothing to show", transform=axes.transAxes, ha="center")
+        for value, curve in part.groupby(key, sort=False):
+            yield axes, curve, colours[value]
+    labels = [f"{value:g}/m²" if by_density else str(value) for value in colours]
+    handles = [Line2D([], [], color=colour) for colour in colours.values()]
+    if labels:
+        figure.legend(handles, labels, loc="outside upper right", ncols=3 * len(columns))
+
+
+def band(axes: Axes, x: ArrayLike, curve: pd.DataFrame, name: str, colour: ColorType) -> None:
+    axes.fill_between(x, curve[f"{name}_low"], curve[f"{name}_high"], color=colour, alpha=0.18, linewidth=0)
+    axes.plot(x, curve[name], color=colour, marker="o", markersize=2.5)
+
+
+def bars(axes: Axes, x: ArrayLike, curve: pd.DataFrame, name: str, colour: ColorType) -> None:
+    axes.vlines(x, curve[f"{name}_low"], curve[f"{name}_high"], color=colour, linewidth=0.8)
+    axes.plot(x, curve[name], color=colour, marker="o", markersize=3.5)
+
+
+def label(figure: Figure, x: str, y: str) -> Figure:
+    for axes in figure.axes:
+        place = axes.get_subplotspec()
+        axes.set(
+            xlabel=x if place and place.is_last_row() else "",
+            ylabel=y if place and place.is_first_col() else "",
+        )
+        if axes.get_yscale() == "linear":
+            axes.set_ylim(bottom=0)
+    return figure
+
+
+def plain_log(axis: Axis) -> None:
+    """Label a logarithmic axis with plain numbers, since its own labels are mathtext."""
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def _colours(values: Sequence[object], *, ordered: bool) -> dict[object, ColorType]:
+    if ordered or len(values) > len(PALETTE):
+        shades = np.linspace(0, 0.85, len(values))
+        return {
+            value: colormaps["viridis"](float(shade)) for value, shade in zip(values, shades, strict=True)
+        }
+    return dict(zip(values, PALETTE, strict=False))

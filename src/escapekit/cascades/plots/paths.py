@@ -1,0 +1,37 @@
+"""One run at a glance: where the agents went, and how many were fleeing."""
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from escapekit.cascades.recording import Recording, State
+from escapekit.reporting.style import BLACK, BLUE, DOUBLE_COLUMN_IN, GREY, LIGHT_GREY, VERMILION
+
+_FLIGHTS = (
+    (State.OTHER_FLIGHT, "fleeing, other cause", BLUE),
+    (State.IN_CASCADE, "fleeing, in the cascade", VERMILION),
+    (State.CHARGING, "charging", BLACK),
+)
+
+
+def plot_paths(recording: Recording) -> Figure:
+    figure = Figure(figsize=(DOUBLE_COLUMN_IN, 3.5), layout="constrained")
+    arena, counts = figure.subplots(1, 2)
+    position, states = recording.position, recording.states
+    strides = np.stack([position[:-1], position[1:]], axis=2)
+    time_s = np.arange(len(states)) * recording.condition.parameters.step_s
+    arena.add_collection(
+        LineCollection(list(position.swapaxes(0, 1)), color=LIGHT_GREY, linewidth=0.6, rasterized=True)
+    )
+    arena.plot(*position[-1].T, ".", color=GREY, markersize=2, rasterized=True)
+    for state, name, colour in _FLIGHTS:
+        # One line with gaps draws far faster than a collection of many short ones.
+        gapped = np.pad(strides[states[:-1] == state], ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
+        arena.plot(*gapped.reshape(-1, 2).T, color=colour, solid_capstyle="round", rasterized=True)
+        counts.step(time_s, (states == state).sum(axis=1), where="post", color=colour, label=name)
+    arena.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")
+    counts.set(xlabel="Time (s)", ylabel="Agents")
+    counts.yaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(loc="outside upper right", ncols=3)
+    return figure

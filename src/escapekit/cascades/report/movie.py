@@ -1,0 +1,86 @@
+"""One run as a page that plays, and the report on it."""
+
+import base64
+from collections.abc import Mapping
+
+import pandas as pd
+
+from escapekit.cascades.recording import Recording
+from escapekit.cascades.report.model import charge_methods, groups_methods, model_methods, model_section
+from escapekit.core.errors import counted
+from escapekit.reporting.page import Embed, Listing, Page, Picture, Section
+from escapekit.reporting.references import FAHIMIPOUR_2023
+
+MOST_AGENTS = 5000
+_HOW_TO = "Point at an agent, or click it, to see whom it sees. Sight need not be mutual."
+
+
+def movie_verdict(outcome: Mapping[str, int], recording: Recording) -> str:
+    return (
+        f"In run {outcome['run']} the charge of agent {recording.aggressor} at agent {recording.target} "
+        f"{'was completed' if outcome['charge_completed'] else 'lapsed'} and the target "
+        f"{'fled' if outcome['target_fled'] else 'did not flee'}; {counted(outcome['n_fled'], 'agent')} "
+        f"fled in all, and the cascade held {outcome['cascade_size']:,}."
+    )
+
+
+def movie_listing(flights: pd.DataFrame) -> Listing:
+    return Listing(flights, "Every flight, in order.", {"onset_s": ".2f"})
+
+
+def movie_html(recording: Recording, verdict: str) -> str:
+    from escapekit.reporting.render import render
+
+    return render(
+        "cascades/report/cascade.html",
+        title=_title(recording),
+        verdict=verdict,
+        how_to=_HOW_TO,
+        values=_player(recording),
+    )
+
+
+def movie_page(recording: Recording, flights: pd.DataFrame) -> Page:
+    conditions = [recording.condition]
+    paths = Picture(
+        "paths",
+        "Left: every agent's path, with its flights in colour. Right: the number fleeing in each step.",
+    )
+    return Page(
+        title=_title(recording),
+        certainty=["This is one simulated run, and others differ by chance: 'cascades run' shows how much."],
+        sections=[
+            Section("The movie", [Embed("cascades/report/cascade_player.html", _player(recording), _HOW_TO)]),
+            Section("Who fled", [paths, movie_listing(flights)]),
+            model_section(conditions),
+        ],
+        methods=f"{model_methods(conditions)} {groups_methods(conditions)} {charge_methods(conditions[0])}",
+        references=[FAHIMIPOUR_2023],
+    )
+
+
+def _title(recording: Recording) -> str:
+    condition = recording.condition
+    group = f"{condition.agents:,} agents at {condition.density:g}/m²"
+    return f"Simulated run {recording.run}: {group}, {condition.rule.name}"
+
+
+def _player(recording: Recording) -> dict[str, object]:
+    """The player's data. Arrays are little-endian bytes in base 64."""
+    arrays = {
+        "position": recording.position.astype("<f4"),
+        "heading": recording.heading.astype("<f4"),
+        "state": recording.states.astype("u1"),
+        "degree": recording.degree.astype("<u2"),
+        "seen": recording.seen.astype("<u2"),
+    }
+    p = recording.condition.parameters
+    return {
+        **{name: base64.b64encode(array.tobytes()).decode() for name, array in arrays.items()},
+        "agents": recording.condition.agents,
+        "target": recording.target,
+        "chargeStep": recording.condition.first_decision,
+        "stepSeconds": p.step_s,
+        "bodyLength": p.body_length_m,
+        "range": p.range_m,
+    }

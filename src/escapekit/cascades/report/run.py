@@ -1,0 +1,135 @@
+"""The report on the charge experiment."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from escapekit.cascades.report.model import (
+    KEPT,
+    SIMULATED,
+    charge_methods,
+    condition_name,
+    groups_methods,
+    model_methods,
+    model_section,
+    percent,
+    span,
+)
+from escapekit.cascades.tally import Tally
+from escapekit.cascades.world import Condition
+from escapekit.core.errors import counted, listing
+from escapekit.reporting.page import Listing, Page, Picture, Section
+from escapekit.reporting.references import FAHIMIPOUR_2023
+
+_FEW_KEPT = 20
+_PANELS = "Left: kept runs. Right: all attempts."
+
+
+def run_verdict(responses: pd.DataFrame) -> str:
+    kept, attempts = (responses[responses["selection"] == name] for name in ("kept", "all"))
+    tally = f"{kept['runs'].sum():,} of {counted(attempts['runs'].sum(), 'attempt')}"
+    opening = f"The charge was completed and the target fled in {tally}"
+    sizes = [
+        f"{_mean_size(row)} under {condition_name(row, responses)}"
+        for _, row in kept[kept["runs"] > 0].sort_values("mean_cascade_size").iterrows()
+    ]
+    if not sizes:
+        return f"{opening}."
+    reach = sizes[0] if len(sizes) == 1 else f"from {sizes[0]} to {sizes[-1]}"
+    return f"{opening}; in a group of {kept['agents'].iloc[0]:,}, those cascades averaged {reach}."
+
+
+def run_notes(tallies: Sequence[Tally], wanted: int | None) -> list[str]:
+    def named(counts: Mapping[Tally, int]) -> str:
+        return listing(
+            [
+                f"{count:,} of {tally.attempts:,} under {tally.condition.rule.name} at "
+                f"{tally.condition.density:g}/m²"
+                for tally, count in counts.items()
+            ]
+        )
+
+    notes = []
+    if few := named({tally: tally.kept for tally in tallies if tally.kept < (wanted or _FEW_KEPT)}):
+        notes.append(
+            f"The search ended with fewer than {wanted:,} runs kept: {few}."
+            if wanted
+            else f"Few runs were kept: {few}. Ask for a number of them with --kept."
+        )
+    if cut := named({tally: tally.cut_off for tally in tallies if tally.cut_off > tally.attempts / 1000}):
+        notes.append(f"Some runs reached longest_s, so their counts might have grown further: {cut}.")
+    return notes
+
+
+def run_listing(responses: pd.DataFrame) -> Listing:
+    kept, attempts = (responses[responses["selection"] == name].reset_index() for name in ("kept", "all"))
+    table = pd.DataFrame(
+        {
+            "rule": kept["rule"],
+            "per m²": kept["density_per_m2"],
+            "attempts": attempts["runs"],
+            "fled, all": [_fled(row) for _, row in attempts.iterrows()],
+            "kept": kept["runs"],
+            "fled, kept": [_fled(row) for _, row in kept.iterrows()],
+            "cascade": [_mean_size(row) for _, row in kept.iterrows()],
+            "largest": kept["largest_cascade"],
+        }
+    )
+    caption = (
+        "The share of agents, besides the aggressor, that fled for any reason, in all attempts and in kept "
+        "runs; and the mean and largest cascade in kept runs."
+    )
+    return Listing(table, caption, {"attempts": ",", "kept": ","})
+
+
+def run_page(runs: pd.DataFrame, responses: pd.DataFrame, conditions: Sequence[Condition]) -> Page:
+    sizes = Picture(
+        "sizes",
+        "The share of runs whose cascade had at least each size. A cascade holds the target, if it fled, and "
+        "all who fled while seeing a fleeing member; the aggressor is a member but is not counted. "
+        f"{_PANELS}",
+    )
+    density = Picture("response_by_density", f"The share of agents that fled, whatever the cause. {_PANELS}")
+    response = Picture(
+        "response_by_degree",
+        "The share of bystanders (all but the aggressor and its target) that fled, against the summed size "
+        f"of the neighbours that they saw as the charge began. Bins met in few runs are left out. {_PANELS}",
+    )
+    exposure = Picture(
+        "exposure_by_degree",
+        "The share of bystanders that saw anyone flee, the charging aggressor included, against the number "
+        f"of neighbours that they saw as the charge began (compare the paper's Fig. S6). {_PANELS}",
+    )
+    largest = runs.nlargest(5, "cascade_size").drop(columns=["agents", "charge_completed", "target_fled"])
+    replay = "The largest cascades. Replay one with 'cascades movie RUN' and the same settings."
+    return Page(
+        title="How does a false alarm spread?",
+        certainty=[f"{KEPT} {SIMULATED}"],
+        sections=[
+            Section("Cascades", [sizes, run_listing(responses), Listing(largest, replay)]),
+            Section("Who responds", [density, response]),
+            Section("Who is exposed", [exposure]),
+            model_section(conditions),
+        ],
+        methods=(
+            f"{model_methods(conditions)} {groups_methods(conditions)} {charge_methods(conditions[0])} We "
+            f"made {counted(len(runs), 'attempt')} in all, and kept the {runs['kept'].sum():,} in which the "
+            "charge was completed and the target fled. Intervals are Wilson score ones; for shares of "
+            "agents, the sample size was reduced to match the variance between runs."
+        ),
+        references=[FAHIMIPOUR_2023],
+    )
+
+
+def _mean_size(row: "pd.Series[Any]") -> str:
+    mean, low, high = (row[f"mean_cascade_size{end}"] for end in ("", "_low", "_high"))
+    digits = 2 if mean < 10 else 1
+    return f"{mean:.{digits}f} ({low:.{digits}f}–{high:.{digits}f})" if row["runs"] else ""
+
+
+def _fled(row: "pd.Series[Any]") -> str:
+    if not row["runs"]:
+        return ""
+    share, low, high = (row[f"response_probability{end}"] for end in ("", "_low", "_high"))
+    return f"{percent(share)} ({span(low, high)})"

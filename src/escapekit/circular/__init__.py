@@ -1,1 +1,0 @@
-"""Angles and the von Mises law."""

@@ -1,0 +1,1 @@
+"""What every part needs: errors, options, arrays, angles, compilation and threads."""

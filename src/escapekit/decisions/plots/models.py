@@ -1,0 +1,65 @@
+"""The ranking of the models, and how well they predict."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from escapekit.decisions.comparison import BLIND
+from escapekit.inference.intervals import wilson
+from escapekit.reporting.style import BLUE, DOUBLE_COLUMN_IN, GREEN, GREY, LIGHT_GREY, ORANGE
+
+_LEADERS = (BLUE, ORANGE, GREEN)
+
+
+def ranking(models: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(DOUBLE_COLUMN_IN, 0.7 + 0.2 * len(models)), layout="constrained")
+    aic, held_out = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
+    places, colours = np.arange(len(models)), np.where(models["model"] == BLIND, GREY, BLUE).tolist()
+    aic.hlines(places, models["delta_aic_low"], models["delta_aic_high"], colors=colours, linewidth=1)
+    aic.scatter(models["delta_aic"], places, c=colours, s=18, zorder=3)
+    held_out.scatter(models["held_out_nll"] - models["held_out_nll"].min(), places, c=colours, s=18, zorder=3)
+    if models["held_out_nll"].isna().all():
+        held_out.text(0.5, 0.5, "not cross-validated", ha="center", transform=held_out.transAxes)
+    aic.set_yticks(places, [f"{row.title} ({row.model})" for row in models.itertuples()])
+    aic.set(xlabel="ΔAIC", ylim=(len(models) - 0.4, -0.6))
+    held_out.set_xlabel("Δ held-out NLL")
+    for axes in (aic, held_out):
+        axes.axvline(0, color=LIGHT_GREY, linewidth=0.8, zorder=0)
+        axes.grid(axis="y", color=LIGHT_GREY, linewidth=0.3)
+    return figure
+
+
+def prediction(models: pd.DataFrame, curves: pd.DataFrame, calibration: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(DOUBLE_COLUMN_IN, 3.0), layout="constrained")
+    sorting, matching = figure.subplots(1, 2)
+    visual = models.loc[models["model"] != BLIND, "model"]
+    areas = dict(zip(models["model"], models["pr_auc"], strict=True))
+    for name, colour in [*zip(visual, _LEADERS, strict=False), (BLIND, GREY)]:
+        recall, precision = curves.loc[curves["model"] == name, ["recall", "precision"]].to_numpy().T
+        label, order = f"{name} (area {areas[name]:.2g})", 3 if colour == BLUE else 2
+        sorting.step(
+            np.append(0, recall), np.append(precision[0], precision), color=colour, label=label, zorder=order
+        )
+        trials, expected, observed = calibration[calibration["model"] == name].iloc[:, 1:].to_numpy().T
+        share, low, high = wilson(observed, trials)
+        errors = [share - low, high - share]
+        matching.errorbar(
+            expected / trials, share, errors, fmt="o", color=colour, markersize=3, linewidth=0.7, zorder=order
+        )
+    sorting.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.01), yscale="log")
+    matching.set(xlabel="Predicted probability", ylabel="Observed share", xscale="log", yscale="log")
+    ends = [*matching.get_xlim(), *matching.get_ylim()]
+    limits = max(min(ends), matching.get_xlim()[0] / 10) / 1.5, min(1.5 * max(ends), 1.2)
+    matching.plot(limits, limits, color=LIGHT_GREY, linewidth=0.8, zorder=0)
+    matching.set(xlim=limits, ylim=limits)
+    for axis in (sorting.yaxis, matching.xaxis, matching.yaxis):
+        low, high = axis.get_view_interval()
+        locator = LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5))
+        axis.set(
+            major_locator=locator,
+            major_formatter=StrMethodFormatter("{x:g}"),
+            minor_formatter=NullFormatter(),
+        )
+    figure.legend(loc="outside upper center", ncols=4)
+    return figure

@@ -1,0 +1,40 @@
+"""Movement and stimuli around the onset."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from escapekit.reporting.style import BLUE, DOUBLE_COLUMN_IN, GREY, VERMILION
+
+RESPONSE_COLOURS = {"first": VERMILION, "secondary": BLUE}
+_LABELS = {
+    "speed_lengths_s": "Speed (lengths/s)",
+    "acceleration_lengths_s2": "Acceleration (lengths/s²)",
+    "aggressor_distance_lengths": "Distance to aggressor (lengths)",
+    "dominant_loom_deg_s": "Dominant loom (°/s)",
+    "dominant_translation_deg_s": "Dominant |translation| (°/s)",
+}
+
+
+def around_onset(table: pd.DataFrame) -> Figure:
+    measures = [name for name in _LABELS if (table["measure"] == name).any()]
+    rows, columns = (1, len(measures)) if len(measures) < 4 else (2, (len(measures) + 1) // 2)
+    figure = Figure(figsize=(DOUBLE_COLUMN_IN, 0.3 + 2.0 * rows), layout="constrained")
+    lines = {}
+    for place, measure in enumerate(measures, 1):
+        axes = figure.add_subplot(rows, columns, place)
+        for response, colour in RESPONSE_COLOURS.items():
+            curve = table[(table["measure"] == measure) & (table["response"] == response)]
+            if len(curve):
+                axes.fill_between(
+                    curve["time_s"],
+                    curve["lower_quartile"],
+                    curve["upper_quartile"],
+                    color=colour,
+                    alpha=0.2,
+                    linewidth=0,
+                )
+                (lines[f"{response} responders"],) = axes.plot(curve["time_s"], curve["median"], color=colour)
+        axes.axvline(0, color=GREY, linestyle=":", linewidth=0.8)
+        axes.set(xlabel="Time from onset (s)", ylabel=_LABELS[measure])
+    figure.legend(lines.values(), lines.keys(), loc="outside upper right", ncols=2)
+    return figure

@@ -1,0 +1,77 @@
+"""A BORIS export as responses: its subjects have their own names, and its clock runs on across videos."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import InputError, listing, require_range
+from escapekit.decisions.read.columns import required_labels
+from escapekit.decisions.read.library import Library
+from escapekit.escapes.read.events import Events
+from escapekit.tables.reader import TableSource, read_table
+from escapekit.tables.table import Labels, Table
+
+Subjects = Mapping[str, str] | TableSource
+
+
+def place_in_videos(
+    events: Events, library: Library, offsets_s: Mapping[str, float]
+) -> tuple[Labels, Floats]:
+    """Each onset's recording, and its time there."""
+    table = events.table
+    if not library.given:
+        raise InputError(
+            f"{table.name} is a BORIS export, which names only videos. Give their tracks with --tracks."
+        )
+    starts = {}
+    for video, offset in offsets_s.items():
+        require_range(f"The offset of {video}, in seconds,", offset, 0)
+        starts[library.find(video, "--offset", or_the_only=len(offsets_s) == 1)] = offset
+    recordings, onsets = np.empty(len(table), dtype=object), events.onset_s.copy()
+    observations = list(dict.fromkeys(events.observation))
+    for observation in observations:
+        rows = np.flatnonzero(events.observation == observation)
+        media = {part.strip() for cell in events.recording[rows] for part in re.split(r"[;|]", cell)}
+        videos = {library.find(name, table.name, or_the_only=len(media) == 1) for name in media - {""}}
+        # Older exports name only the first video, and no export names one in which nothing was scored.
+        videos = set(library.given) if len(observations) == 1 else videos
+        if not videos:
+            raise InputError(
+                f"{table.name} names no video for '{observation}'. Export each observation alone."
+            )
+        order = sorted(videos, key=lambda video: (starts.get(video, 0.0), video))
+        offsets = np.array([starts.get(video, 0.0) for video in order])
+        if (np.diff(offsets) == 0).any():
+            raise InputError(
+                f"{table.name}: BORIS's clock runs on across the videos {listing(order)}. Say when each "
+                f"starts on that clock, as in --offset {order[-1]}=120.5, or give only the tracks that were "
+                "scored."
+            )
+        places = np.maximum(np.searchsorted(offsets, onsets[rows], side="right") - 1, 0)
+        recordings[rows], onsets[rows] = np.array(order, dtype=object)[places], onsets[rows] - offsets[places]
+    return recordings, onsets
+
+
+def tracked_names(
+    subjects: Subjects, names: Labels, recordings: Labels, library: Library
+) -> tuple[Labels, Table | None]:
+    """What the tracks call each subject, and the table that said so. An unmapped one keeps its name."""
+    if isinstance(subjects, Mapping):
+        return np.array([str(subjects.get(name, name)) for name in names], dtype=object), None
+    table = read_table(subjects, ("subject", "individual", "file"))
+    table.require("subject", "individual")
+    files = table.labels("file") if "file" in table else [""] * len(table)
+    places = [
+        file and library.find(file, f"{table.name}, row {row}")
+        for file, row in zip(files, table.rows, strict=True)
+    ]
+    keys = list(zip(places, required_labels(table, "subject"), strict=True))
+    known = dict(zip(keys, required_labels(table, "individual"), strict=True))
+    differs = np.array([known[key] for key in keys]) != table.labels("individual")
+    table.refuse(
+        "subject", differs, "is given two tracks. Add a column 'file' if they are in different videos"
+    )
+    tracked = [known.get(key, known.get(("", key[1]), key[1])) for key in zip(recordings, names, strict=True)]
+    return np.array(tracked, dtype=object), table

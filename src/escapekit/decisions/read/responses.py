@@ -1,0 +1,170 @@
+"""A table of who responded when: ours, the one that `tracks escapes` writes, or a BORIS export."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from escapekit.core.errors import InputError, counted, listing
+from escapekit.decisions.read.boris import Subjects, place_in_videos, tracked_names
+from escapekit.decisions.read.columns import aggressors_in, families_in, required_labels
+from escapekit.decisions.read.library import Library
+from escapekit.decisions.read.statuses import split_statuses, with_statuses
+from escapekit.escapes.read.events import events_of, is_boris
+from escapekit.tables.table import Labels, Table
+from escapekit.tracks.read.columns import first_of
+from escapekit.vision.sensing import Sensing
+
+_FILES = ("file", "track_file", "tracks_file", "tracks", "track", "clip", "path")
+_PER_ANIMAL = ("at_risk_from_s", "at_risk_until_s", "body_length_mm", "arena_m2")
+_PER_RECORDING = ("fps", "px_per_mm", "y", "view")
+_WORDS = ("body", "y", "view")
+_SETTINGS = (*(field.name for field in fields(Sensing) if field.name not in _PER_ANIMAL), "refine_s")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Responses:
+    name: str
+    rows: pd.DataFrame
+    """`row` in the table, `recording`, `event`, `individual`, `family`, `aggressor`, `excluded`, `onset_s`,
+    and the optional numbers `at_risk_from_s`, `at_risk_until_s`, `body_length_mm` and `arena_m2`."""
+    sources: Mapping[str, object]
+    """The tracks of each recording. One without rows is an event in which nobody responded."""
+    cameras: Mapping[str, Mapping[str, Any]]
+    """What the table says of each recording's rate, scale and axes."""
+    settings: Mapping[str, Any]
+    """What it says of the sensing, and `refine_s`."""
+    complete: bool
+    """Whether every animal is listed, so that any other tracked individual is a threat."""
+    files: list[Path]
+    notes: list[str]
+
+
+def responses_of(
+    table: Table,
+    tracks: object,
+    behaviour: str | None,
+    subjects: Subjects | None,
+    offsets_s: Mapping[str, float],
+) -> Responses:
+    library, boris, notes = Library(tracks, table), is_boris(table), []
+    table, statuses = split_statuses(table)
+    if boris:
+        events = events_of(table, behaviour)
+        table, names = events.table, events.individual
+        table.refuse("subject", names == "", "is not an animal. Score each response with its subject")
+        recordings, onsets = place_in_videos(events, library, offsets_s)
+        labels = recordings
+    else:
+        if offsets_s:
+            raise InputError(
+                f"{table.name} is not a BORIS export, so it takes no offsets. Time each onset from its "
+                "clip's start."
+            )
+        if "onset_s" not in table:
+            raise InputError(
+                f"{table.name} has no column 'onset_s', as a table of responses has, and no 'responded', as "
+                f"a table of stimuli has. Its columns are {listing(table.columns, most=30)}. Name yours "
+                "with, for example, --column onset=Time, or --column responded=Fled --column loom=Loom."
+            )
+        table.require("individual")
+        if behaviour is not None or first_of(table, ("behaviour", "behavior")):
+            table = events_of(table, behaviour).table
+        names, onsets = required_labels(table, "individual"), table.numbers("onset_s")
+        recordings = _recordings(table, library)
+        labels = required_labels(table, "event") if "event" in table else recordings
+    names, subject_table = tracked_names({} if subjects is None else subjects, names, recordings, library)
+    aggressor = aggressors_in(table)
+    rows = pd.DataFrame(
+        {
+            **{"row": table.rows, "recording": recordings, "event": labels, "individual": names},
+            **{
+                "family": families_in(table, aggressor).astype(object),
+                "aggressor": aggressor,
+                "onset_s": onsets,
+            },
+            **{name: table.numbers(name) if name in table else np.nan for name in _PER_ANIMAL},
+        }
+    )
+    _check(table, rows)
+    rows["excluded"] = False
+    if statuses is not None:
+        rows = with_statuses(rows, statuses, library)
+        notes.append(
+            f"The non-responders are those of {statuses.name}. Animals with another status there "
+            f"({rows['excluded'].sum():,}) are seen but not fitted, and a tracked threat is an aggressor."
+        )
+    listed = set(rows["recording"])
+    quiet = [name for name in library.given if name not in listed]
+    counts = statuses is None and (boris or "event" not in table)
+    if quiet:
+        fate = "count as events in which nobody responded" if counts else "are not used"
+        notes.append(
+            f"{counted(len(quiet), 'recording')} that {table.name} does not list {fate}: {listing(quiet)}."
+        )
+    return Responses(
+        name=table.name,
+        rows=rows,
+        sources={name: source for name, source in library.sources.items() if counts or name in listed},
+        cameras={} if boris else _stated(table, _PER_RECORDING, recordings, "this recording's other rows"),
+        settings={}
+        if boris
+        else _stated(table, _SETTINGS, np.full(len(table), ""), "the other rows").get("", {}),
+        files=[known.path for known in (table, subject_table, statuses) if known is not None and known.path],
+        complete=statuses is not None,
+        notes=notes,
+    )
+
+
+def _recordings(table: Table, library: Library) -> Labels:
+    column = first_of(table, _FILES)
+    if column is None and not library.given:
+        raise InputError(
+            f"{table.name} has no column 'file' for each event's tracks. Add it, or give them with --tracks."
+        )
+    files = pd.Series(table.labels(column or "event") if column or "event" in table else [""] * len(table))
+    if column and "event" in table:
+        # People write an event's file once, in its first row.
+        files = (
+            files.mask(files == "")
+            .groupby(table.labels("event"))
+            .transform(lambda cells: cells.ffill().bfill())
+            .fillna("")
+        )
+    first_rows = dict(zip(files[::-1], table.rows[::-1], strict=True))
+    found = {
+        label: library.find(label, f"{table.name}, row {first_rows[label]}", or_the_only=column is None)
+        for label in files.unique()
+    }
+    return np.asarray(files.map(found), dtype=object)
+
+
+def _check(table: Table, rows: pd.DataFrame) -> None:
+    moved = rows.groupby("event")["recording"].transform("first") != rows["recording"]
+    start, end, onset = (rows[name].to_numpy() for name in ("at_risk_from_s", "at_risk_until_s", "onset_s"))
+    table.refuse(
+        "event", moved.to_numpy(), "has other tracks in an earlier row. Give each event a name of its own"
+    )
+    table.refuse("at_risk_until_s", end < start, "is before at_risk_from_s. Correct one of them")
+    table.refuse("onset_s", onset < start, "is before at_risk_from_s. Correct one of them")
+    for name in ("body_length_mm", "arena_m2"):
+        table.refuse(name, rows[name].to_numpy() <= 0, "is not above 0. Correct it")
+
+
+def _stated(table: Table, names: tuple[str, ...], groups: Labels, others: str) -> dict[str, dict[str, Any]]:
+    """For each group of rows, the one value that it gives in each of these columns."""
+    stated: dict[str, dict[str, Any]] = {}
+    for name in (name for name in names if name in table):
+        values: pd.Series[Any]
+        if name in _WORDS:
+            values = pd.Series(table.labels(name)).str.lower().mask(lambda words: words.isin(["", "na"]))
+        else:
+            values = pd.Series(table.numbers(name))
+        differs = values.notna() & (values != values.groupby(groups).transform("first"))
+        table.refuse(name, differs.to_numpy(), f"differs from {others}. Give one value")
+        for group, value in values.groupby(groups).first().dropna().items():
+            stated.setdefault(str(group), {})[name] = value
+    return stated

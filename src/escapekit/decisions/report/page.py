@@ -1,0 +1,177 @@
+"""The report of `decisions compare`."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from escapekit.core.errors import counted
+from escapekit.decisions.comparison import BLIND
+from escapekit.decisions.report.words import FORMATS, HEADINGS, Design
+from escapekit.reporting.page import Listing, Page, Picture, Section
+from escapekit.reporting.references import FAHIMIPOUR_2023
+from escapekit.vision.report import CONVENTIONS, describe_sensing
+
+_MODELS_DETAILED = 3
+_ACCURACIES = {"accuracy_first": "first", "accuracy_secondary": "secondary", "accuracy_none": "none"}
+_TRIALS = {
+    "hazard": "Every frame at risk, up to and including an animal's response, was a Bernoulli trial",
+    "window-mean": (
+        "Each animal was one Bernoulli trial, on its input averaged from 1 s before the event's first "
+        "response until its own, or until 1 s after the last"
+    ),
+    "one-chance": "Each row of the table was one Bernoulli trial",
+}
+_GROUPS = (
+    Picture(
+        "density",
+        "Left and middle: each responder's summed stimuli, averaged from 1 s before the event's first "
+        "response until its own, with a least-squares line if the density varies by over 10%. Right: the "
+        "responses in each event (as Figs. S5 and S6A of Fahimipour et al.).",
+    ),
+    Picture(
+        "families",
+        "Left: who was at risk in each event. Right: how often an animal of each family was the first to "
+        "respond, with a 95% interval that takes animals to be independent (as Fig. S7).",
+    ),
+)
+
+
+def decisions_page(
+    models: pd.DataFrame,
+    parameters: pd.DataFrame,
+    families: pd.DataFrame,
+    best: str,
+    design: Design,
+    figures: Collection[str],
+) -> Page:
+    trial = "frame" if design.likelihood == "hazard" else "animal"
+    headings = HEADINGS | _ACCURACIES
+    scores = Listing(
+        models[list(headings)].dropna(axis=1, how="all").rename(columns=headings),
+        "The scores. 'Wins' is the share of resamples in which a model had the lowest AIC. The last "
+        f"columns are the shares of {trial}s called correctly, by kind of response, at the threshold that "
+        "makes them most equal.",
+        FORMATS | dict.fromkeys(_ACCURACIES.values(), ".2f"),
+    )
+    ranking = Picture(
+        "ranking",
+        "Lower is better. Left: each model's AIC above the lowest, with its 95% interval over resampled "
+        f"{design.unit}s. Right: its NLL on {design.unit}s that it was not fitted to, above the lowest.",
+    )
+    prediction = Picture(
+        "prediction",
+        f"The leading models and the blind one. Left: how well they pick out the {trial}s with a response. "
+        "Right: trials grouped by predicted probability, with 95% intervals; a well calibrated model "
+        "follows the diagonal.",
+    )
+    onsets = Picture(
+        "onsets",
+        "Medians and quartiles over responders (as Figs. S1–S3 of Fahimipour et al.). Speed should rise "
+        "only after 0: if it rises earlier, the onsets are late. Stimuli after 0 come partly from the "
+        "flight itself, and are not fitted.",
+    )
+    groups = [picture for picture in _GROUPS if picture.name in figures]
+    sections = [
+        Section("The ranking", [ranking, scores]),
+        Section("The leading models", [_estimates(models, parameters, best), prediction]),
+        *([Section("Around the onset", [onsets])] if "onsets" in figures else []),
+        Section("The animals", [*groups, _families(families)]),
+        Section("Conventions", [CONVENTIONS]),
+    ]
+    return Page(
+        "What made them flee?",
+        _certainty(models, best, design),
+        sections,
+        _methods(models, design),
+        [FAHIMIPOUR_2023],
+    )
+
+
+def _certainty(models: pd.DataFrame, best: str, design: Design) -> list[str]:
+    top = models.iloc[0]
+    within = f" in {counted(design.events, 'event')}" if design.events else ""
+    sentences = [
+        f"This rests on {counted(design.responses, 'response')} among "
+        f"{counted(design.trials, 'trial')}{within}."
+    ]
+    if design.resamples:
+        sentences.append(
+            f"Over {design.resamples:,} resamples of {design.unit}s, {top['model']} had the lowest AIC in "
+            f"{top['win_share']:.0%}."
+        )
+    if design.folds:
+        held_out = models["model"].iloc[int(models["held_out_nll"].argmin())]
+        sentences.append(
+            f"Held-out {design.unit}s were predicted best by "
+            f"{held_out}{' too' if held_out == top['model'] else ''}."
+        )
+    if top["model"] != BLIND:
+        p = "< 0.001" if top["p_against_blind"] < 0.001 else f"= {top['p_against_blind']:.3f}"
+        sentences.append(f"Against no visual input, allowing for the number of models tried, it has p {p}.")
+    limit = (
+        "That does not show that sight played no part: a weak effect needs more responses."
+        if best == BLIND
+        else "The best of these models need not be the animals' own rule, and a cue that neighbours share, "
+        "such as a sound, can pass for sight."
+    )
+    return [" ".join(sentences), limit]
+
+
+def _estimates(models: pd.DataFrame, parameters: pd.DataFrame, best: str) -> Listing:
+    shown = parameters[parameters["model"].isin([*models["model"][:_MODELS_DETAILED], best])]
+    shown = shown.assign(on_bound=np.where(shown["on_bound"], "on a bound", ""))
+    return Listing(
+        shown.rename(columns={"on_bound": ""}),
+        "Estimates with 95% intervals. Gains are per unit of their stimulus: degrees, and degrees a "
+        "second, unless your table of stimuli has others.",
+        dict.fromkeys(("estimate", "low", "high"), ".3g"),
+    )
+
+
+def _families(families: pd.DataFrame) -> Listing:
+    table = families.rename(columns=lambda name: name.replace("_", " "))
+    return Listing(
+        table, "Responses by family. An animal counts once in each event.", {"initiation rate": ".3f"}
+    )
+
+
+def _methods(models: pd.DataFrame, design: Design) -> str:
+    sensing, sentences = design.sensing, []
+    if design.own_stimuli:
+        sentences.append("Visual stimuli were supplied as a table.")
+    else:
+        smoothing = (
+            f"smoothed by a Savitzky–Golay filter over the preceding {sensing.smooth_s:.3g} s, so that no "
+            "frame after a decision entered its stimulus"
+            if sensing.smooth_s
+            else "not smoothed"
+        )
+        sentences += [
+            f"Tracks at {1 / (design.interval_s or 1):.4g} frames per second were {smoothing}.",
+            describe_sensing(sensing),
+        ]
+    if design.interval_s:
+        sentences.append(f"Stimuli were delayed by {1000 * sensing.delay_s:g} ms.")
+    if design.refine_s and not design.own_stimuli:
+        sentences.append(
+            f"Onsets were moved back, by at most {design.refine_s:g} s, to the start of any clear burst of "
+            "speed."
+        )
+    intercepts = (
+        "one intercept" if design.families == 1 else f"an intercept for each of {design.families} families"
+    )
+    sentences += [
+        f"{_TRIALS[design.likelihood]}.",
+        f"With escapekit, {counted(len(models), 'model')} ({', '.join(sorted(models['model']))}; the coded "
+        f"ones follow Fahimipour et al. 2023) were fitted by maximum likelihood, with {intercepts}, and "
+        "ranked by AIC. The first was tested against the intercept alone by its likelihood ratio, with "
+        "Bonferroni's correction.",
+    ]
+    if design.folds:
+        sentences.append(f"Held-out scores came from {design.folds}-fold cross-validation by {design.unit}.")
+    if design.resamples:
+        sentences.append(
+            f"Intervals are percentiles of {design.resamples:,} bootstrap resamples of {design.unit}s."
+        )
+    return " ".join(sentences)

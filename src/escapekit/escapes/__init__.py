@@ -1,0 +1,1 @@
+"""Who fled, when and how: escapes found and measured in tracks."""

@@ -1,0 +1,96 @@
+"""A batch's escapes laid over one another, and its responses by group."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from escapekit.core.arrays import Floats
+from escapekit.escapes.report.measures import MEASURES
+from escapekit.escapes.sketch import Sketch
+from escapekit.reporting.style import BLACK, BLUE, DOUBLE_COLUMN_IN, GREY, LIGHT_GREY, ORANGE
+
+_MOST_LINES, _MOST_GROUPS = 300, 30
+
+
+def escapes(trials: pd.DataFrame, sketches: Sequence[Sketch]) -> Figure:
+    figure = Figure(figsize=(DOUBLE_COLUMN_IN, 2.6), layout="constrained")
+    paths, headings, turns = figure.subplots(1, 3)
+    scaled = "travelled_m" in trials
+    comparable = (
+        trials["travelled_m" if scaled else "travelled_px"].notna() & trials["heading_before_deg"].notna()
+    )
+    shown = np.flatnonzero(comparable)[:: len(trials) // _MOST_LINES + 1]
+    colours = [BLUE if turn > 0 else ORANGE if turn <= 0 else GREY for turn in trials["turn_deg"].iloc[shown]]
+    drawn = [sketches[place] for place in shown]
+    size, unit = (1e3, "mm") if scaled else (1, "px")
+    _lines(paths, [size * np.column_stack([s.path.real, s.path.imag]) for s in drawn], colours)
+    paths.plot(0, 0, "^", color=BLACK, markersize=5)
+    paths.set(xlabel=f"To the right ({unit})", ylabel=f"Ahead ({unit})")
+    paths.set_aspect("equal", adjustable="datalim")
+    _lines(headings, [np.column_stack([1e3 * s.time_s, np.degrees(s.turning)]) for s in drawn], colours)
+    headings.axvline(0, color=LIGHT_GREY, linewidth=0.6, zorder=0)
+    headings.set(xlabel="Time from the onset (ms)", ylabel="Change of heading (°)")
+    for side, colour in (("left turn", BLUE), ("right turn", ORANGE)):
+        headings.plot([], [], color=colour, label=side)
+    figure.legend(loc="outside upper center", ncols=2)
+    if "bearing_deg" in trials:
+        turns.plot(
+            trials["bearing_deg"],
+            trials["turn_deg"],
+            ".",
+            color=GREY,
+            markersize=4,
+            rasterized=len(trials) > 1000,
+        )
+        turns.set(
+            xlabel="Bearing of the threat (°)",
+            ylabel="Turn (°)",
+            xlim=(-190, 190),
+            xticks=range(-180, 181, 90),
+        )
+    else:
+        measured = trials["turn_deg"].dropna()
+        edge = 30 * np.ceil(max(180, measured.abs().max()) / 30)
+        turns.hist(measured, np.arange(-edge, edge + 1, 30).tolist(), color=GREY, rwidth=0.9)
+        turns.set(xlabel="Turn (°)", ylabel="Escapes", xticks=range(-180, 181, 90))
+        turns.locator_params(axis="y", integer=True)
+    return figure
+
+
+def responses(groups: pd.DataFrame, clips: pd.DataFrame, group_of_trial: Sequence[str]) -> Figure:
+    groups = groups.iloc[: _MOST_GROUPS + 1]
+    measures = [name for name in MEASURES if name in clips and clips[name].notna().any()]
+    figure = Figure(figsize=(DOUBLE_COLUMN_IN, 0.8 + 0.3 * len(groups)), layout="constrained")
+    rates, *panels = figure.subplots(1, 1 + len(measures), sharey=True, squeeze=False)[0]
+    rows = np.arange(len(groups))
+    rates.hlines(rows, 100 * groups["rate_low"], 100 * groups["rate_high"], color=BLUE)
+    rates.plot(100 * groups["response_rate"], rows, "o", color=BLUE, markersize=4)
+    rates.set_yticks(
+        rows, [f"{name[:28]} ({n})" for name, n in zip(groups["group"], groups["scored"], strict=True)]
+    )
+    rates.set(xlabel="Response rate (%)", xlim=(-4, 104), ylim=(len(groups) - 0.5, -0.5))
+    row_of = {name: row for row, name in enumerate(groups["group"]) if row}
+    heights = np.array(
+        [[0] * len(clips), [row_of.get(name, np.nan) for name in group_of_trial or [""] * len(clips)]]
+    )
+    heights = heights + 0.5 * (np.arange(len(clips)) * 0.618 % 1 - 0.5)
+    for axes, name in zip(panels, measures, strict=True):
+        label, size = MEASURES[name]
+        values = np.tile(size * clips[name], 2)
+        axes.plot(
+            values, heights.ravel(), ".", color=GREY, alpha=0.5, markersize=3, rasterized=len(clips) > 300
+        )
+        axes.vlines(size * groups[f"median_{name}"], rows - 0.35, rows + 0.35, color=BLUE, zorder=3)
+        axes.update_datalim([(0, 0)])
+        axes.set(xlabel=label)
+    return figure
+
+
+def _lines(axes: Axes, lines: list[Floats], colours: list[str]) -> None:
+    alpha = float(np.clip(5 / np.sqrt(len(lines) + 1), 0.3, 1))
+    axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.7, alpha=alpha))
+    axes.autoscale_view()

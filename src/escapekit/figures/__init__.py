@@ -1,1 +1,0 @@
-"""Tables to matplotlib figures. Nothing here computes a result or touches a file."""

@@ -1,1 +1,0 @@
-"""Figures of the three-link fish."""

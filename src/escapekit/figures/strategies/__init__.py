@@ -1,1 +1,0 @@
-"""Figures of escapes and of the strategies fitted to them."""

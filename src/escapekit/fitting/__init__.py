@@ -1,1 +1,0 @@
-"""Optimisation, information criteria and resampling, for any model."""

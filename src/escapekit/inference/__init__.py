@@ -1,0 +1,1 @@
+"""What the model families share: users' functions, resampling, intervals and ranking."""

@@ -1,1 +1,0 @@
-"""The tables that `decisions compare` reads: responses, or stimuli."""

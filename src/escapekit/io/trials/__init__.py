@@ -1,1 +1,0 @@
-"""Tables of escapes, in every form in which they are recorded."""

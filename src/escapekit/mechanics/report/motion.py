@@ -1,0 +1,124 @@
+"""The reports on a gait and on a recorded C-start."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from escapekit.mechanics.body import BUOYANT, MASSLESS, Body, density_name, midline
+from escapekit.mechanics.report.model import CONVENTIONS, LEFT_OUT, model_methods
+from escapekit.reporting.page import Embed, Listing, Page, Picture, Section
+from escapekit.reporting.references import JIAO_2023
+
+
+def totals_listing(totals: pd.DataFrame) -> Listing:
+    formats = {name: "z.1f" if name.endswith("_deg") else "z.3f" for name in totals.columns}
+    caption = "At the end, for each density ratio. Positions are in body lengths; x is the initial heading."
+    return Listing(totals, caption, formats | {"density_ratio": "g"})
+
+
+def gait_verdict(totals: pd.DataFrame) -> str:
+    end = totals.iloc[0]
+    distance = math.hypot(end["x_lengths"], end["y_lengths"])
+    return (
+        f"The fish ({density_name(end['density_ratio'])}) ends {_turned(end['rotation_deg'])} "
+        f"and {distance:.2f} body lengths from where it began."
+    )
+
+
+def prediction_verdict(totals: pd.DataFrame, end_s: float) -> str:
+    has_errors = "rms_error_deg" in totals
+    predictions = [
+        f"{end['rotation_deg']:z.1f}° ({density_name(end['density_ratio'])}"
+        + (f", RMS error {end['rms_error_deg']:.1f}°)" if has_errors else ")")
+        for end in totals.to_dict("records")
+    ]
+    measured = totals["measured_rotation_deg"].iloc[0] if has_errors else math.nan
+    against = "" if math.isnan(measured) else f", against {measured:z.1f}° measured"
+    return f"By {end_s:.9g} s the bends predict a rotation of {' or '.join(predictions)}{against}."
+
+
+def _turned(rotation_deg: float) -> str:
+    if abs(rotation_deg) < 0.05:
+        return "on its first heading"
+    return f"turned {abs(rotation_deg):.1f}° to the {'left' if rotation_deg > 0 else 'right'}"
+
+
+def gait_page(shown: pd.DataFrame, samples: int, totals: pd.DataFrame, body: Body, description: str) -> Page:
+    methods = f"The joints followed {description}."
+    return _page("How does this gait move the body?", shown, samples, totals, body, "", methods)
+
+
+def prediction_page(
+    shown: pd.DataFrame, samples: int, totals: pd.DataFrame, body: Body, smoother: str
+) -> Page:
+    methods = f"The bends of head and tail ({samples:,} samples) were each described by {smoother}."
+    if "rms_error_deg" in totals:
+        methods += " The error is the root mean square of predicted minus measured rotation over the samples."
+    title = "What rotation do the recorded bends predict?"
+    return _page(title, shown, samples, totals, body, " Grey is what was recorded.", methods)
+
+
+def _page(
+    title: str,
+    shown: pd.DataFrame,
+    samples: int,
+    totals: pd.DataFrame,
+    body: Body,
+    recorded: str,
+    methods: str,
+) -> Page:
+    rotations = totals.set_index("density_ratio")["rotation_deg"]
+    certainty = (
+        f"A massless body ends {_turned(rotations.loc[MASSLESS])}, and a neutrally buoyant one "
+        f"{_turned(rotations.loc[BUOYANT])}. A real fish can lie outside that range. "
+        f"{LEFT_OUT} So the fish stops when its bending does, and never glides."
+    )
+    time_course = Picture(
+        "motion",
+        "The bends, the rotation of the middle link, and the position of its centre "
+        f"({density_name(body.density_ratio)}).{recorded}",
+    )
+    snapshots = Picture(
+        "snapshots", "The body from above, its head darkest. The line is the path of its centre so far."
+    )
+    curls = Picture(
+        "curls",
+        "The bends as a path in shape space, from the dot to the arrowhead, on the curl of each row of the "
+        "connection. A closed counter-clockwise loop turns the fish by the sum of the colour that it "
+        "encloses in the third map. The first two are only a guide, since the body rotates as it moves.",
+    )
+    first, last = shown["time_s"].iloc[[0, -1]]
+    part = [f"From here on the figures show {first:.9g} s to {last:.9g} s, where the body bends most."]
+    return Page(
+        title=title,
+        certainty=[certainty],
+        sections=[
+            Section("Motion", [time_course, totals_listing(totals)]),
+            Section(
+                "The body", [*(part if len(shown) < samples else []), _animation(shown, body), snapshots]
+            ),
+            Section("Shape space", [curls]),
+            CONVENTIONS,
+        ],
+        methods=(
+            f"{model_methods(body)} The body's density was {body.density_ratio:g} times the fluid's. "
+            f"{methods} The equations of motion (their SI Eq. 57) were integrated by adaptive quadrature."
+        ),
+        references=[JIAO_2023],
+    )
+
+
+def _animation(shown: pd.DataFrame, body: Body) -> Embed:
+    bends = np.radians(shown[["head_bend_deg", "tail_bend_deg"]].to_numpy().T)
+    rotation = shown["rotation_deg"].to_numpy()
+    centre = shown["x_lengths"].to_numpy() + 1j * shown["y_lengths"].to_numpy()
+    points = midline(bends, np.radians(rotation), centre)
+    values = {
+        "time": shown["time_s"].tolist(),
+        "rotation": rotation.round(2).tolist(),
+        "x": points.real.round(4).tolist(),
+        "y": points.imag.round(4).tolist(),
+        "width": body.across,
+    }
+    return Embed("mechanics/report/three_link_fish.html", values, "The modelled motion from above.")

@@ -1,1 +1,0 @@
-"""Tables and figures to one self-contained HTML page."""

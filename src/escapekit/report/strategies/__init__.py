@@ -1,1 +1,0 @@
-"""The words of the reports on strategies."""

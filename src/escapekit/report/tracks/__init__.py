@@ -1,1 +1,0 @@
-"""What the reports on tracks say."""

@@ -1,0 +1,1 @@
+"""What every analysis returns, its page, and the style of its figures."""

@@ -1,0 +1,1 @@
+"""The density of a turn under the built-in strategies, in compiled code."""

@@ -1,0 +1,87 @@
+"""The figures of a power study."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from escapekit.reporting.style import BLUE, GREY
+from escapekit.strategies.plots.common import LABELS, colour_of, panels, short
+from escapekit.strategies.plots.ranking import label_room
+
+
+def curves(power: pd.DataFrame) -> Figure:
+    figure, ((axes,),) = panels(1, 1, 2.3, right=1.9, top=0.1, widest=3.4)
+    for (_, rows), marker in zip(power.groupby("strategy", sort=False), cycle("osD^v<>P")):
+        colour = colour_of(rows["strategy"].iloc[0])
+        axes.fill_between(
+            rows["n"],
+            100 * rows["power_low"],
+            100 * rows["power_high"],
+            color=colour,
+            alpha=0.12,
+            linewidth=0,
+        )
+        axes.plot(rows["n"], 100 * rows["power"], color=colour, marker=marker, markersize=3.5, clip_on=False)
+    axes.legend(
+        axes.lines,
+        [short(name, 30) for name in power["strategy"].unique()],
+        loc="center left",
+        bbox_to_anchor=(1.02, 0.5),
+        title="True strategy",
+    )
+    axes.axhline(80, color=GREY, linewidth=0.6, linestyle="--")
+    axes.set(xscale="log", ylim=(0, 100), xlabel="Trials", ylabel="Identified (%)")
+    axes.set_xticks(power["n"].unique(), [f"{size:,}" for size in power["n"].unique()])
+    axes.set_xticks([], minor=True)
+    return figure
+
+
+def confusion(table: pd.DataFrame) -> Figure:
+    """At a small size and a large one."""
+    names, sizes = table["strategy"].unique().tolist(), table["n"].unique()
+    shown, room = dict.fromkeys([sizes[len(sizes) // 4], sizes[3 * len(sizes) // 4]]), label_room(names)
+    figure, (row,) = panels(
+        1,
+        len(shown),
+        min(0.3 * len(names), 2.6),
+        left=room + 0.2,
+        bottom=0.7 * room + 0.25,
+        widest=0.3 * len(names),
+    )
+    labels = [short(name) for name in names]
+    for axes, size in zip(row, shown, strict=True):
+        shares = 100 * table.loc[table["n"] == size, "share"].to_numpy().reshape(len(names), -1)
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, aspect="auto", interpolation="none")
+        for true, chosen in zip(*np.nonzero(shares > 0.5), strict=True):
+            axes.text(
+                chosen,
+                true,
+                f"{shares[true, chosen]:.0f}",
+                ha="center",
+                va="center",
+                fontsize=6.5,
+                color="white" if shares[true, chosen] > 55 else "black",
+            )
+        axes.set_xticks(range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor")
+        axes.set(title=f"{size:,} trials", xlabel="Chosen", yticks=[])
+    row[0].set_yticks(range(len(names)), labels)
+    row[0].set_ylabel("True")
+    return figure
+
+
+def directions(table: pd.DataFrame) -> Figure:
+    figure, ((axes,),) = panels(1, 1, 2.2, right=0.5, top=0.15, widest=3.2)
+    grid, label = (
+        table.pivot_table("evidence_per_trial", "deviation_deg", "bearing_deg"),
+        "Evidence per trial (nats)",
+    )
+    if len(grid) == 1:
+        axes.plot(grid.columns, grid.iloc[0], "o-", color=BLUE, markersize=3)
+        axes.set(ylabel=label, ylim=(0, None))
+    else:
+        figure.colorbar(axes.pcolormesh(grid.columns, grid.index, grid, vmin=0), label=label)
+        axes.set(ylabel=LABELS["deviation"], yticks=range(-60, 61, 30))
+    axes.set(xlabel=LABELS["bearing"], xticks=range(0, 181, 45))
+    return figure

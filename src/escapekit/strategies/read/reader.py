@@ -1,0 +1,141 @@
+"""From a file or DataFrame to validated trials."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from escapekit.core.angles import TIE, side_of, wrap
+from escapekit.core.errors import InputError, counted, listing
+from escapekit.strategies.read import matlab
+from escapekit.strategies.read.angles import TrajectorySense, from_angles
+from escapekit.strategies.read.columns import NAMES, AngleUnit, Columns
+from escapekit.strategies.read.positions import from_positions
+from escapekit.strategies.read.trial_table import TrialTable, require_enough
+from escapekit.strategies.trials import MOST_TRIALS, Trials
+from escapekit.tables.reader import TableSource, read_table
+from escapekit.tables.table import Table
+
+# The mean cosine of the deviation is near 0 for headings that have nothing to do with the prey.
+_LEAST_AIM = 0.3
+_DEFINITIONS = {
+    "stage1": "the change of heading at the end of stage 1 of the C-start",
+    "stage2": "the change of heading at the end of stage 2 of the C-start",
+    "travel": "the direction of travel, from the first heading",
+}
+
+
+def read_trial_table(
+    source: TableSource,
+    mapping: Mapping[str, str],
+    *,
+    angles: AngleUnit | None,
+    clockwise: bool,
+    folded: bool,
+    signed_turns: bool,
+    trajectory: TrajectorySense | None,
+) -> TrialTable:
+    options = {
+        "columns": dict(mapping),
+        "angles": angles,
+        "clockwise": clockwise,
+        "folded": folded,
+        "signed_turns": signed_turns,
+        "trajectory": trajectory,
+    }
+    notes: list[str] = []
+    is_matlab = False
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.casefold() == ".mat":
+        table, notes = matlab.read_matlab(source)
+        usual = {key: column for key, column in matlab.COLUMNS.items() if key not in mapping}
+        is_matlab, mapping, angles = True, {**mapping, **usual}, "rad"
+    else:
+        table = read_table(source, [*NAMES, *mapping.values()])
+    if len(table) > MOST_TRIALS:
+        raise InputError(f"{table.name} has {len(table):,} rows, and the limit is {MOST_TRIALS:,}.")
+    require_enough(len(table), table.name)
+    columns, sense = Columns(table, mapping, angles), -1.0 if clockwise else 1.0
+    if columns.find("prey_x") and not columns.find("bearing"):
+        reading = from_positions(columns, sense)
+    else:
+        reading = from_angles(columns, sense, folded, signed_turns, trajectory)
+    complete, dropped = table.without_blanks(columns.needed)
+    measures = {
+        "distance_m": reading.distance if reading.distance is not None else columns.measure("distance"),
+        "prey_speed_m_s": columns.measure("prey_speed"),
+        "threat_speed_m_s": columns.measure("threat_speed"),
+    }
+    trials = Trials(
+        wrap(reading.bearing),
+        None if reading.threat_heading is None else wrap(reading.threat_heading),
+        wrap(reading.turn),
+        folded or reading.folded,
+        pd.DataFrame({name: values for name, values in measures.items() if values is not None}),
+    ).take(np.flatnonzero(complete))
+    table = table.select(complete)
+    require_enough(len(table), table.name, dropped)
+    definition = (
+        matlab.DEFINITIONS.get(columns.name("turn")) if is_matlab else _stated_definition(columns, table)
+    )
+    return TrialTable(
+        cells=table,
+        trials=trials,
+        animal_column=columns.name("animal") if columns.find("animal") else None,
+        turn_definition=definition or reading.turn_definition,
+        notes=[*notes, *dropped, *_doubts(trials)],
+        options=options,
+    )
+
+
+def _stated_definition(columns: Columns, table: Table) -> str | None:
+    """Tables made from tracks say how their turn was measured, in a column or in the column's name."""
+    if columns.first_of("turn", "escape_trajectory") != "turn":
+        return None
+    if any(key.startswith("turn") and key != "turn_definition" for key in columns.mapping):
+        return next((text for word, text in _DEFINITIONS.items() if word in columns.name("turn")), None)
+    stated = (
+        sorted(set(table.labels(columns.name("turn_definition"))) - {""})
+        if columns.find("turn_definition")
+        else []
+    )
+    if len(stated) > 1:
+        raise InputError(
+            f"{table.name} mixes turns defined as {listing(stated)}, which cannot be compared. Measure all "
+            "in one way."
+        )
+    return _DEFINITIONS.get(stated[0], stated[0]) if stated else None
+
+
+def _doubts(trials: Trials) -> list[str]:
+    """Signs that a convention was misunderstood."""
+    notes, sides = [], side_of(trials.bearing)
+    toward, away = (int(np.sum(sides * side_of(trials.turn) == sign)) for sign in (1, -1))
+    if toward - away > np.sqrt(toward + away):
+        notes.append(
+            f"The prey turned towards the threat's side in {toward / (toward + away):.0%} of "
+            f"{counted(toward + away, 'trial')}. Check the signs: bearing and turn must both be positive to "
+            "the left, and one wrong sign changes the winner."
+        )
+    if trials.threat_heading is not None and np.cos(trials.deviation).mean() < _LEAST_AIM:
+        notes.append(
+            f"The threat is heading away from the prey in {np.mean(np.cos(trials.deviation) < 0):.0%} of the "
+            "trials. Check its heading: it is where the threat is going, not where it comes from, measured "
+            "from the prey's heading in the same sense as the bearing."
+        )
+    imbalance, sided = abs(sides.sum()), np.abs(sides).sum()
+    if trials.folded and imbalance < 0.5 * sided:
+        notes.append("The trials are taken as folded, but threats come from both sides. Check --folded.")
+    if np.abs(wrap(trials.bearing - trials.bearing[0])).max() < TIE:
+        notes.append(
+            "The threat has the same bearing in every trial, so these data cannot show whether the prey "
+            "use it. Vary where the threat comes from."
+        )
+    elif not trials.folded and imbalance > 0.9 * sided:
+        notes.append(
+            f"The threat is nearly always on the {'left' if sides.sum() > 0 else 'right'}. If the trials "
+            "were mirrored to one side, give --folded. If the bearings have no signs, add a stimulus_side "
+            "column."
+        )
+    return notes

@@ -1,0 +1,281 @@
+"""The report of a comparison."""
+
+import pandas as pd
+
+import escapekit
+from escapekit.core.errors import listing
+from escapekit.reporting.page import Listing, Page, Picture, Section
+from escapekit.reporting.references import JIAO_2023
+from escapekit.strategies.comparison import Comparison
+from escapekit.strategies.divergence import NEIGHBOURS
+from escapekit.strategies.goodness import REPLICATES
+from escapekit.strategies.plans import FOLDS
+from escapekit.strategies.report import verdict
+from escapekit.strategies.report.facts import AKAIKE_1974, PEREZ_CRUZ_2008, Facts, noise_methods
+
+_NAMES = {
+    "nll_per_trial": "NLL/trial",
+    "delta_aic": "ΔAIC",
+    "akaike_weight": "weight",
+    "win_share": "wins",
+    "kl": "K-L",
+    "cv_nll_per_trial": "held-out NLL",
+}
+_FORMATS = {
+    "NLL/trial": ".4f",
+    "ΔAIC": ".1f",
+    "weight": ".2f",
+    "wins": ".0%",
+    "K-L": ".3f",
+    "held-out NLL": ".4f",
+}
+_SHOWN_PER_GROUP, _ESTIMATES_SHOWN, _DIFFERENCES_SHOWN = 3, 6, 30
+
+
+def short_listing(comparison: Comparison, fits: pd.DataFrame) -> Listing:
+    """All of the pooled data's models, and each group's leaders."""
+    table = _readable(comparison, fits)
+    table = table[
+        (table["group"] == table["group"].iloc[0]) | (table.groupby("group").cumcount() < _SHOWN_PER_GROUP)
+    ]
+    dropped = ["weight", "held-out NLL", "n", *(["group"] if len(comparison.rankings) == 1 else [])]
+    return Listing(table.drop(columns=dropped), formats=_FORMATS)
+
+
+def page(comparison: Comparison, fits: pd.DataFrame, facts: Facts, seed: int | None) -> Page:
+    sections = [
+        _ranking(comparison, fits),
+        _predictions(comparison),
+        _noise(comparison, fits),
+        *_groups(comparison),
+        _senses(comparison),
+        facts.conventions,
+    ]
+    return Page(
+        title="Which strategy explains the escapes?",
+        certainty=[*verdict.certainty(comparison), facts.turn],
+        sections=sections,
+        methods=_methods(comparison, facts, seed),
+        references=[JIAO_2023, AKAIKE_1974, PEREZ_CRUZ_2008],
+    )
+
+
+def _readable(comparison: Comparison, fits: pd.DataFrame) -> pd.DataFrame:
+    table = fits[fits["same_as"] == ""].rename(columns=_NAMES)
+    table["model"] = [
+        verdict.name_of(ranking, fit) for ranking in comparison.rankings for fit in ranking.distinct
+    ]
+    table["95% interval"] = [
+        _span(low, high, ".1f") if lead else ""
+        for lead, low, high in table[["ΔAIC", "delta_aic_low", "delta_aic_high"]].to_numpy()
+    ]
+    return table[
+        [
+            "group",
+            "model",
+            "n",
+            "k",
+            "NLL/trial",
+            "ΔAIC",
+            "95% interval",
+            "weight",
+            "wins",
+            "K-L",
+            "held-out NLL",
+        ]
+    ]
+
+
+def _span(low: float, high: float, spec: str) -> str:
+    return "" if pd.isna(low) else f"{low:{spec}}\xa0to\xa0{high:{spec}}"
+
+
+def _ranking(comparison: Comparison, fits: pd.DataFrame) -> Section:
+    return Section(
+        "Ranking",
+        [
+            Picture(
+                "ranking",
+                "Lower is better. ΔAIC is each model's distance behind the group's best, with its 95% "
+                "interval from refitting both to the same resamples; an interval that reaches 0 means the "
+                "data do not separate them. The K-L estimate compares the predictions without noise, "
+                "within a group only, and can be negative. Open marks have a turn limit. At most 8 groups "
+                "and 24 models are drawn.",
+            ),
+            Listing(
+                _readable(comparison, fits),
+                "k is the number of fitted parameters, weight is Akaike's, wins is the share of resamples "
+                f"won, and the held-out NLL per trial is from {FOLDS}-fold cross-validation.",
+                _FORMATS,
+            ),
+            Picture(
+                "evidence",
+                "The pooled data's leaders on the curve of relative likelihood, exp(−ΔAIC/2), with their "
+                "intervals. Under 2 is as good as the best; over 10 is far worse.",
+            ),
+        ],
+    )
+
+
+def _predictions(comparison: Comparison) -> Section:
+    goodness = comparison.goodness_table().rename(
+        columns={"p_value": "p", "fits_badly": "fits badly", "largest_misfit": "largest misfit"}
+    )
+    return Section(
+        "Do the models fit?",
+        [
+            Picture(
+                "predictions",
+                "The turn against the threat's bearing, in the data and as each leading strategy predicts "
+                "it for the same threats. All panels have the same axes, and darker cells hold more trials.",
+            ),
+            Picture(
+                "turn-sizes",
+                "The sizes of the turns, and those that the leading strategies intend without noise or "
+                "limit. If the predictions run ahead of the data above some size, the body may limit the "
+                "turn: try --max-turn.",
+            ),
+            Picture(
+                "residuals",
+                "Each turn less the best model's expected turn. The line is the circular mean in each bin, "
+                "and the band is where the model puts 95% of such means. Calibration shows how many real "
+                "turns fall among the model's likeliest; a model that fits follows the diagonal.",
+            ),
+            Listing(
+                goodness,
+                "The goodness of fit of each group's best model. A small p means that the model misses "
+                "something.",
+                {"p": ".3f"},
+            ),
+        ],
+    )
+
+
+def _noise(comparison: Comparison, fits: pd.DataFrame) -> Section:
+    rows = []
+    for fit, (_, row) in zip(comparison.pooled.fits[:_ESTIMATES_SHOWN], fits.iterrows(), strict=False):
+        names = [
+            parameter.name
+            for parameter in fit.model.space.parameters
+            if parameter.name not in fit.model.exchangeable
+        ]
+        for name in [*(["sigma_combined_rad"] if fit.model.exchangeable else []), *names]:
+            bound = "on a bound" if name in row["on_bound"].split() else ""
+            alike = [noise.split("_")[1] for noise in fit.model.exchangeable]
+            remark = f"of {listing(alike)}" if name == "sigma_combined_rad" else bound
+            rows.append(
+                (
+                    fit.model.label,
+                    name,
+                    row[name],
+                    _span(row[f"{name}_low"], row[f"{name}_high"], ".3g"),
+                    remark,
+                )
+            )
+    estimates = pd.DataFrame(rows, columns=["model", "parameter", "estimate", "95% interval", "remark"])
+    estimates["model"] = estimates["model"].mask(estimates["model"].duplicated(), "")
+    return Section(
+        "Fitted noise and parameters",
+        [
+            "A cue that needs very wide noise is hardly used by the model. Some noise levels can be "
+            "swapped without changing any prediction; only their combined effect has an interval.",
+            Picture(
+                "noise",
+                "The noise levels of the leading models, with 95% intervals. Crosses mark levels that "
+                "cannot be told apart from one another.",
+            ),
+            Picture(
+                "likelihood",
+                "How much worse each leading strategy fits away from its best noise levels (the dot), with "
+                "its other parameters held.",
+            ),
+            Listing(
+                estimates,
+                "The estimates of the leading models for the pooled data. fits.csv has them all.",
+                {"estimate": ".3g"},
+            ),
+        ],
+    )
+
+
+def _groups(comparison: Comparison) -> list[Section]:
+    test, gaps = comparison.group_test, comparison.differences
+    if test is None or gaps is None:
+        return []
+    finding = (
+        f"Fitting {test.model.label} to each of the {test.groups} groups, instead of once to all, gives a "
+        f"likelihood ratio statistic of {test.likelihood_ratio:.1f}; {verdict.p_text(test.p_value)} by "
+        f"{test.permutations:,} permutations."
+    )
+    caption = "The intervals are not adjusted for their number."
+    if len(gaps) > _DIFFERENCES_SHOWN:
+        gaps = gaps[gaps["minus_group"] == gaps["minus_group"].iloc[0]]
+        caption += " differences.csv has any other pairs."
+    table = gaps.assign(
+        **{
+            "95% interval": [
+                _span(low, high, ".3g") for low, high in zip(gaps["low"], gaps["high"], strict=True)
+            ]
+        }
+    )
+    table = table.drop(columns=["model", "low", "high"]).rename(columns={"minus_group": "less group"})
+    return [
+        Section(
+            "Do the groups differ?",
+            [
+                finding,
+                Listing(table, caption, {"difference": ".3g"}),
+            ],
+        )
+    ]
+
+
+def _senses(comparison: Comparison) -> Section:
+    strategies = dict.fromkeys(fit.model.strategy for fit in comparison.pooled.fits)
+    cues = {"bearing": "bearing φ", "heading": "heading ψ", "deviation": "deviation λ", "speed": "speed"}
+    table = pd.DataFrame(
+        [
+            {
+                "strategy": each.name,
+                "rule": each.rule,
+                **{title: each.senses.get(cue, "") for cue, title in cues.items()},
+            }
+            for each in strategies
+        ]
+    )
+    return Section(
+        "What each strategy must sense",
+        [Listing(table, "The prey needs a cue's exact value, only its side, or nothing of it.")],
+    )
+
+
+def _methods(comparison: Comparison, facts: Facts, seed: int | None) -> str:
+    models = [fit.model for fit in comparison.pooled.fits]
+    whole = f"whole values of '{facts.cluster}'" if facts.cluster else "trials"
+    sentences = [
+        facts.data_methods,
+        "Following Jiao et al. (2023), we compared these strategies with escapekit "
+        f"{escapekit.__version__}: "
+        f"{listing(list(dict.fromkeys(model.strategy.name for model in models)), 40)}.",
+        *dict.fromkeys(
+            f"For {model.strategy.name}, {name} was fixed at {value:g}."
+            for model in models
+            for name, value in model.strategy.constants.items()
+            if "+" not in model.strategy.name
+        ),
+        noise_methods(models),
+        f"Models were ranked by AIC (Akaike 1974), and scored by {FOLDS}-fold cross-validation over "
+        f"{whole}. Predictions without noise were compared by a nearest-neighbour estimate of the "
+        f"Kullback–Leibler divergence (k = {NEIGHBOURS}; Pérez-Cruz 2008).",
+        facts.bootstrap_methods(comparison.pooled.best.plan.resamples, seed),
+        "The best model's fit was tested on features of its residuals by a parametric bootstrap with "
+        f"one-step refits ({REPLICATES} replicates)"
+        + (f" and by flipping the signs of {whole}, taking the larger p." if facts.cluster else ".")
+        if not pd.isna(comparison.goodness[0].p_value)
+        else "",
+        f"Groups were compared by a likelihood ratio, with permutations of {whole}"
+        + (" (within those that span groups)." if facts.cluster else ".")
+        if comparison.group_test
+        else "",
+    ]
+    return " ".join(filter(None, sentences))

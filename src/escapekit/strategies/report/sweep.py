@@ -1,0 +1,104 @@
+"""The report of a sweep over χ."""
+
+import pandas as pd
+
+import escapekit
+from escapekit.core.errors import counted, listing
+from escapekit.reporting.page import Listing, Page, Picture, Section
+from escapekit.reporting.references import JIAO_2023
+from escapekit.strategies.model import Model
+from escapekit.strategies.report.facts import PEREZ_CRUZ_2008, Facts, noise_methods
+
+_FORMATS = {"best χ": "g", "NLL/trial": ".4f", "wins": ".0%", "χ of least K-L": "g"}
+
+
+def short_listing(sweep: pd.DataFrame) -> Listing:
+    rows = []
+    for name, group in sweep.groupby("group", sort=False):
+        best = group.iloc[int(group["nll_per_trial"].argmin())]
+        least_kl = group["chi_deg"].iloc[int(group["kl"].argmin())]
+        rows.append(
+            (
+                name,
+                best["n"],
+                best["chi_deg"],
+                _plausible(group),
+                best["nll_per_trial"],
+                best["win_share"],
+                least_kl,
+            )
+        )
+    columns = ["group", "n", "best χ", "not ruled out", "NLL/trial", "wins", "χ of least K-L"]
+    return Listing(
+        pd.DataFrame(rows, columns=columns),
+        "The best χ in each group, in degrees, and those whose interval of ΔNLL from it reaches 0.",
+        _FORMATS,
+    )
+
+
+def verdict(sweep: pd.DataFrame) -> str:
+    pooled = short_listing(sweep).table.iloc[0]
+    name = {0: " (the parallel strategy)", 90: " (the orthogonal strategy)"}.get(pooled["best χ"], "")
+    sure = f", and the data allow {pooled['not ruled out']}" if pooled["not ruled out"] else ""
+    return f"The {counted(pooled['n'], 'escape')} are fitted best by χ = {pooled['best χ']:g}°{name}{sure}."
+
+
+def notes(sweep: pd.DataFrame) -> list[str]:
+    found = []
+    if bound := int((sweep["on_bound"] != "").sum()):
+        found.append(
+            f"In {bound} of {len(sweep)} fits an estimate lies on its bound. The column on_bound marks them."
+        )
+    if (sweep["exchangeable"] != "").any():
+        found.append(
+            "Noise levels that cannot be told apart (the column exchangeable) are given in ascending "
+            "order, with one interval for their combined effect."
+        )
+    return found
+
+
+def page(sweep: pd.DataFrame, facts: Facts, model: Model, resamples: int, seed: int | None) -> Page:
+    return Page(
+        title="At what angle to the threat's path do they flee?",
+        certainty=[
+            "Prey that use the threat's speed should have a larger χ for faster threats: χ = arccos(prey "
+            "speed / threat speed).",
+            facts.turn,
+        ],
+        sections=[
+            Section(
+                "The sweep",
+                [
+                    Picture(
+                        "sweep",
+                        "Lower is better. Bands are 95% intervals; that of ΔNLL comes from refitting each "
+                        "χ and the best one to the same resamples. At most 8 groups are drawn.",
+                    ),
+                    short_listing(sweep),
+                    Picture(
+                        "noise",
+                        "The fitted noise. Where the deviation needs noise near π, the model makes no use "
+                        "of it.",
+                    ),
+                ],
+            ),
+            facts.conventions,
+        ],
+        methods=(
+            f"{facts.data_methods} Following Jiao et al. (2023), and with escapekit "
+            f"{escapekit.__version__}, we fitted the distance-optimal strategy at χ from 0° to 90° in steps "
+            f"of 5°. {noise_methods([model])} Predictions without noise were compared by a "
+            "nearest-neighbour estimate of the Kullback–Leibler divergence (Pérez-Cruz 2008). "
+            f"{facts.bootstrap_methods(resamples, seed)}"
+        ),
+        references=[JIAO_2023, PEREZ_CRUZ_2008],
+    )
+
+
+def _plausible(group: pd.DataFrame) -> str:
+    """The runs of χ that the data do not separate from the best."""
+    kept = group["delta_nll_per_trial_low"] <= 0
+    runs = group["chi_deg"][kept].groupby((~kept).cumsum()).agg(["min", "max"])
+    return listing(
+        [f"{low:g}°" if low == high else f"{low:g}° to {high:g}°" for low, high in runs.to_numpy()]
+    )

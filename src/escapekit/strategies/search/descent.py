@@ -1,0 +1,85 @@
+"""Descent on the exact likelihood, for many weightings of the same observations at once."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from escapekit.core.arrays import Floats, Ints
+from escapekit.core.parallel import blocks
+from escapekit.strategies.search import newton, surface
+from escapekit.strategies.search.likelihood import Likelihood, Samples, Weights, shared_log_density
+from escapekit.strategies.search.space import Space
+
+
+@dataclass(frozen=True)
+class FirstSteps:
+    """Each sample's first Newton step from each anchor. The first two axes are (sample, anchor)."""
+
+    costs: Floats
+    gradient: Floats
+    hessian: Floats
+    landings: Floats
+    expected: Floats
+    """The cost on landing, by the quadratic model."""
+
+
+class Descent:
+    """The best point found so far for each weighting of one set of observations."""
+
+    def __init__(
+        self, likelihood: Likelihood, space: Space, members: Ints, counts: Weights, samples: Samples
+    ) -> None:
+        self.likelihood, self.space, self.members, self.counts = likelihood, space, members, counts
+        self.samples, self.cost = samples, partial(samples.costs, likelihood)
+        self.everyone = np.arange(len(counts))
+        self.points, self.costs = np.zeros((len(counts), len(self.space))), np.full(len(counts), np.inf)
+        self.tolerance = min(3e-6, 0.02 / len(members))
+
+    def coarse(self) -> "Descent":
+        """A fresh descent in the part of the space that is quick to evaluate."""
+        return Descent(self.likelihood, self.space.coarse(), self.members, self.counts, self.samples)
+
+    def offer(self, samples: Ints, points: Floats, costs: Floats) -> None:
+        best = surface.lowest_of_each(samples, costs)
+        best = best[costs[best] < self.costs[samples[best]]]
+        self.points[samples[best]], self.costs[samples[best]] = points[best], costs[best]
+
+    def descend(
+        self,
+        samples: Ints,
+        starts: Floats,
+        tolerance: float | None = None,
+        known: tuple[Floats, newton.Slopes] | None = None,
+    ) -> tuple[Floats, Floats]:
+        points, costs = newton.minimise(
+            self.cost, self.space, samples, starts, tolerance or self.tolerance, known
+        )
+        self.offer(samples, points, costs)
+        return points, costs
+
+    def canonical(self, points: Floats) -> Floats:
+        values = self.space.values(points).reshape(-1, len(self.space))
+        return self.space.coordinates(self.likelihood.canonical(values)).reshape(points.shape)
+
+    def shared_costs(self, points: Floats, slack: float = 0.0) -> Floats:
+        """Every sample's cost at every point, for the price of one sample: (sample, point)."""
+        logs = shared_log_density(self.likelihood, points, self.members, slack)
+        return np.vstack([mean_costs(self.counts[part], logs) for part in blocks(len(self.counts), 50)])
+
+    def first_steps(self, samples: Ints, anchors: Floats, slack: float = 0.0) -> FirstSteps:
+        """Slopes at shared points cost one sample's price, so these steps are all but free."""
+        around, steps = newton.probes(self.space, anchors)
+        probed = np.concatenate([anchors[:, None], around], axis=1).reshape(-1, len(self.space))
+        shared = self.shared_costs(probed, slack)[samples].reshape(len(samples) * len(anchors), -1)
+        starts, costs = np.tile(anchors, (len(samples), 1)), shared[:, 0]
+        slopes = newton.slopes_from(shared[:, 1:] - costs[:, None], np.tile(steps, (len(samples), 1)))
+        landings, gain, _ = newton.propose(self.space, starts, slopes, newton.first_reach(len(starts)))
+        rows = costs, slopes.gradient, slopes.hessian, landings, costs - gain
+        return FirstSteps(*(each.reshape(len(samples), len(anchors), *each.shape[1:]) for each in rows))
+
+
+def mean_costs(counts: Weights, logs: NDArray[np.floating]) -> NDArray[np.floating]:
+    shares = counts.astype(logs.dtype)
+    return np.asarray((shares / -shares.sum(axis=1, keepdims=True)) @ logs.T)

@@ -1,0 +1,156 @@
+"""Where to start descending, so that every sample finds its best basin when there is no table to show it.
+
+Amounts in *nats* are differences of the total NLL; all others are per observation.
+"""
+
+import numpy as np
+
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.strategies.search import newton
+from escapekit.strategies.search.descent import Descent
+from escapekit.strategies.search.likelihood import ROUGH, shared_log_density
+
+_SCATTER_PER_PARAMETER = 40
+_PILOT_OBSERVATIONS, _FEWEST_PILOTS = 2000, 4
+_MOST_ANCHORS, _MOST_EXCHANGED, _EXCHANGED_CELLS = 12, 300, 2_000_000
+_RIVAL_NATS, _OUTPOST_NATS = 1.5, 4.0
+_APART_STRIDES = 0.8
+_SAME_LOG_DENSITY = 0.01
+_OUTPOST_SIGMAS = (0.01, 0.05, 0.11, 0.25, 0.5, np.pi)
+_HOPELESS = 1.0
+# Just under the floor of the variance, far under it, and all the way.
+_SHRINKAGES = (0.9, 0.25, 0.0)
+_WORTH_VISITING, _WORTH_FOLLOWING, _DISTORTED = 3e-5, 2e-4, 0.01
+
+
+def explore(descent: Descent, samples: Ints) -> None:
+    """Search widely for a few samples, start the rest from those finds, then let all learn from all."""
+    space, observations = descent.space, len(descent.members)
+    scatter = space.scatter(_SCATTER_PER_PARAMETER * len(space))
+    ranking = np.argsort(descent.shared_costs(scatter, ROUGH), axis=1)
+    pilots = samples[: max(_FEWEST_PILOTS, _PILOT_OBSERVATIONS // observations)]
+    chosen = []
+    for pilot in pilots:
+        promising = ranking[pilot, : len(scatter) // 4]
+        # Few observations make for many basins, and for cheap descents.
+        wanted = 2 * len(space) + 2 if pilot == pilots[0] or observations < 100 else 2
+        chosen.append(promising[spread(space.strides(scatter[promising]), wanted)])
+    owners = np.repeat(pilots, [len(choice) for choice in chosen])
+    points, costs = descent.descend(owners, scatter[np.concatenate(chosen)])
+    if len(rest := samples[len(pilots) :]):
+        descend_from_anchors(descent, rest, distinct(descent, points, costs - descent.costs[owners]))
+    look_further(descent, samples)
+
+
+def distinct(descent: Descent, points: Floats, costs: Floats) -> Floats:
+    """The best few of the points that some resample might prefer, without those that predict alike."""
+    observations = len(descent.members)
+    plausible = (costs - costs.min()) * observations < 10 + 2 * np.sqrt(observations)
+    points = descent.canonical(points[plausible][np.argsort(costs[plausible], kind="stable")])
+    points = points[spread(descent.space.strides(points), _MOST_ANCHORS, apart=0.25)]
+    logs = shared_log_density(descent.likelihood, points, descent.members[:_PILOT_OBSERVATIONS])
+    repeats = [
+        (np.abs(logs[:row] - logs[row]).max(axis=1) < _SAME_LOG_DENSITY).any() for row in range(len(logs))
+    ]
+    return np.asarray(points[~np.array(repeats)])
+
+
+def descend_from_anchors(descent: Descent, samples: Ints, anchors: Floats) -> None:
+    steps = descent.first_steps(samples, anchors)
+    keep = _rivals(
+        steps.expected * len(descent.members), descent.space.strides(descent.canonical(steps.landings))
+    )
+    sample, anchor = np.nonzero(keep)
+    known = steps.costs[keep], newton.Slopes(steps.gradient[keep], steps.hessian[keep])
+    descent.descend(samples[sample], anchors[anchor], known=known)
+
+
+def look_further(descent: Descent, samples: Ints) -> None:
+    """Try the basins that the anchors may have missed: far-off noise levels, and other samples' optima."""
+    if descent.space.noise.any():
+        _visit(descent, samples, _outposts(descent, samples[0]))
+    most = min(_MOST_EXCHANGED, _EXCHANGED_CELLS // len(descent.members) + 10)
+    pool = descent.points[np.isfinite(descent.costs)][:most]
+    shared = descent.shared_costs(pool)[samples]
+    beaten = shared.min(axis=1) < descent.costs[samples] - descent.tolerance
+    descent.descend(samples[beaten], pool[shared.argmin(axis=1)[beaten]])
+
+
+def adopt(descent: Descent, coarse: Descent, samples: Ints) -> Ints:
+    """Take the `coarse` optima, then look below its floor, and follow what gains enough to matter.
+
+    Returns the samples that gained so much that the floor may have hidden their best basin.
+    """
+    points, costs, lowest = coarse.points[samples], coarse.costs[samples], descent.space.low
+    descent.offer(samples, points, costs)
+    raised = coarse.space.low > lowest
+    everyone, narrowest = samples, np.where(np.diag(raised), lowest, points[0])[raised]
+    floored = raised & (points <= coarse.space.low * (1 + 1e-6))
+    held = floored.any(axis=1)
+    samples, points, costs, floored = samples[held], points[held], costs[held], floored[held]
+    promising = np.zeros(len(samples), dtype=bool)
+    for shrinkage in _SHRINKAGES:
+        trial = np.where(floored, np.maximum(points * shrinkage, lowest), points)
+        trial_costs = descent.cost(samples, trial)
+        descent.offer(samples, trial, trial_costs)
+        promising |= costs - trial_costs > _WORTH_FOLLOWING * (1 - shrinkage)
+    descent.descend(samples[promising], descent.points[samples[promising]])
+    _visit(descent, everyone, narrowest)
+    return np.asarray(samples[descent.costs[samples] < costs - _DISTORTED])
+
+
+def spread(strides: Floats, most: int, apart: float = _APART_STRIDES) -> list[int]:
+    """The first rows that lie `apart` from all those chosen before them."""
+    chosen: list[int] = []
+    open_ = np.ones(len(strides), dtype=bool)
+    while open_.any() and len(chosen) < most:
+        chosen.append(int(open_.argmax()))
+        open_ &= np.abs(strides - strides[chosen[-1]]).max(axis=1) > apart
+    return chosen
+
+
+def _rivals(expected: Floats, landings: Floats) -> Bools:
+    """For each sample, the anchors worth following: those that promise well and lead somewhere new."""
+    rows, keep = np.arange(len(expected)), np.zeros(expected.shape, dtype=bool)
+    open_ = expected < expected.min(axis=1, keepdims=True) + _RIVAL_NATS
+    while open_.any():
+        best = np.where(open_, expected, np.inf).argmin(axis=1)
+        keep[rows, best] |= open_[rows, best]
+        open_ &= np.abs(landings - landings[rows, best][:, None]).max(axis=2) > _APART_STRIDES
+    return keep
+
+
+def _outposts(descent: Descent, sample: int) -> Floats:
+    """Roughly the best points with each noise in turn held at each of a range of levels."""
+    space = descent.space
+    held = np.eye(len(space), dtype=bool)[space.noise].repeat(len(_OUTPOST_SIGMAS), axis=0)
+    sigmas = np.resize(_OUTPOST_SIGMAS, len(held))[:, None]
+    starts = space.coordinates(np.where(held, sigmas, space.values(descent.points[sample])))
+    starts = np.clip(starts, space.low, space.high)
+    near = descent.cost(np.full(len(starts), sample), starts, ROUGH) < descent.costs[sample] + _HOPELESS
+    held, starts = held[near], starts[near]
+
+    def cost(which: Ints, points: Floats) -> Floats:
+        return descent.cost(np.full(len(which), sample), np.where(held[which], starts[which], points), ROUGH)
+
+    points, _ = newton.minimise(cost, space, np.arange(len(starts)), starts, 1e-3, most_steps=3)
+    return np.where(held, starts, points)
+
+
+def _visit(descent: Descent, samples: Ints, outposts: Floats) -> None:
+    """Descend from the most hopeful of the outposts, for each sample that one of them might serve."""
+    space, costs, observations = descent.space, descent.costs[samples], len(descent.members)
+    # From further behind, a quadratic model promises gains that are not there.
+    in_reach = (
+        descent.shared_costs(outposts, ROUGH)[samples] - costs[:, None]
+    ) * observations < _OUTPOST_NATS
+    outposts, in_reach = outposts[in_reach.any(axis=0)], in_reach[:, in_reach.any(axis=0)]
+    if not len(outposts):
+        return
+    steps = descent.first_steps(samples, outposts, ROUGH)
+    gaps = np.abs(space.strides(steps.landings) - space.strides(descent.points[samples, None]))
+    expected = np.where(in_reach & (gaps.max(axis=2) > _APART_STRIDES / 2), steps.expected, np.inf)
+    # The data themselves are given every benefit of the doubt.
+    doubt = np.where(samples == 0, _RIVAL_NATS / observations, -_WORTH_VISITING)
+    hopeful = np.flatnonzero(expected.min(axis=1) < costs + doubt)
+    descent.descend(samples[hopeful], steps.landings[hopeful, expected[hopeful].argmin(axis=1)])

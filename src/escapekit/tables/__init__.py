@@ -1,0 +1,1 @@
+"""The table reader, and the folders that runs write."""

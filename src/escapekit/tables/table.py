@@ -1,0 +1,165 @@
+"""A user's table, whose cells become numbers or labels on request and whose errors name their place."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Literal, NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.errors import InputError, counted, listing, suggestion
+from escapekit.tables.spreadsheet_text import restore
+
+Labels = NDArray[np.object_]
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "."}
+_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "—": "-", "°": "", "º": "", "˚": ""})
+_THOUSANDS_OR_DECIMALS = r"[+-]?[1-9]\d{0,2},\d{3}"
+
+
+@lru_cache(maxsize=4096, typed=True)
+def column_key(name: object) -> str:
+    """What two spellings of a column's name have in common: 'Turn (deg)' and 'turn_deg' are the same."""
+    folded = unicodedata.normalize("NFC", str(name)).casefold()
+    return re.sub(r"[\s_.\-()\[\]]+", "_", folded.replace("°", " deg")).strip("_")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    cells: pd.DataFrame
+    """Columns are named as the user wrote them, and the index holds the row numbers that the user sees."""
+    path: Path | None = None
+    separator: Literal[",", ";", "\t", "|", " "] | None = None
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __contains__(self, column: str) -> bool:
+        return bool(self._matches(column))
+
+    @property
+    def columns(self) -> list[str]:
+        return self.cells.columns.tolist()
+
+    @property
+    def rows(self) -> Ints:
+        return self.cells.index.to_numpy(dtype=np.int64)
+
+    def require(self, *columns: str) -> None:
+        """Refuse the table if any of these columns is absent, naming them all."""
+        absent = [column for column in columns if column not in self]
+        if absent:
+            raise InputError(
+                f"{self.name} has no column {listing([repr(column) for column in absent])}. "
+                f"Its columns are {listing(self.columns, most=15)}.{suggestion(absent[0], self.columns)}"
+            )
+
+    def spelling(self, column: str) -> str:
+        """The column's name as the user wrote it."""
+        self.require(column)
+        matches = self._matches(column)
+        if len(matches) > 1:
+            raise InputError(f"{self.name} has {len(matches)} columns named '{column}'. Rename all but one.")
+        return matches[0]
+
+    def numbers(self, column: str) -> Floats:
+        """The column as finite numbers, with NaN for blanks and NA."""
+        values = self.unbounded_numbers(column)
+        self.refuse(column, np.isinf(values), "is not a finite number. Correct it or leave the cell blank")
+        return values
+
+    def unbounded_numbers(self, column: str) -> Floats:
+        """As `numbers`, but infinities are let through."""
+        cells = self.cells[self.spelling(column)]
+        if cells.dtype.kind in "fiub":
+            return cells.to_numpy(dtype=float, na_value=np.nan, copy=True)
+        text = cells.astype(object).where(cells.notna(), "").astype(str)
+        values = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)
+        odd = np.isnan(values)
+        if odd.any():
+            tidied = text[odd].str.translate(_TYPOGRAPHY).str.strip().str.removeprefix("'")
+            if tidied.str.contains(",", regex=False).any():
+                self._check_decimal_commas(column, text.str.translate(_TYPOGRAPHY).str.strip())
+            values[odd] = pd.to_numeric(tidied.str.replace(",", ".", regex=False), errors="coerce")
+            odd[odd] = np.isnan(values[odd]) & ~tidied.str.casefold().isin(_MISSING).to_numpy()
+            self.refuse(column, odd, "is not a number. Correct it or leave the cell blank")
+        return values
+
+    def labels(self, column: str) -> Labels:
+        """The column as text, with '' for blanks. 'NA' and '007' are names like any other."""
+        codes, names = self.coded_labels(column)
+        return np.array(names, dtype=object)[codes]
+
+    def labels_or_blank(self, *names: str) -> Labels:
+        """The first of these columns that the table has, or blanks."""
+        column = next((name for name in names if name in self), None)
+        return np.full(len(self), "", dtype=object) if column is None else self.labels(column)
+
+    def coded_labels(self, column: str) -> tuple[Ints, list[str]]:
+        """The distinct labels in the order in which they appear, and each row's place among them."""
+        codes, distinct = pd.factorize(self.cells[self.spelling(column)], use_na_sentinel=False)
+        texts = ["" if pd.isna(cell) else restore(cell_text(cell)) for cell in distinct]
+        merged, names = pd.factorize(np.array(texts, dtype=object))
+        return merged[codes], list(names)
+
+    def refuse(self, column: str, bad: Bools, complaint: str) -> None:
+        """Raise if any cell is `bad`. The complaint follows the cell's text: 'is negative. Use …'."""
+        if bad.any():
+            self._refuse_first(column, np.flatnonzero(bad), complaint)
+
+    def without_blanks(self, columns: Iterable[Floats | Labels]) -> tuple[Bools, list[str]]:
+        """Which rows have a value in all of these columns, and a note that names the others, if any."""
+        complete = np.ones(len(self), dtype=bool)
+        for values in columns:
+            complete &= (values != "") if values.dtype == object else ~np.isnan(values)
+        dropped = self.rows[~complete].tolist()
+        note = f"Dropped {counted(len(dropped), 'row')} with blanks from {self.name}: {listing(dropped, 30)}."
+        return complete, [note] if dropped else []
+
+    def select(self, keep: Bools) -> "Table":
+        return replace(self, cells=self.cells[keep])
+
+    def _matches(self, column: str) -> list[str]:
+        alike = self._spellings.get(column_key(column), [])
+        return [name for name in alike if name == column] or alike
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for name in self.columns:
+            spellings.setdefault(column_key(name), []).append(name)
+        return spellings
+
+    def _refuse_first(self, column: str, places: NDArray[np.intp], complaint: str) -> NoReturn:
+        spelt = self.spelling(column)
+        cell = cell_text(self.cells[spelt].iloc[places[0]])[:60]
+        others = (
+            f" See also {'row' if len(places) == 2 else 'rows'} {listing(self.rows[places[1:]].tolist())}."
+        )
+        raise InputError(
+            f"{self.name}, row {self.rows[places[0]]}, column '{spelt}': '{cell}' {complaint}."
+            + (others if len(places) > 1 else "")
+        )
+
+    def _check_decimal_commas(self, column: str, text: "pd.Series[str]") -> None:
+        commas = text.str.contains(r"\d,\d|^-?,\d").to_numpy()
+        if text.str.contains(r"\.\d").any():
+            self.refuse(column, commas, "has a comma, and the column also has points. Use one decimal mark")
+        if self.separator != ";" and text[commas].str.fullmatch(_THOUSANDS_OR_DECIMALS).all():
+            self.refuse(
+                column, commas, "could have a decimal comma or a thousands comma. Use a point, or no mark"
+            )
+
+
+def cell_text(cell: object) -> str:
+    """A cell as its author typed it: spreadsheets store a 2 as 2.0, and macOS an é as two characters."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return unicodedata.normalize("NFC", str(cell).strip().replace("\xa0", " "))

@@ -1,0 +1,222 @@
+"""A batch of clips, each joined to the rows of the user's tables that speak of it."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from escapekit.core.errors import InputError, counted, listing
+from escapekit.core.parallel import map_parallel
+from escapekit.escapes.read import events
+from escapekit.tables.reader import TableSource, read_table
+from escapekit.tables.table import Table
+from escapekit.tracks.api.reading import TrackSource, read_tracks
+from escapekit.tracks.read.clip_tables import FILES, Moment, Plan, Scored, read_manifest, read_scored
+from escapekit.tracks.read.columns import first_of
+from escapekit.tracks.read.joining import read_recording
+from escapekit.tracks.read.raw import Camera
+from escapekit.tracks.read.recordings import Directory, Recording, as_one, find_recordings, is_paths
+from escapekit.tracks.read.threat_table import ThreatPath, read_threat_table
+from escapekit.tracks.tracks import Tracks
+
+Outcome = TypeVar("Outcome")
+_SCORED_COLUMNS = (*FILES, *events.EXPECTED, "onset_frame", "exclude", "no_response")
+_MOST_NOTES = 14
+
+
+class _Row(Protocol):
+    @property
+    def where(self) -> str: ...
+    @property
+    def file(self) -> str: ...
+
+
+Row = TypeVar("Row", bound=_Row)
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    recording: Recording
+    in_memory: TrackSource = ()
+    plans: list[Plan] = field(default_factory=list)
+    onsets: list[Scored] = field(default_factory=list)
+    corrections: list[Scored] = field(default_factory=list)
+    threat_paths: list[ThreatPath] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.recording.name
+
+    def read(self, camera: Camera) -> Tracks:
+        """The manifest knows this clip, so it overrides the options, as they override the file."""
+        stated: dict[str, Any] = {}
+        for plan in self.plans:
+            for name, value in plan.camera.items():
+                if stated.setdefault(name, value) != value:
+                    raise InputError(f"{plan.where} gives {self.name} another {name} than an earlier row.")
+        if self.recording.paths:
+            return read_recording(self.recording.paths, replace(camera, **stated))
+        return read_tracks(self.in_memory, **(vars(camera) | stated))
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    clips: list[Clip]
+    tables: list[Path]
+    notes: list[str]
+
+    def map(self, work: Callable[[Clip], Outcome], jobs: int | None) -> list[Outcome | InputError]:
+        """A clip that cannot be used gives its error, and stops the batch only if all of them do."""
+
+        def attempt(clip: Clip) -> Outcome | InputError:
+            try:
+                return work(clip)
+            except InputError as error:
+                return InputError(str(error))
+
+        outcomes = map_parallel(attempt, self.clips, jobs=jobs, label="Reading clips")
+        errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
+        if len(errors) == len(outcomes):
+            others = f" None of the {len(errors):,} clips could be used." if len(errors) > 1 else ""
+            raise InputError(f"{errors[0]}{others}")
+        return outcomes
+
+    def inputs(self, also_read: Iterable[str]) -> list[Path]:
+        tracks = [path for clip in self.clips for path in clip.recording.paths if os.access(path, os.R_OK)]
+        return list(dict.fromkeys([*self.tables, *tracks, *map(Path, also_read)]))
+
+
+def gather(
+    sources: TrackSource,
+    *,
+    one_recording: bool,
+    manifest: TableSource | None,
+    onsets: TableSource | None = None,
+    behaviour: str | None = None,
+    corrections: TableSource | None = None,
+    threat_table: TableSource | None = None,
+) -> Batch:
+    if behaviour is not None and onsets is None:
+        raise InputError("--behaviour chooses among scored events. Give them with --onsets.")
+    read: dict[str, tuple[Table, Sequence[Any]]] = {}
+    if manifest is not None:
+        read["plans"] = read_manifest(manifest)
+    if onsets is not None:
+        read["onsets"] = _read_onsets(onsets, behaviour)
+    if corrections is not None:
+        read["corrections"] = _read_onsets(corrections, None)
+    if threat_table is not None:
+        read["threat_paths"] = read_threat_table(threat_table)
+    tables = [table.path for table, _ in read.values() if table.path]
+    if is_paths(sources):
+        found = find_recordings(
+            sources, ignore=tables, named={row.file for _, rows in read.values() for row in rows}
+        )
+        clips = [Clip(recording) for recording in ([as_one(found)] if one_recording else found)]
+    else:
+        clips = [Clip(Recording("tracks", (), ("tracks",)), sources)]
+    directory, notes = Directory([clip.recording for clip in clips]), []
+    for kind, (table, rows) in read.items():
+        notes += _share_out(
+            table, rows, [getattr(clip, kind) for clip in clips], directory, kind == "threat_paths"
+        )
+    for kind, consequence in (
+        ("plans", "the manifest"),
+        ("onsets", "the onsets, so they count as no response"),
+    ):
+        if kind in read and (absent := [clip.name for clip in clips if not getattr(clip, kind)]):
+            notes.append(f"{counted(len(absent), 'clip')} had no row in {consequence}: {listing(absent)}.")
+    if conditions := list({name: 0 for clip in clips for plan in clip.plans for name in plan.conditions}):
+        notes.append(f"Kept from the manifest as conditions only: {listing(conditions, 30)}.")
+    if copies := [path.name for clip in clips for path in clip.recording.copies]:
+        notes.append(
+            f"Passed over {counted(len(copies), 'file')} of recordings read already: {listing(copies, 4)}."
+        )
+    return Batch(clips, tables, notes)
+
+
+def pooled_notes(of_each_clip: Sequence[Sequence[str]]) -> list[str]:
+    """Each note once, with the number of clips unless it holds for all."""
+    counts = Counter(note for notes in of_each_clip for note in notes)
+    commonest = dict(counts.most_common(_MOST_NOTES))
+    places = {note: place for notes in of_each_clip for place, note in enumerate(notes)}
+    notes = [
+        note if times == len(of_each_clip) else f"In {counted(times, 'clip')}: {note}"
+        for note, times in sorted(commonest.items(), key=lambda item: places[item[0]])
+    ]
+    rest = len(counts) - len(commonest)
+    return notes + [
+        f"{counted(rest, 'rarer note')} left out; the table has each clip's rate and scale."
+    ] * bool(rest)
+
+
+def describe(tracks: Tracks) -> dict[str, object]:
+    """The columns that say how a clip was read."""
+    per_mm = 1e-3 / tracks.origin.unit if tracks.scaled else np.nan
+    return {"format": tracks.origin.format, "fps": tracks.fps or np.nan, "units_per_mm": per_mm}
+
+
+def described(argument: object) -> object:
+    """An argument as run.json records it: data in memory only by their kind."""
+    plain = argument is None or isinstance(argument, int | float) or is_paths(argument)
+    return argument if plain else f"<{type(argument).__name__}>"
+
+
+def _read_onsets(source: TableSource, behaviour: str | None) -> tuple[Table, list[Scored]]:
+    table = read_table(source, _SCORED_COLUMNS)
+    if not (
+        events.is_boris(table) or behaviour or first_of(table, ["start_s", "time_s", "behaviour", "behavior"])
+    ):
+        return table, read_scored(table)
+    scored, videos = events.events_of(table, behaviour), dict[str, str]()
+    for observation, video in zip(scored.observation, scored.recording, strict=True):
+        if videos.setdefault(observation, video) != video and events.is_boris(table):
+            raise InputError(
+                f"{table.name} plays several videos in one observation, so its times are not those of each "
+                "video. Score each as an observation of its own."
+            )
+    columns = (
+        scored.table.rows,
+        scored.recording,
+        scored.observation,
+        scored.individual,
+        scored.onset_s,
+        scored.end_s,
+    )
+    return table, [
+        Scored(
+            where=f"{table.name}, row {row}",
+            file=video or observation,
+            individual=who,
+            onset=None if np.isnan(onset) else Moment(onset),
+            end=None if np.isnan(end) else Moment(end),
+        )
+        for row, video, observation, who, onset, end in zip(*columns, strict=True)
+    ]
+
+
+def _share_out(
+    table: Table, rows: Sequence[Row], of_clips: list[list[Row]], directory: Directory, may_serve_all: bool
+) -> list[str]:
+    """Add each row to its clip's list, and name the rows that fit no clip."""
+    unmatched = []
+    for row in rows:
+        if not row.file and len(of_clips) > 1 and not may_serve_all:
+            raise InputError(f"{row.where} does not say which clip it is about. Add a column 'file'.")
+        place = directory.find(row.file, row.where) if row.file else None
+        if row.file and place is None:
+            unmatched.append(f"'{row.file}' ({row.where.rpartition(', ')[2]})")
+            continue
+        for of_clip in of_clips if place is None else [of_clips[place]]:
+            of_clip.append(row)
+    if rows and len(unmatched) == len(rows):
+        raise InputError(
+            f"{table.name} names none of the clips. It has {listing(unmatched, 3)}, and the clips are "
+            f"{listing(directory.names, 3)}. Give each row the name of its video or of its file of tracks."
+        )
+    note = f"{counted(len(unmatched), 'row')} of {table.name} matched no clip: {listing(unmatched, 30)}."
+    return [note] if unmatched else []

@@ -1,0 +1,147 @@
+"""How well each animal was tracked, before anything is measured."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from escapekit.core.errors import InputError
+from escapekit.reporting.page import Listing, Page
+from escapekit.reporting.result import Plots, Result, Run
+from escapekit.tables.reader import TableSource
+from escapekit.tables.run_folder import Content
+from escapekit.tracks.api.batch import Clip, describe, described, gather, pooled_notes
+from escapekit.tracks.api.clips import Clips, unpacked
+from escapekit.tracks.api.reading import TrackOptions, TrackSource, split_options
+from escapekit.tracks.cleaning import Cleaning, clean
+from escapekit.tracks.quality import ORDINARY_FPS, Overview, assess, overview_of
+from escapekit.tracks.read.raw import Camera
+from escapekit.tracks.report import check as text
+
+_MOST_DRAWN = 4
+_COUNTS = ("frames", "keypoints", "missing_points", "longest_gap_frames", "jumps", "flips")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class TrackCheck(Result):
+    """The quality of tracks."""
+
+    command: ClassVar[str] = "tracks check"
+
+    quality: pd.DataFrame
+    """quality.csv: a row for each animal in each clip."""
+    _overviews: Mapping[str, Overview]
+
+    def summary(self) -> Listing:
+        return text.summary(self.quality)
+
+    def _files(self) -> Mapping[str, Content]:
+        return {"quality.csv": self.quality}
+
+    def _plots(self) -> Plots:
+        from escapekit.tracks.plots import overview
+
+        return {
+            f"clip{number}": partial(overview, name, drawn)
+            for number, (name, drawn) in enumerate(self._overviews.items(), 1)
+        }
+
+    def _page(self) -> Page:
+        return text.page(self.quality, dict(zip(self.figures, self._overviews, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Checked:
+    rows: list[dict[str, Any]]
+    notes: Sequence[str]
+    files: Sequence[str]
+    overview: Overview
+
+
+def check_tracks(
+    tracks: TrackSource | Clips,
+    *,
+    manifest: TableSource | None = None,
+    one_recording: bool = False,
+    jobs: int | None = None,
+    **options: Unpack[TrackOptions],
+) -> TrackCheck:
+    """Count each animal's missing points, gaps, jumps and flips, and draw its path, speed and heading.
+
+    Args:
+        tracks: Files and folders, `read_clips`' result, or one recording as `read_tracks` takes it.
+        manifest: A table of each clip's `fps`, `px_per_mm`, `y` and `view`, as for `find_escapes`.
+        one_recording: The files are one recording, with an animal in each, whatever their names.
+        jobs: Threads to use. Results do not depend on it.
+        **options: How to read and clean the tracks. See `clean_tracks`. Without a frame rate, times are
+            counted in frames.
+    """
+    tracks, manifest, one_recording, options = unpacked(tracks, manifest, one_recording, options)
+    camera, cleaning = split_options(options)
+    batch = gather(tracks, one_recording=one_recording, manifest=manifest)
+    outcomes = batch.map(lambda clip: _check(clip, camera, replace(cleaning, find_jumps=True)), jobs)
+    rows, checked = [], {}
+    for clip, outcome in zip(batch.clips, outcomes, strict=True):
+        if isinstance(outcome, InputError):
+            rows.append({"file": clip.name, "individual": "", "problems": f"unreadable: {outcome}"})
+        else:
+            rows += outcome.rows
+            checked[clip.name] = outcome
+    first = next(iter(checked.values())).rows[0]
+    columns = [
+        *(name for name in first if name != "problems"),
+        *{name: 0 for row in rows for name in row if name not in first},
+    ]
+    table = pd.DataFrame(rows, columns=[*columns, "problems"])
+    table = table.astype(dict.fromkeys(_COUNTS, "Int64" if len(checked) < len(outcomes) else "int64"))
+    # The first clip shows the usual case, and the others the worst.
+    ranked = sorted(
+        list(checked)[1:], key=lambda name: -sum(len(row["problems"]) for row in checked[name].rows)
+    )
+    arguments = {"tracks": described(tracks), "manifest": described(manifest), "one_recording": one_recording}
+    return TrackCheck(
+        run=Run(
+            arguments | dict(options), inputs=batch.inputs(name for c in checked.values() for name in c.files)
+        ),
+        verdict=text.verdict(table),
+        notes=[*pooled_notes([clip.notes for clip in checked.values()]), *batch.notes],
+        quality=table,
+        _overviews={name: checked[name].overview for name in [next(iter(checked)), *ranked][:_MOST_DRAWN]},
+    )
+
+
+def _check(clip: Clip, camera: Camera, cleaning: Cleaning) -> _Checked:
+    tracks = clip.read(camera)
+    if tracks.fps is None and cleaning.max_gap_s is not None:
+        raise InputError(
+            f"{tracks.origin.name} does not state its frame rate, which --max-gap needs. Give --fps."
+        )
+    cleaned = clean(replace(tracks, fps=tracks.fps or ORDINARY_FPS), cleaning)
+    missing = np.isnan(tracks.positions[..., 0]).sum(axis=0).sum(axis=1)
+    unit, per = "m" if tracks.scaled else "px", "s" if tracks.fps else "frame"
+    rows = []
+    for place, name in enumerate(tracks.individuals):
+        found = assess(cleaned, place)
+        row = {
+            "file": clip.name,
+            "individual": name,
+            "frames": len(tracks),
+            "keypoints": len(tracks.keypoints),
+            "missing_points": missing[place],
+            "missing_share": found.missing_share,
+            "longest_gap_frames": found.longest_gap,
+            "longest_gap_s": found.longest_gap / (tracks.fps or np.nan),
+            "leaves_the_image": found.leaves_the_image,
+            "jumps": found.jumps,
+            "flips": found.flips,
+            "heading_from": cleaned.heading_source[place],
+            "head_first_share": found.head_first_share,
+            f"body_length_{unit}": cleaned.body_length[place],
+            f"top_speed_{unit}_{per}": found.top_step * (tracks.fps or 1),
+            **describe(tracks),
+        }
+        rows.append(row | {"problems": text.problems(row)})
+    return _Checked(rows, cleaned.notes, tracks.origin.files, overview_of(cleaned, tracks.fps))

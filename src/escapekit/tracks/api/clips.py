@@ -1,0 +1,76 @@
+"""A batch of clips with its manifest and options, named once for every analysis."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Unpack, cast
+
+from escapekit.core.errors import counted, listing
+from escapekit.tables.reader import TableSource
+from escapekit.tracks.api.batch import Clip, gather
+from escapekit.tracks.api.reading import TrackOptions, TrackSource, split_options
+from escapekit.tracks.read.recordings import Directory
+from escapekit.tracks.tracks import Tracks
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Clips(Mapping[str, Tracks]):
+    """Clips for `find_escapes` and `check_tracks`. `clips[name]` reads one, by its file's or video's name."""
+
+    _source: TrackSource
+    _manifest: TableSource | None
+    _one_recording: bool
+    _options: TrackOptions
+    _clips: list[Clip]
+    _directory: Directory
+
+    def __getitem__(self, name: str) -> Tracks:
+        place = self._directory.find(name, "The name")
+        if place is None:
+            raise KeyError(name)
+        return self._clips[place].read(split_options(self._options)[0])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._directory.names)
+
+    def __len__(self) -> int:
+        return len(self._clips)
+
+    def __repr__(self) -> str:
+        return f"<{counted(len(self), 'clip')}: {listing(list(self), 3)}>"
+
+
+def read_clips(
+    tracks: TrackSource,
+    *,
+    manifest: TableSource | None = None,
+    one_recording: bool = False,
+    **options: Unpack[TrackOptions],
+) -> Clips:
+    """Find the recordings of a batch, and match the manifest's rows to them. Each is read when it is used.
+
+    Args:
+        tracks: Files and folders of tracks.
+        manifest: A table with a row for each clip. `find_escapes` describes its columns.
+        one_recording: The files are one recording, with an animal in each, whatever their names.
+        **options: How to read and clean the tracks. See `clean_tracks`.
+    """
+    split_options(options)
+    source = unpacked(tracks, manifest, one_recording, options)[0]
+    clips = gather(source, one_recording=one_recording, manifest=manifest).clips
+    return Clips(source, manifest, one_recording, options, clips, Directory([c.recording for c in clips]))
+
+
+def unpacked(
+    tracks: TrackSource | Clips, manifest: TableSource | None, one_recording: bool, options: TrackOptions
+) -> tuple[TrackSource, TableSource | None, bool, TrackOptions]:
+    """The same arguments, with what they leave open taken from `tracks` if it came from `read_clips`."""
+    if not isinstance(tracks, Clips):
+        # Path.glob gives an iterator.
+        return list(tracks) if isinstance(tracks, Iterator) else tracks, manifest, one_recording, options
+    given = {name: value for name, value in options.items() if value is not None}
+    return (
+        tracks._source,
+        tracks._manifest if manifest is None else manifest,
+        one_recording or tracks._one_recording,
+        cast(TrackOptions, {**tracks._options, **given}),
+    )

@@ -1,0 +1,188 @@
+"""Users' tables about a batch of clips: the manifest, and corrections to what was found."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from escapekit.core.arrays import Bools, Floats
+from escapekit.core.errors import InputError
+from escapekit.tables.reader import TableSource, read_table
+from escapekit.tables.table import Labels, Table, column_key
+from escapekit.tracks.read.columns import METRES, first_of
+
+FILES = ("file", "clip", "video", "filename", "file_name", "recording")
+_SECONDS = {"s": 1.0, "time_s": 1.0, "ms": 1e-3, "time_ms": 1e-3}
+_CHOICES = {"y": ("up", "down"), "view": ("above", "below")}
+_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0", "", "na")
+_MANIFEST = (
+    *("individual", "animal", "exclude", "fps", "px_per_mm", "mm_per_px", "y", "view"),
+    *("threat", "threat_x", "threat_y"),
+    *(f"stimulus_{unit}" for unit in (*_SECONDS, "frame")),
+)
+_STIMULUS, _PIXELS = "stim(?:ulus)?(?:_onset|_start|_on)?(?:_time)?", "(?:px|pix|pixels?)"
+# A setting that was taken for a condition would be ignored without a word.
+_OTHER_NAMES = {
+    "fps": "frame_?rate(?:_hz|_fps)?|frames_per_s(?:ec|econd)?",
+    "px_per_mm": f"(?:scale_)?{_PIXELS}(?:/|_per_|_)mm",
+    "mm_per_px": f"(?:scale_)?mm(?:/|_per_|_){_PIXELS}",
+    "animal": "(?:animal|fish|larva|subject)_id",
+    "stimulus_s": f"{_STIMULUS}_(?:s|secs?|seconds)",
+    "stimulus_ms": f"{_STIMULUS}_ms",
+    "stimulus_frame": f"{_STIMULUS}_frames?",
+    "stimulus_time": "stim(?:ulus)?_(?:onset|time|onset_time)",
+    "threat_x": f"threat_x_{_PIXELS}",
+    "threat_y": f"threat_y_{_PIXELS}",
+}
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A time in a clip, which a user may know in seconds or in frames."""
+
+    value: float
+    in_frames: bool = False
+
+    def seconds(self, fps: float) -> float:
+        return self.value / fps if self.in_frames else self.value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """What one row says of a clip, or of one individual in it."""
+
+    where: str = ""
+    file: str = ""
+    individual: str = ""
+    stimulus: Moment | None = None
+    exclude: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Entry):
+    """A row of the manifest."""
+
+    animal: str = ""
+    threat: str = ""
+    threat_at: tuple[float, float] | None = None
+    camera: Mapping[str, Any] = field(default_factory=dict)
+    conditions: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scored(Entry):
+    """An onset that the user gives, or their word that there is none."""
+
+    onset: Moment | None = None
+    end: Moment | None = None
+    no_response: bool = False
+
+
+def read_manifest(source: TableSource) -> tuple[Table, list[Plan]]:
+    table = read_table(source, (*FILES, *_MANIFEST))
+    names = {
+        name: usual
+        for usual, pattern in _OTHER_NAMES.items()
+        for name in table.columns
+        if usual not in table and re.fullmatch(pattern, column_key(name))
+    }
+    table = replace(table, cells=table.cells.rename(columns=names))
+    if "threat_x" not in table and (metric := first_of(table, [f"threat_x_{unit}" for unit in METRES])):
+        raise InputError(
+            f"{table.name} has '{metric}'. Give the threat's place in the tracker's own coordinates, as "
+            "threat_x and threat_y."
+        )
+    if ("threat_x" in table) != ("threat_y" in table):
+        table.require("threat_x", "threat_y")
+    x, y = _numbers(table, "threat_x"), _numbers(table, "threat_y")
+    table.refuse("threat_y", np.isnan(x) != np.isnan(y), "does not go with threat_x. Give both or neither")
+    camera: dict[str, list[Any]] = {name: _chosen(table, name) for name in _CHOICES}
+    fps, scale, inverse = (_positive(table, name) for name in ("fps", "px_per_mm", "mm_per_px"))
+    grouped = [bool(re.fullmatch(r"[1-9]\.\d00", cell)) for cell in table.labels_or_blank("fps")]
+    table.refuse("fps", np.array(grouped), "could have a thousands point. Write it as 1000, or as 1")
+    camera["fps"] = np.nan_to_num(fps).tolist()
+    camera["px_per_mm"] = np.nan_to_num(np.where(np.isnan(scale), 1 / inverse, scale)).tolist()
+    known = {first_of(table, FILES), *_MANIFEST}
+    conditions = {name: table.labels(name) for name in table.columns if column_key(name) not in known}
+    animals, threats = table.labels_or_blank("animal"), table.labels_or_blank("threat")
+    return table, [
+        Plan(
+            **entry,
+            animal=animals[row],
+            threat=threats[row],
+            threat_at=None if math.isnan(x[row]) else (x[row], y[row]),
+            camera={name: values[row] for name, values in camera.items() if values[row]},
+            conditions={name: values[row] for name, values in conditions.items()},
+        )
+        for row, entry in enumerate(_entries(table, need_files=True))
+    ]
+
+
+def read_scored(table: Table) -> list[Scored]:
+    """Onsets in seconds or frames, with the columns that say there is none."""
+    if not any(map(table.__contains__, ("onset_s", "onset_ms", "onset_frame", "exclude", "no_response"))):
+        table.require("onset_s")
+    onsets, ends, silent = _moments(table, "onset"), _moments(table, "end"), _ticked(table, "no_response")
+    return [
+        Scored(**entry, onset=onsets[row], end=ends[row], no_response=silent[row])
+        for row, entry in enumerate(_entries(table, need_files=False))
+    ]
+
+
+def _entries(table: Table, *, need_files: bool) -> list[dict[str, Any]]:
+    column = first_of(table, FILES) or FILES[0]
+    files: Labels = table.labels(column) if need_files else table.labels_or_blank(column)
+    if column in table:
+        table.refuse(column, files == "", "is blank. Name the clip, or remove the row")
+    cells: dict[str, Any] = {
+        "where": [f"{table.name}, row {row}" for row in table.rows],
+        "file": files,
+        "individual": table.labels_or_blank("individual"),
+        "stimulus": _moments(table, "stimulus"),
+        "exclude": _ticked(table, "exclude"),
+    }
+    return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+
+
+def _moments(table: Table, what: str) -> list[Moment | None]:
+    units = {f"{what}_{unit}": size for unit, size in {**_SECONDS, "frame": 1.0}.items()}
+    if (vague := first_of(table, [f"{what}_time"])) and not first_of(table, units):
+        raise InputError(
+            f"{table.name} does not state the unit of '{vague}'. Name it {what}_s or {what}_frame."
+        )
+    moments: list[Moment | None] = [None] * len(table)
+    for column in (column for column in units if column in table):
+        values = table.numbers(column) * units[column]
+        table.refuse(column, (values < 0) | (values > 1e12), "is not in the clip. Count from its start")
+        taken = np.array([moment is not None for moment in moments])
+        table.refuse(column, taken & ~np.isnan(values), f"gives the {what} a second time. Keep one")
+        for row in np.flatnonzero(~np.isnan(values)):
+            moments[row] = Moment(float(values[row]), column.endswith("frame"))
+    return moments
+
+
+def _numbers(table: Table, column: str) -> Floats:
+    return table.numbers(column) if column in table else np.full(len(table), np.nan)
+
+
+def _positive(table: Table, column: str) -> Floats:
+    values = _numbers(table, column)
+    table.refuse(column, values <= 0, "is not above 0. Correct it or leave the cell blank")
+    return values
+
+
+def _words(table: Table, column: str, allowed: tuple[str, ...], choices: str) -> list[str]:
+    words = [word.casefold() for word in table.labels_or_blank(column)]
+    table.refuse(column, ~np.isin(words, allowed), f"is not understood. Write {choices}, or leave it blank")
+    return words
+
+
+def _chosen(table: Table, column: str) -> list[str]:
+    return _words(table, column, (*_CHOICES[column], ""), " or ".join(_CHOICES[column]))
+
+
+def _ticked(table: Table, column: str) -> Bools:
+    return np.isin(_words(table, column, (*_YES, *_NO), "yes or no"), _YES)

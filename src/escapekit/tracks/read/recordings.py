@@ -1,0 +1,216 @@
+"""Which files in a folder make up which recording, and what a user's table may call it."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePath, PurePosixPath
+from typing import TypeGuard
+
+from escapekit.core.errors import InputError, listing
+from escapekit.tables.files import FilePath, reading
+from escapekit.tables.run_folder import RECORD
+from escapekit.tracks.read.columns import ANIMAL_NAME, ROLE_NAME, name_key
+
+MOST_FILES = 200_000
+
+# Of several copies, the one that keeps the most digits is read.
+_SUFFIXES = (".h5", ".hdf5", ".nc", ".npz", ".npy", ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".slp")
+_VIDEOS = r"\.(?:mp4|avi|mov|mkv|cine|mpe?g|wmv|m4v|mts|tiff?|pv)"
+_ADDED_BY_TRACKERS = re.compile(
+    r"^.*?\.\d{3}_(?=.*\.analysis$)|(?:DLC_|DeepCut_).*shuffle.*|_?xypts$|[_.-]filtered$|\.analysis$"
+    rf"|(?:{_VIDEOS})?\.predictions|{_VIDEOS}$",
+    re.IGNORECASE,
+)
+_NOT_TRACKS = re.compile(
+    r"^(?:areas|id_probabilities|CollectedData_.*)$|(?:xyzpts|xyzres|offsets|_skeleton|_statistics|_memory)$"
+    r"|_(?:posture|visual_field|recognition|tracklet_images)_"
+)
+# idtracker.ai names every session's files alike. The best of them comes first.
+_SESSION_FILES = (
+    *("validated", "trajectories_validated", "without_gaps", "trajectories_wo_gaps"),
+    *("trajectories", "trajectories_tidy", "with_gaps"),
+)
+_FOLDER_OF_COPIES = re.compile(r"(?:.*_)?csv|h5|npz|(?:un)?filtered|trajectories", re.IGNORECASE)
+_ONE_ANIMAL = re.compile(rf"(?:(.+?)[ _.-]+)?({ANIMAL_NAME}|{ROLE_NAME})", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    """Its file, or the common part of its files' names, from the folder that was given."""
+    paths: tuple[Path, ...]
+    """One file, or one for each animal."""
+    key: tuple[str, ...]
+    """Its folders and the name of its video."""
+    copies: tuple[Path, ...] = ()
+    """Other files of the same recording, which are not read."""
+
+
+def find_recordings(
+    sources: FilePath | Sequence[FilePath], *, ignore: Collection[Path] = (), named: Collection[str] = ()
+) -> list[Recording]:
+    """The recordings in these files and folders. A file that is `named` is a recording by itself."""
+    sources = [sources] if isinstance(sources, str | os.PathLike) else sources
+    given = [path for source in sources for path in _matches(Path(source))]
+    unwanted = {path.resolve() for path in ignore}
+    files = {path.resolve(): path for source in given for path in _files_in(source)}
+    if not files.keys() - unwanted:
+        raise InputError(
+            f"No files of tracks ({', '.join(_SUFFIXES)}) are in {listing(given) or 'the list'}."
+        )
+    root = os.path.commonpath([_absolute(path if path.is_dir() else path.parent) for path in given])
+    copies: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+    for real, path in files.items():
+        if real not in unwanted:
+            copies[_file_key(_absolute(path))].append(path)
+    apart = {label_key(label)[-1] for label in named}
+    groups: dict[tuple[str, ...], list[tuple[tuple[str, ...], list[Path]]]] = defaultdict(list)
+    for key, paths in copies.items():
+        paths.sort(key=_preference)
+        video = None if key[-1] in apart else _video_of_one_animal(paths[0])
+        groups[key if video is None else (*key[:-1], name_key(video), "")].append((key, paths))
+    return sorted(
+        (_recording(*group, root) for group in groups.items()), key=lambda found: natural(found.name)
+    )
+
+
+class Directory:
+    """Finds the recording that a cell of a user's table means."""
+
+    def __init__(self, recordings: Sequence[Recording]) -> None:
+        self.names = [recording.name for recording in recordings]
+        self._exact = {name: place for place, name in enumerate(self.names)}
+        self._by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for place, recording in enumerate(recordings):
+            for start in range(len(recording.key)):
+                self._by_ending[recording.key[start:]].append(place)
+
+    def find(self, label: str, where: str) -> int | None:
+        """The recording's place. Folders that no recording has, such as the videos', are passed over."""
+        if label in self._exact:
+            return self._exact[label]
+        key = label_key(label)
+        # A short path to another folder means another recording, but a full one is only where the video was.
+        starts = range(len(key)) if re.match(r"[/\\]|\w:", label) or re.search(_VIDEOS, label, re.I) else [0]
+        found = next((self._by_ending[key[start:]] for start in starts if key[start:] in self._by_ending), [])
+        if len(found) > 1:
+            raise InputError(
+                f"{where}: '{label}' could be {listing([self.names[n] for n in found])}. Add its folder."
+            )
+        return found[0] if found else None
+
+
+def is_paths(source: object) -> TypeGuard[FilePath | Sequence[FilePath]]:
+    items = source if isinstance(source, list | tuple) else [source]
+    return all(isinstance(item, str | os.PathLike) for item in items)
+
+
+def as_one(found: Sequence[Recording]) -> Recording:
+    """Files of one animal each as one recording, named after their folder."""
+    if len(found) == 1:
+        return found[0]
+    paths, copies = (tuple(path for r in found for path in getattr(r, kind)) for kind in ("paths", "copies"))
+    return Recording(_absolute(paths[0]).parent.name, paths, found[0].key[:-1], copies)
+
+
+def label_key(label: str) -> tuple[str, ...]:
+    return _file_key(PurePosixPath(label.strip().replace("\\", "/")))
+
+
+def animal_name(path: Path) -> str:
+    """What a file of one animal calls it."""
+    match = _ONE_ANIMAL.fullmatch(path.stem)
+    return re.sub(r"^id(?=\d)", "", match[2]) if match else path.stem
+
+
+def natural(name: str) -> str:
+    """A key that sorts clip2 before clip10."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name)
+
+
+def _absolute(path: Path) -> Path:
+    """Links are not followed, because a link's own name is the one that the user knows."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _matches(source: Path) -> list[Path]:
+    """Windows' shells and Python leave a pattern such as *.csv as it is."""
+    with suppress(OSError, ValueError):
+        if not source.exists():
+            return sorted(Path(source.anchor).glob(str(source.relative_to(source.anchor)))) or [source]
+    return [source]
+
+
+def _files_in(source: Path) -> Iterator[Path]:
+    with reading(source):
+        source.stat()
+    if not source.is_dir():
+        yield source
+        return
+    seen = 0
+    for folder, folders, names in os.walk(source):
+        seen += len(names)
+        if seen > MOST_FILES:
+            raise InputError(
+                f"{source} has over {MOST_FILES:,} files. Give the folders that hold the tracks."
+            )
+        session = "trajectories" in folders and Path(folder).name.startswith("session_")
+        folders[:] = ["trajectories"] if session else [name for name in folders if not name.startswith(".")]
+        if session or (RECORD in names and folder != str(source)):
+            continue
+        for path in (Path(folder, name) for name in names if not name.startswith((".", "~$"))):
+            if path.suffix.lower() in _SUFFIXES and not _NOT_TRACKS.search(path.stem) and path.is_file():
+                yield path
+
+
+def _file_key(path: PurePath) -> tuple[str, ...]:
+    stem = path.stem if path.suffix.lower() in _SUFFIXES else path.name
+    folders = [part for part in path.parent.parts if not _FOLDER_OF_COPIES.fullmatch(part)]
+    if stem in _SESSION_FILES and folders:
+        stem = folders.pop().removeprefix("session_")
+    return tuple(name_key(part) for part in (*folders, _ADDED_BY_TRACKERS.sub("", stem) or stem))
+
+
+def _preference(path: Path) -> tuple[object, ...]:
+    """A filter blunts a fast start, so unfiltered tracks come first, and then those with identities."""
+    suffix = path.suffix.lower()
+    return (
+        "filtered" in (path.parent.name + path.stem).lower().replace("unfiltered", ""),
+        not re.search(r"_(?:el|bx|sk)(?:_|$)", path.stem),
+        _SESSION_FILES.index(path.stem) if path.stem in _SESSION_FILES else 0,
+        _SUFFIXES.index(suffix) if suffix in _SUFFIXES else len(_SUFFIXES),
+        path.name,
+    )
+
+
+def _video_of_one_animal(path: Path) -> str | None:
+    """'clip3' for clip3_fish2.csv or clip3_id0.npz. A bare fish2.csv is more likely a clip of its own."""
+    match = _ONE_ANIMAL.fullmatch(path.stem)
+    if not match or path.suffix.lower() not in (".npz", ".csv", ".tsv", ".txt"):
+        return None
+    try:
+        with path.open("rb") as file:
+            if re.match(
+                rb"\W*scorer|.*(?:individual|frame_idx|_cam1_|predator|threat|\bid\b)",
+                file.readline(1000),
+                re.I,
+            ):
+                return None
+    except OSError:
+        return None
+    return match[1] or ("" if re.fullmatch(ROLE_NAME, match[2], re.IGNORECASE) else None)
+
+
+def _recording(
+    key: tuple[str, ...], members: list[tuple[tuple[str, ...], list[Path]]], root: str
+) -> Recording:
+    paths = sorted((paths[0] for _, paths in members), key=lambda path: natural(path.name))
+    shown, key = paths[0], members[0][0] if len(members) == 1 else tuple(filter(None, key))
+    if len(members) > 1:
+        shown = shown.parent / (_video_of_one_animal(shown) or "")
+    name = Path(os.path.relpath(shown, root)).as_posix()
+    copies = tuple(path for _, paths in members for path in paths[1:])
+    return Recording(Path(root).name if name == "." else name, tuple(paths), key, copies)

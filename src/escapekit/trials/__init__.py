@@ -1,1 +1,0 @@
-"""Escapes as validated data: where the threat was, where it was going, and how the prey turned."""

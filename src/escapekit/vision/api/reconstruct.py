@@ -1,0 +1,234 @@
+"""`vision`: what every animal saw of every other, in every frame."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import InputError, require_range
+from escapekit.core.parallel import map_parallel, stream_parallel
+from escapekit.reporting.page import Listing, Page
+from escapekit.reporting.result import Plots, Result, Run
+from escapekit.tables.parquet import require_parquet, write_parquet
+from escapekit.tables.run_folder import Content, write_csv
+from escapekit.tracks.api.reading import TrackSource, clean_tracks
+from escapekit.tracks.read.recordings import find_recordings
+from escapekit.vision import report as text
+from escapekit.vision.api.tables import animals_table, distributions_table, pairs_table, views_table
+from escapekit.vision.options import SensingOptions, with_options
+from escapekit.vision.panorama import panorama
+from escapekit.vision.retina import EYE_X
+from escapekit.vision.scene import Scene
+from escapekit.vision.sensing import Sensing
+from escapekit.vision.sight import see
+from escapekit.vision.stimuli import STIMULI
+from escapekit.vision.survey import FIELDS, pairs_in, stretches_of, survey
+
+Stretch = tuple[str, slice]
+
+# Beyond this many rows the views are not kept, but found again when they are asked for.
+_MOST_ROWS_KEPT = 200_000
+_SHOWN_S, _MOST_FRAMES_SHOWN = 10.0, 2000
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class VisionResult(Result):
+    """What the animals saw. The long tables are made on request, a stretch of frames at a time."""
+
+    command = "vision"
+
+    animals: pd.DataFrame
+    """Each animal's mean degrees and stimuli, as `animals.csv`."""
+    distributions: pd.DataFrame
+    """Histograms of the stimuli over all visible pairs, as `distributions.csv`."""
+    sensing: Sensing
+    _scenes: Mapping[str, Scene]
+    _kept: Mapping[tuple[str, int], Floats]
+    _example: tuple[str, int, int]
+    _saves_pairs: bool
+    _jobs: int | None
+
+    @cached_property
+    def views(self) -> pd.DataFrame:
+        """A row for each viewer and frame, as `views.csv`."""
+        return pd.concat(self.iter_views(), ignore_index=True)
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """A row for each visible neighbour of each viewer and frame, as `pairs.parquet`. It can be huge."""
+        return pd.concat(self.iter_pairs(), ignore_index=True)
+
+    def iter_views(self) -> Iterator[pd.DataFrame]:
+        """`views` in pieces, in order of time, with bounded memory."""
+
+        def piece(name: str, scene: Scene, frames: slice) -> pd.DataFrame:
+            kept = self._kept.get((name, frames.start))
+            return views_table(name, scene, frames, survey(scene, frames).views if kept is None else kept)
+
+        return self._pieces(piece, "Listing the views")
+
+    def iter_pairs(self) -> Iterator[pd.DataFrame]:
+        """`pairs` in pieces, in order of time, with bounded memory."""
+        return self._pieces(
+            lambda name, scene, frames: pairs_table(name, scene, frames, pairs_in(scene, frames)),
+            "Listing the pairs",
+        )
+
+    def summary(self) -> Listing:
+        return text.short_listing(self.animals)
+
+    def _pieces(
+        self, make: Callable[[str, Scene, slice], pd.DataFrame], label: str
+    ) -> Iterator[pd.DataFrame]:
+        def piece(stretch: Stretch) -> pd.DataFrame:
+            return make(stretch[0], self._scenes[stretch[0]], stretch[1])
+
+        return stream_parallel(piece, _stretches(self._scenes), jobs=self._jobs, label=label)
+
+    def _write_views(self, path: Path) -> None:
+        for place, piece in enumerate(self.iter_views()):
+            write_csv(path, piece, append=place > 0)
+
+    def _files(self) -> Mapping[str, Content]:
+        files: dict[str, Content] = {"views.csv": self._write_views}
+        if self._saves_pairs:
+            files["pairs.parquet"] = lambda path: write_parquet(path, self.iter_pairs())
+        return files | {"animals.csv": self.animals, "distributions.csv": self.distributions}
+
+    def _plots(self) -> Plots:
+        from escapekit.vision import plots as draw
+
+        name, viewer, frame = self._example
+        scene = self._scenes[name]
+        reach = min(round(_SHOWN_S * scene.tracks.rate), _MOST_FRAMES_SHOWN) // 2
+        start, stop = max(0, frame - reach), min(len(scene), frame + reach + 1)
+        poses = scene.poses(start, stop)
+        sight, place = see(poses, viewer, scene.optics), frame - start
+        views = np.where(np.isnan(poses[1:, EYE_X, viewer, None]), np.nan, sight.views)
+        return {
+            "eye": lambda: draw.from_the_eye(
+                panorama(poses[place + 1], viewer, scene.optics), sight.take(np.array([place])), viewer, scene
+            ),
+            "time": lambda: draw.over_time(scene.tracks.time_s[start:stop], views, place),
+            "distributions": lambda: draw.distributions(self.distributions),
+            "conventions": draw.conventions,
+        }
+
+    def _page(self) -> Page:
+        name, viewer, frame = self._example
+        return text.vision_page(self.animals, self.distributions, name, self._scenes[name], viewer, frame)
+
+
+def reconstruct_vision(
+    source: TrackSource,
+    *,
+    sensing: Sensing | None = None,
+    rate_hz: float | None = None,
+    pairs: bool = False,
+    focal: str | None = None,
+    at_s: float | None = None,
+    jobs: int | None = None,
+    **options: Unpack[SensingOptions],
+) -> VisionResult:
+    """Each visible neighbour's size, loom, translation, bearing and distance, for every viewer and frame.
+
+    Args:
+        source: Anything that `read_tracks` reads, or files and folders that hold several recordings.
+        sensing: The bodies, the limits of sight and the smoothing. Its delay is not used here.
+        rate_hz: A frame rate to resample to. By default each recording keeps its own.
+        pairs: Whether `save` also writes `pairs.parquet`.
+        focal: The animal whose view the report shows; by default, the best tracked of the first recording.
+        at_s: The time that it shows; by default, the middle of that animal's track.
+        jobs: The number of threads; by default, all cores.
+        **options: Any field of `Sensing` by name, such as `body_length_mm=40`, and the options of
+            `clean_tracks`, such as `fps` and `px_per_mm`.
+    """
+    if pairs:
+        require_parquet()
+    asked, track_options = with_options(sensing or Sensing(), options)
+    sources = _recordings(source)
+
+    def build(name: str) -> tuple[Scene, list[str]]:
+        clean = clean_tracks(sources[name], resample_fps=rate_hz, **track_options)
+        scene = Scene(clean, asked)
+        return scene, [*clean.notes, *scene.notes]
+
+    built = map_parallel(build, list(sources), jobs=jobs, label="Reading the tracks")
+    scenes = {name: scene for name, (scene, _) in zip(sources, built, strict=True)}
+    if len({scene.tracks.scaled for scene in scenes.values()}) > 1:
+        raise InputError(
+            "Only some of the recordings state their scale. Give --px-per-mm, or run them apart."
+        )
+    example = _example(scenes, focal, at_s)
+    animals, distributions, kept = _survey_all(scenes, jobs)
+    used = next(iter(scenes.values())).sensing
+    inputs = [Path(file) for scene in scenes.values() for file in scene.tracks.origin.files]
+    arguments = {"files": inputs, "rate_hz": rate_hz, "pairs": pairs, "focal": focal, "at_s": at_s}
+    settings = {name: value for name, value in asdict(used).items() if name != "delay_s"}
+    return VisionResult(
+        run=Run({**arguments, **settings, **track_options}, inputs=inputs),
+        verdict=text.verdict(animals),
+        notes=text.distinct_notes([note for _, notes in built for note in notes]),
+        animals=animals,
+        distributions=distributions,
+        sensing=used,
+        _scenes=scenes,
+        _kept=kept,
+        _example=example,
+        _saves_pairs=pairs,
+        _jobs=jobs,
+    )
+
+
+def _recordings(source: TrackSource) -> Mapping[str, TrackSource]:
+    if isinstance(source, str | os.PathLike | Sequence):
+        return {recording.name: recording.paths for recording in find_recordings(source)}
+    return {"tracks": source}
+
+
+def _stretches(scenes: Mapping[str, Scene]) -> list[Stretch]:
+    return [(name, frames) for name, scene in scenes.items() for frames in stretches_of(scene)]
+
+
+def _survey_all(
+    scenes: Mapping[str, Scene], jobs: int | None
+) -> tuple[pd.DataFrame, pd.DataFrame, Mapping[tuple[str, int], Floats]]:
+    sizes = {name: len(scene.tracks.individuals) for name, scene in scenes.items()}
+    totals = {name: np.zeros((size, len(FIELDS))) for name, size in sizes.items()}
+    tracked = {name: np.zeros(size, dtype=np.int64) for name, size in sizes.items()}
+    keep = sum(len(scenes[name]) * size for name, size in sizes.items()) <= _MOST_ROWS_KEPT
+    stretches, kept, histograms = _stretches(scenes), {}, np.zeros(1, dtype=np.int64)
+    surveys = stream_parallel(
+        lambda one: survey(scenes[one[0]], one[1]), stretches, jobs=jobs, label="Seeing"
+    )
+    for (name, frames), found in zip(stretches, surveys, strict=True):
+        totals[name] += np.nansum(found.views, axis=0)
+        tracked[name] += np.count_nonzero(~np.isnan(found.views[..., 0]), axis=0)
+        histograms = histograms + found.histograms
+        if keep:
+            kept[name, frames.start] = found.views
+    animals = [animals_table(name, scene, totals[name], tracked[name]) for name, scene in scenes.items()]
+    return pd.concat(animals, ignore_index=True), distributions_table(histograms, STIMULI), kept
+
+
+def _example(scenes: Mapping[str, Scene], focal: str | None, at_s: float | None) -> tuple[str, int, int]:
+    """The recording, viewer and frame that the report shows."""
+    name = next(
+        (name for name, scene in scenes.items() if focal in scene.tracks.individuals), next(iter(scenes))
+    )
+    tracks, present = scenes[name].tracks, scenes[name].present
+    viewer = int(present.sum(axis=0).argmax()) if focal is None else tracks.individual(focal)
+    frames = np.flatnonzero(present[:, viewer])
+    if not len(frames):
+        whom = "any animal" if focal is None else focal
+        raise InputError(f"{tracks.origin.name} has no usable position of {whom}. Check --min-confidence.")
+    if at_s is None:
+        return name, viewer, int(frames[len(frames) // 2])
+    require_range("The time to show, in seconds,", at_s, tracks.time_s[0], tracks.time_s[-1])
+    return name, viewer, int(frames[np.abs(tracks.time_s[frames] - at_s).argmin()])
