@@ -21,6 +21,7 @@ plugins:
           paths: [src]
           options:
             heading_level: 2
+            force_inspection: true
             show_root_heading: true
             show_root_full_path: false
             separate_signature: true

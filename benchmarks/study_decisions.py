@@ -15,7 +15,7 @@ from benchmarks.shoals import exposure_of, first_responses, intercept_for, logit
 from escapekit.decisions.comparison import compare
 from escapekit.decisions.models import MODELS
 from escapekit.decisions.study import Study
-from escapekit.inference.resampling import percentile_interval
+from escapekit.inference.intervals import bootstrap_interval
 
 # The file states neither; these are usual for juvenile zebrafish in such an arena.
 FPS, PX_PER_MM, SENSING = 32, 2.5, ek.Sensing(body_length_mm=30)
@@ -68,7 +68,7 @@ def main(replicates=20):
                 winners[likelihood, off].append((truth, found.winner.rule.name))
             chances = study_of(exposure, onsets).chances("hazard")[0]
             (fit,) = compare(chances, [MODELS[truth]], folds=0, resamples=100, seed=replicate, jobs=1).fits
-            low, high = percentile_interval(fit.resampled.values)
+            low, high = bootstrap_interval(fit.resampled.values, int(chances.cluster.max()) + 1)
             estimates.append(fit.values)
             covered.append((low <= planted) & (planted <= high))
         summary = zip(

@@ -17,6 +17,8 @@ from .decisions.saved_fit import DecisionFit as DecisionFit
 from .escapes.api.escapes import Escapes as Escapes
 from .escapes.api.escapes import find_escapes as find_escapes
 from .escapes.api.simulate import simulate_clips as simulate_clips
+from .inference.fit import Fit as Fit
+from .loading import load_result as load_result
 from .mechanics.api.fish import ThreeLinkFish as ThreeLinkFish
 from .mechanics.api.gait import GaitResult as GaitResult
 from .mechanics.api.gait import simulate_gait as simulate_gait
@@ -25,6 +27,7 @@ from .mechanics.api.limit import turn_limit as turn_limit
 from .mechanics.api.predict import PredictionResult as PredictionResult
 from .mechanics.api.predict import predict_rotation as predict_rotation
 from .reporting.result import Result as Result
+from .reporting.saved import SavedResult as SavedResult
 from .strategies.api.choosing import STRATEGIES as STRATEGIES
 from .strategies.api.choosing import strategy as strategy
 from .strategies.api.compare import StrategyComparison as StrategyComparison

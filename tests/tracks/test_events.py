@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import escapekit as ek
-from escapekit.escapes.read.events import EXPECTED, events_of
 from escapekit.tables.reader import read_table
+from escapekit.tracks.read.events import EXPECTED, events_of
 
 
 def read_events(path, behaviour=None):

@@ -9,7 +9,8 @@ import numpy as np
 from escapekit.cascades.rules import Rule
 from escapekit.core.arrays import Bools, Floats, Ints
 from escapekit.core.errors import InputError
-from escapekit.inference.resampling import bootstrap_counts, percentile_interval
+from escapekit.inference.intervals import bootstrap_interval
+from escapekit.inference.resampling import bootstrap_counts
 
 BLOCKS = 100
 _RESAMPLES = 1000
@@ -74,8 +75,8 @@ def rmse_surface(responses: Responses, observed: Observed, rng: np.random.Genera
         for point, (sums, runs) in enumerate(zip(responses.sums, responses.counts, strict=True)):
             draws = (sums @ weights) / (runs @ weights)
             errors[point] = ((draws - target) ** 2).mean(axis=0)
-            bounds[:, point] = percentile_interval(
-                np.where(np.isnan(draws), simulated[point, :, None], draws)
+            bounds[:, point] = bootstrap_interval(
+                np.where(np.isnan(draws), simulated[point, :, None], draws), len(weights)
             )
     # A resample that lacks runs cannot tell two points apart.
     as_good = (~(errors > errors[best])).mean(axis=1) > 0.025

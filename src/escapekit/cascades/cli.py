@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Parameter
 
 import escapekit as ek
-from escapekit.cli.options import PRINT_ONLY, Jobs, Output, Seed, named_values
-from escapekit.cli.running import run_command
+from escapekit.cli.options import PRINT_ONLY, Jobs, Output, Seed, named_values, run_command
 from escapekit.core.errors import InputError, require_range
 
 app = App(name="cascades", help="How does a false alarm spread in a group? Simulations of agents that see.")

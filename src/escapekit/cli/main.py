@@ -1,45 +1,80 @@
 """The `escapekit` command."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
 import escapekit
-from escapekit.cascades import cli as cascades
+from escapekit.cli.flags import entry_point, flags_of
+from escapekit.core import spelling
+from escapekit.core.commands import Command, CommandGroup
 from escapekit.core.errors import InputError
-from escapekit.decisions import cli as decisions
-from escapekit.mechanics import cli as mechanics
-from escapekit.strategies import cli as strategies
-from escapekit.tracks import cli as tracks
-from escapekit.vision import cli as vision
+from escapekit.parts import COMMANDS, MENU
 
-app = App(
-    name="escapekit",
-    help="How animals escape: which way they flee and by what rule, from tracked video.",
-    version=escapekit.__version__,
-    help_format="plaintext",
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-app.command(strategies.demo)
-app.command(strategies.app)
-app.command(mechanics.app)
-app.command(tracks.app)
-app.command(vision.vision)
-app.command(decisions.app)
-app.command(cascades.app)
+# A message may point to an option of another command.
+_ALL_FLAGS = {
+    name: flag for command in COMMANDS.values() for name, flag in flags_of(command).items() if flag[0] == "-"
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    try:
-        app(arguments, exit_on_error=False, print_error=False)
-    except (InputError, CycloptsError) as error:
-        print(f"escapekit: {error}", file=sys.stderr)
-        sys.exit(2)
-    except KeyboardInterrupt:
-        print("escapekit: interrupted.", file=sys.stderr)
-        sys.exit(130)
+    """Run one command. The status is 2 for bad input, and 130 after Ctrl-C."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    command = COMMANDS.get(" ".join(words[:2])) or COMMANDS.get(" ".join(words[:1]))
+    with _spelling(command):
+        try:
+            app(words, exit_on_error=False, print_error=False)
+        except (InputError, CycloptsError) as error:
+            print(f"escapekit: {spelling.spelled(str(error))}", file=sys.stderr)
+            sys.exit(2)
+        except KeyboardInterrupt:
+            print("escapekit: interrupted.", file=sys.stderr)
+            sys.exit(130)
     sys.exit(0)
+
+
+@contextmanager
+def _spelling(command: Command | None) -> Iterator[None]:
+    token = spelling.flags.set(_ALL_FLAGS | (flags_of(command) if command else {}))
+    try:
+        yield
+    finally:
+        spelling.flags.reset(token)
+
+
+def _add(parent: App, entries: Sequence[Command | CommandGroup]) -> App:
+    for order, entry in enumerate(entries):
+        if isinstance(entry, CommandGroup):
+            parent.command(_add(App(name=entry.name, help=entry.help, sort_key=order), entry.commands))
+            continue
+        with _spelling(entry):
+            parent.command(entry_point(entry), name=entry.name.split()[-1], sort_key=order)
+    return parent
+
+
+app = _add(
+    App(
+        name="escapekit",
+        help="How animals escape: which way they flee and by what rule, from tracked video.",
+        version=escapekit.__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    ),
+    MENU,
+)
+
+# The parts whose options are not yet declared with `Option`.
+for _part, _entry in (
+    ("mechanics", "app"),
+    ("tracks", "app"),
+    ("vision", "vision"),
+    ("decisions", "app"),
+    ("cascades", "app"),
+):
+    if _undeclared := getattr(__import__(f"escapekit.{_part}.cli", fromlist=["cli"]), _entry, None):
+        app.command(_undeclared)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from escapekit.cli import terminal
 from escapekit.core.errors import InputError
 
 Words = Annotated[tuple[str, ...], Parameter(show_default=False)]
@@ -50,3 +51,7 @@ def named_numbers(option: str, words: Sequence[str]) -> dict[str, float]:
         return {name: float(value) for name, value in named.items()}
     except ValueError as error:
         raise InputError(f"{option} takes NAME=NUMBER ({error}).") from error
+
+
+def run_command(command: str, analysis: Any, output: Output) -> None:
+    terminal.run_command(command, analysis, output.out, not output.no_report)

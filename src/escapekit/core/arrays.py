@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and indexing that many parts need."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,3 +7,8 @@ Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+
+def evenly_spaced(length: int, most: int) -> Ints:
+    """At most `most` indices, spread evenly from the first of `length` items to the last."""
+    return np.unique(np.linspace(0, length - 1, most).astype(np.int64))

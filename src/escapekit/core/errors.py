@@ -6,7 +6,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 
 class InputError(ValueError):
-    """A file, table or argument that cannot be used. The message says where it is and how to mend it."""
+    """A file, table or argument that cannot be used. The message says where it is and how to fix it.
+
+    It names arguments in backticks, as Python spells them. The command line shows their flags instead.
+    """
 
 
 def listing(items: Sequence[object], most: int = 8) -> str:

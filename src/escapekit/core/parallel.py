@@ -21,21 +21,19 @@ Outcome = TypeVar("Outcome")
 progress_listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("progress", default=None)
 """Is told (what is being done, pieces finished, pieces in all). The command line sets it."""
 
-_MOST_JOBS = 4096
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def worker_count(jobs: int | None) -> int:
     """`jobs`, or else the number of cores that this process may use."""
     if jobs is not None:
-        require_range("The number of jobs", jobs, 1, _MOST_JOBS)
         return jobs
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def random_stream(seed: int, *key: int | str) -> np.random.Generator:
     """An independent generator for each key, so that no result depends on the order of the work."""
-    require_range("The seed", seed, 0)
+    require_range("`seed`", seed, 0)
     words = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in key]
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=words))
 

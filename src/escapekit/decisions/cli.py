@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 import escapekit as ek
-from escapekit.cli.options import PRINT_ONLY, Jobs, Output, Seed, named_values
-from escapekit.cli.running import run_command
+from escapekit.cli.options import PRINT_ONLY, Jobs, Output, Seed, named_values, run_command
 from escapekit.core.errors import InputError
 from escapekit.tracks.track_options import AS_IN_THE_FILE, TrackFlags
 from escapekit.vision.cli import USUAL_SIGHT, SightFlags

@@ -16,8 +16,8 @@ from escapekit.decisions.models import MODELS
 from escapekit.decisions.refits import Refitter, Resampled, held_out_nlls, resample
 from escapekit.decisions.scores import Scores, scores_of
 from escapekit.decisions.search import best_fit
-from escapekit.inference.criteria import aic, win_shares
-from escapekit.inference.resampling import MOST_RESAMPLES, bootstrap_counts
+from escapekit.inference.ranking import aic, win_shares
+from escapekit.inference.resampling import bootstrap_counts
 
 BLIND = "intercept-only"
 SIGNIFICANCE = 0.05
@@ -51,6 +51,7 @@ class Comparison:
     """From the lowest AIC up."""
     family_responses: Floats
     """The responses of each (family, resample)."""
+    clusters: int
 
     @property
     def blind(self) -> Fit:
@@ -83,7 +84,7 @@ def compare(
 ) -> Comparison:
     """Fit the rules, of which one must be the blind model. `folds` or `resamples` of 0 skips that part."""
     clusters = int(chances.cluster.max()) + 1
-    require_range("The number of resamples", resamples, 0, min(MOST_RESAMPLES, _MOST_COUNTS // clusters))
+    require_range("The number of resamples", resamples, 0, min(100_000, _MOST_COUNTS // clusters))
     if folds:
         require_range("The number of folds, if not 0,", folds, 2, 1000)
     counts = bootstrap_counts(
@@ -130,4 +131,4 @@ def compare(
     fits.sort(key=lambda fit: round(fit.aic, 5))
     by_family = np.zeros((chances.families, clusters), dtype=np.float32)
     np.add.at(by_family, (chances.family[chances.responses], chances.cluster[chances.responses]), 1)
-    return Comparison(fits, np.asarray(by_family @ counts.T, dtype=float))
+    return Comparison(fits, np.asarray(by_family @ counts.T, dtype=float), clusters)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.core.arrays import Floats, Ints
+from escapekit.core.arrays import Floats, Ints, evenly_spaced
 from escapekit.decisions.chances import FIRST, NO_RESPONSE, SECONDARY
 
 _THRESHOLDS, _CURVE_POINTS, _BINS = 1000, 300, 8
@@ -30,7 +30,7 @@ def scores_of(logits: Floats, outcome: Ints) -> Scores:
     levels = np.unique(fled)[::-1]
     hits = _at_or_above(fled, levels)
     recall, precision = hits / len(fled), hits / (hits + _at_or_above(others, levels))
-    shown = np.unique(np.linspace(0, len(levels) - 1, _CURVE_POINTS).round().astype(int))
+    shown = evenly_spaced(len(levels), _CURVE_POINTS)
     threshold, accuracy = _fairest(
         classes, np.union1d(levels, others[:: -max(1, len(others) // _THRESHOLDS)])
     )

@@ -1,20 +1,65 @@
-"""Shares of counts, with their uncertainty."""
-
-from statistics import NormalDist
+"""95% intervals: from the bootstrap, of a mean over clusters, and of a share of counts."""
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
 
-from escapekit.core.arrays import Floats
+from escapekit.core.arrays import Floats, Ints
+from escapekit.inference.resampling import cluster_totals
 
-_Z = NormalDist().inv_cdf(0.975)
+_Z = float(ndtri(0.975))
+
+
+def bootstrap_interval(draws: Floats, clusters: int) -> tuple[Floats, Floats]:
+    """The interval from the draws on the last axis, or NaN if there are none.
+
+    A percentile interval is too narrow when few clusters were resampled. It is widened about its median by
+    √(G / (G − 1)) · t(G − 1) / z for G clusters, which makes it Student's interval for a normal mean.
+    """
+    if draws.shape[-1] == 0 or clusters < 2:
+        return np.full(draws.shape[:-1], np.nan), np.full(draws.shape[:-1], np.nan)
+    # These plotting positions keep the coverage at 95% when the draws are few.
+    low, middle, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=-1, method="weibull")
+    widening = np.sqrt(clusters / (clusters - 1)) * stdtrit(clusters - 1, 0.975) / _Z
+    return low + (widening - 1) * (low - middle), high + (widening - 1) * (high - middle)
+
+
+def standard_error(values: Floats, clusters: Ints) -> float:
+    """The cluster-robust standard error of the mean: √(G / (G − 1) · Σ (a cluster's residuals)²) / n."""
+    totals = cluster_totals((values - values.mean())[:, None], clusters)
+    if len(totals) < 2:
+        return np.nan
+    return float(np.sqrt(len(totals) / (len(totals) - 1) * (totals**2).sum()) / len(values))
 
 
 def wilson(hits: ArrayLike, trials: ArrayLike) -> Floats:
-    """Rows of the share and the two ends of its 95% score interval. All are NaN without trials."""
-    hits, trials = np.asarray(hits, dtype=float), np.asarray(trials, dtype=float)
+    """Rows of the share and the two ends of Wilson's score interval. All are NaN without trials."""
+    hits = np.asarray(hits, dtype=float)
+    trials = np.asarray(trials, dtype=float)
     with np.errstate(invalid="ignore"):
         share = hits / trials
     middle = (hits + _Z**2 / 2) / (trials + _Z**2)
-    reach = _Z * np.sqrt(hits * (1 - share) + _Z**2 / 4) / (trials + _Z**2)
-    return np.array([share, np.clip(middle - reach, 0, share), np.clip(middle + reach, share, 1)])
+    half_width = _Z * np.sqrt(hits * (1 - share) + _Z**2 / 4) / (trials + _Z**2)
+    return np.array([share, np.clip(middle - half_width, 0, share), np.clip(middle + half_width, share, 1)])
+
+
+def clustered_share(outcomes: Floats, clusters: Ints) -> Floats:
+    """The share of ones among `outcomes`, and the ends of its interval when a cluster's trials are alike.
+
+    It is Wilson's interval with the effective number of trials, p(1 − p) / SE² (Korn and Graubard 1998).
+    That number is never more than the trials. If all outcomes agree, or there is one cluster, nothing shows
+    how alike a cluster's trials are: the first counts each cluster once, the second speaks of that cluster.
+    """
+    if not len(outcomes):
+        return np.full(3, np.nan)
+    share = outcomes.mean()
+    count = len(np.unique(clusters))
+    if count in (1, len(outcomes)):
+        effective = float(len(outcomes))
+    elif share in (0, 1):
+        effective = count
+    else:
+        variance = standard_error(outcomes, clusters) ** 2 * (stdtrit(count - 1, 0.975) / _Z) ** 2
+        # However unlike the clusters are, each one counts at least once.
+        effective = np.clip(share * (1 - share) / max(variance, 1e-300), count, len(outcomes))
+    return wilson(share * effective, effective)

@@ -1,12 +1,13 @@
-"""Resamples as vectors of weights, so that every model can be refitted to the same ones."""
+"""Resamples and folds of whole clusters, as weights, so that every model is refitted to the same ones.
+
+A cluster is the unit that is independent of the others: an animal, a tank or an event. Clusters are numbered
+by the caller, in an order that does not depend on the order of the rows.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
 
 from escapekit.core.arrays import Floats, Ints
-
-MOST_RESAMPLES = 100_000
 
 
 def bootstrap_counts(clusters: Ints, resamples: int, rng: np.random.Generator) -> NDArray[np.float32]:
@@ -18,20 +19,34 @@ def bootstrap_counts(clusters: Ints, resamples: int, rng: np.random.Generator) -
     return counts
 
 
-def percentile_interval(draws: Floats, widening: float = 1.0) -> tuple[Floats, Floats]:
-    """The central 95% of the draws on the last axis, widened about their median, or NaN if there are none."""
-    if draws.shape[-1] == 0:
-        return np.full(draws.shape[:-1], np.nan), np.full(draws.shape[:-1], np.nan)
-    # These plotting positions keep the coverage at 95% when the draws are few.
-    low, middle, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=-1, method="weibull")
-    return low + (widening - 1) * (low - middle), high + (widening - 1) * (high - middle)
+def assign_folds(clusters: Ints, folds: int, rng: np.random.Generator, balance: Floats | None = None) -> Ints:
+    """Each observation's fold of cross-validation. A cluster is never split.
+
+    With `balance`, one number for each observation, clusters are dealt out in the order of their totals, so
+    that every fold gets its share of rare responses.
+    """
+    labels, member_of = np.unique(clusters, return_inverse=True)
+    rank = rng.permutation(len(labels))
+    if balance is not None:
+        rank = np.argsort(np.lexsort((rank, -np.bincount(member_of, balance))))
+    return np.asarray(rank[member_of] % folds, dtype=np.int64)
 
 
-def small_sample_widening(clusters: int) -> float:
-    """How much too narrow a bootstrap of so few clusters is: Student's interval over the plain normal one."""
-    return float(np.sqrt(clusters / (clusters - 1)) * stdtrit(clusters - 1, 0.975) / ndtri(0.975))
+def cluster_totals(values: Floats, clusters: Ints) -> Floats:
+    """The sum of each column of `values` over each cluster's rows: (cluster, column)."""
+    member_of = np.unique(clusters, return_inverse=True)[1]
+    return np.stack([np.bincount(member_of, column) for column in values.T], axis=1).astype(float)
+
+
+def flipped_sums(values: Floats, clusters: Ints, replicates: int, rng: np.random.Generator) -> Floats:
+    """Column sums after flipping the signs of whole clusters at random: (replicate, column).
+
+    This is the null distribution of a sum with mean zero, however much the clusters differ.
+    """
+    totals = cluster_totals(values, clusters)
+    return np.array([rng.choice([-1.0, 1.0], len(totals)) @ totals for _ in range(replicates)])
 
 
 def monte_carlo_p(observed: float, simulated: Floats) -> float:
-    """The share of outcomes at least as large as the observed one, itself included."""
+    """The share of outcomes at least as large as the observed one, itself included: (1 + b) / (1 + B)."""
     return float((1 + np.sum(simulated >= observed * (1 - 1e-9))) / (1 + len(simulated)))

@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 import escapekit as ek
-from escapekit.cli.options import PRINT_ONLY, Output
-from escapekit.cli.running import run_command
+from escapekit.cli.options import PRINT_ONLY, Output, run_command
 from escapekit.tracks.track_options import AS_IN_THE_FILE, TrackFlags
 
 app = App(name="cstart", help="How far can the body turn? The mechanics of a C-start.")

@@ -34,7 +34,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Embed:
-    """A template in `templates/` with its values, for what moves: animations and their controls."""
+    """A template, by its path in the package, with its values: for animations and their controls."""
 
     template: str
     values: Mapping[str, object]

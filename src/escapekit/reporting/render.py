@@ -6,6 +6,7 @@ from functools import cache
 
 import jinja2
 
+from escapekit.core.spelling import spelled
 from escapekit.reporting.page import Listing, Page
 
 _MOST_ROWS = 500
@@ -39,6 +40,7 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("escapekit", ""),
         autoescape=True,
+        finalize=lambda value: spelled(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -2,12 +2,17 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from escapekit.core.errors import InputError
 
 SINGLE_COLUMN_IN = 3.5
 DOUBLE_COLUMN_IN = 7.2
@@ -50,6 +55,34 @@ def styled() -> Iterator[None]:
         # SVG text is drawn by the viewer, who has fonts for scripts that matplotlib's lack.
         warnings.filterwarnings("ignore", message="Glyph .* missing from")
         yield
+
+
+@dataclass(frozen=True)
+class OnePanel:
+    """A figure of one panel, which users can also place in a figure of their own."""
+
+    draw: Callable[[Axes], object]
+    size_in: tuple[float, float] = (SINGLE_COLUMN_IN, 2.6)
+
+    def __call__(self) -> Figure:
+        figure = Figure(figsize=self.size_in, layout="constrained")
+        self.draw(figure.add_subplot())
+        return figure
+
+
+def drawn(name: str, plot: Callable[[], Figure], ax: Axes | None) -> Figure:
+    """The figure in the house style, or on the user's axes in theirs."""
+    if ax is not None:
+        if not isinstance(plot, OnePanel):
+            raise InputError(f"The figure '{name}' has several panels, so it cannot be drawn on `ax`.")
+        with mpl.rc_context({"text.parse_math": False}):
+            plot.draw(ax)
+        return cast(Figure, ax.get_figure(root=True))
+    with styled():
+        figure = plot()
+    # A notebook shows a figure only after pyplot has been loaded, unless it can draw itself.
+    vars(figure)["_repr_svg_"] = partial(to_svg, figure)
+    return figure
 
 
 def to_svg(figure: Figure) -> str:

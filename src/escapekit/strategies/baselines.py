@@ -8,7 +8,8 @@ from escapekit.core import von_mises
 from escapekit.core.angles import TAU, wrap
 from escapekit.core.arrays import Floats
 from escapekit.strategies.search.likelihood import Index
-from escapekit.strategies.strategy import SIGMA_TURN, Density, NoiseOn, Point, Points, Strategy
+from escapekit.strategies.strategy import SIGMA_TURN, Density, Point, Points, Strategy
+from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import Trials
 
 MEAN_TURN = "mean_turn_deg"

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from escapekit.core.errors import InputError, listing, require_range, suggestion
+from escapekit.inference.model import Parameter
 from escapekit.strategies.baselines import MEAN_TURN, Blind, Uniform
 from escapekit.strategies.mixtures import mix, with_toward
-from escapekit.strategies.search.space import Parameter
 from escapekit.strategies.sided import Sided
 from escapekit.strategies.strategy import Strategy
 from escapekit.strategies.trials import SPEEDS

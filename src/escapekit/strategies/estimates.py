@@ -4,7 +4,7 @@ import numpy as np
 
 from escapekit.core import von_mises
 from escapekit.core.arrays import Floats
-from escapekit.inference.resampling import percentile_interval, small_sample_widening
+from escapekit.inference.intervals import bootstrap_interval
 from escapekit.strategies.baselines import MEAN_TURN
 from escapekit.strategies.fits import Fit
 from escapekit.strategies.strategy import MAX_TURN
@@ -36,7 +36,7 @@ def identifiable(fit: Fit) -> dict[str, Floats]:
 
 def interval(draws: Floats, fit: Fit) -> tuple[float, float]:
     """The 95% interval from one value for each resample."""
-    low, high = percentile_interval(draws, small_sample_widening(fit.plan.group.cluster_count))
+    low, high = bootstrap_interval(draws, fit.plan.group.cluster_count)
     return float(low), float(high)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from escapekit.core.arrays import Floats
 from escapekit.core.parallel import map_parallel, random_stream
-from escapekit.inference.criteria import aic
+from escapekit.inference.ranking import aic
 from escapekit.strategies.divergence import Divergence
 from escapekit.strategies.model import Model
 from escapekit.strategies.plans import Plan

@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from escapekit.core.angles import TAU, TIE, wrap
 from escapekit.core.arrays import Floats, Ints
-from escapekit.inference.resampling import monte_carlo_p
+from escapekit.inference.resampling import flipped_sums, monte_carlo_p
 from escapekit.strategies.divergence import rounding_step
 from escapekit.strategies.model import Model
 from escapekit.strategies.search import newton
@@ -66,7 +66,7 @@ def assess(
 
     p_value = p_among(_replicated_sums(features, rng))
     if (animals := len(np.unique(clusters))) < count:
-        flipped = p_among(_flipped_sums(features[:, 0], clusters, rng))
+        flipped = p_among(flipped_sums(features[:, 0], clusters, REPLICATES, rng))
         p_value = max(p_value, flipped) if animals >= FEWEST_CLUSTERS else np.nan
     return Goodness(p_value, named[int(np.abs(observed @ to_z).argmax())][0], expected, residuals, coverages)
 
@@ -154,10 +154,3 @@ def _replicated_sums(features: Floats, rng: np.random.Generator) -> Floats:
     for trial, picks in enumerate(rng.integers(draws, size=(count, REPLICATES))):
         sums += features[trial].take(picks, axis=0)
     return sums
-
-
-def _flipped_sums(features: Floats, clusters: Ints, rng: np.random.Generator) -> Floats:
-    """Flip the signs of whole animals, so that their own quirks do not count as a fault of the model."""
-    animal = np.unique(clusters, return_inverse=True)[1]
-    totals = np.stack([np.bincount(animal, column) for column in features.T], axis=1)
-    return np.array([rng.choice([-1.0, 1.0], len(totals)) @ totals for _ in range(REPLICATES)])

@@ -9,7 +9,8 @@ import pandas as pd
 
 from escapekit.core.arrays import Ints
 from escapekit.core.parallel import blocks
-from escapekit.inference.resampling import monte_carlo_p, percentile_interval, small_sample_widening
+from escapekit.inference.intervals import bootstrap_interval
+from escapekit.inference.resampling import monte_carlo_p
 from escapekit.strategies.baselines import MEAN_TURN
 from escapekit.strategies.estimates import identifiable
 from escapekit.strategies.fits import Fit
@@ -70,11 +71,11 @@ def differences(fits: Sequence[Fit]) -> pd.DataFrame:
         combinations(fits, 2) if len(fits) <= _MOST_PAIRED_GROUPS else ((fits[0], fit) for fit in fits[1:])
     )
     for reference, fit in pairs:
-        widening = small_sample_widening(min(each.plan.group.cluster_count for each in (reference, fit)))
+        clusters = min(each.plan.group.cluster_count for each in (reference, fit))
         for name in series[fit]:
             change = series[fit][name] - series[reference][name]
             change = change - 360 * round(change[0] / 360) if name == MEAN_TURN else change
-            low, high = percentile_interval(change[1:], widening)
+            low, high = bootstrap_interval(change[1:], clusters)
             rows.append(
                 (
                     fit.model.label,

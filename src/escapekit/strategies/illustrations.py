@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from escapekit.core.arrays import Floats
+from escapekit.core.arrays import Floats, evenly_spaced
 from escapekit.core.parallel import random_stream
 from escapekit.strategies.fits import Fit
 from escapekit.strategies.ranking import Ranking
@@ -59,7 +59,7 @@ def free_predictions(fits: Sequence[Fit], trials: Trials) -> list[tuple[Fit, Flo
 
 def likelihood_maps(fits: Sequence[Fit], trials: Trials) -> list[LikelihoodMap]:
     """Slices through each best fit, along the last sensory noise and the motor noise."""
-    members = np.unique(np.linspace(0, len(trials) - 1, _MAP_TRIALS).astype(np.int64))
+    members = evenly_spaced(len(trials), _MAP_TRIALS)
     maps = []
     for fit in fits:
         model, point = fit.model, fit.point

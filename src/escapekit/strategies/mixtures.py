@@ -8,9 +8,10 @@ import numpy as np
 from escapekit.core.angles import side_of, wrap
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError
+from escapekit.inference.model import Parameter
 from escapekit.strategies.search.likelihood import Index
-from escapekit.strategies.search.space import Parameter
-from escapekit.strategies.strategy import NOISES, Density, NoiseOn, Point, Points, Strategy
+from escapekit.strategies.strategy import NOISES, Density, Point, Points, Strategy
+from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import Trials
 
 _LEAST_SHARE = 1e-5

@@ -11,20 +11,21 @@ from numpy.typing import NDArray
 
 from escapekit.core.angles import TIE, wrap
 from escapekit.core.arrays import Floats
+from escapekit.inference.model import Parameter
 from escapekit.strategies.search import surface
 from escapekit.strategies.search.likelihood import Index, Likelihood
-from escapekit.strategies.search.space import Parameter, Space
+from escapekit.strategies.search.space import Space
 from escapekit.strategies.strategy import (
     LEAST_NOISE,
     MAX_TURN,
     MOST_NOISE,
     SIGMA_BEARING,
     SIGMA_TURN,
-    NoiseOn,
     Point,
     Points,
     Strategy,
 )
+from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import Trials
 from escapekit.strategies.turn_limit import SMALLEST_LIMIT_DEG, apply_limit
 

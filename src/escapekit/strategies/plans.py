@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from escapekit.core.arrays import Floats, Ints
-from escapekit.core.errors import InputError, require_range
+from escapekit.core.errors import InputError
 from escapekit.core.parallel import random_stream
-from escapekit.inference.resampling import MOST_RESAMPLES, bootstrap_counts
+from escapekit.inference.resampling import assign_folds, bootstrap_counts
 from escapekit.strategies.search.likelihood import Weights
 from escapekit.strategies.trials import Group, clusters_span_groups
 
@@ -35,7 +35,6 @@ class Plan:
 
 def make_plans(groups: Sequence[Group], resamples: int, seed: int, cross_validate: bool) -> list[Plan]:
     """The first group is the pooled data. Where animals span the others, those share its resamples."""
-    require_range("The number of resamples", resamples, 0, MOST_RESAMPLES)
     pooled = groups[0]
     if resamples * len(pooled.members) > _MOST_CELLS:
         raise InputError(
@@ -54,10 +53,7 @@ def make_plans(groups: Sequence[Group], resamples: int, seed: int, cross_validat
                 counts = np.where(np.count_nonzero(part, axis=1)[:, None] > 1, part, counts)
         rows, fold_of = [np.ones((1, len(group.members)), np.float32), counts], None
         if cross_validate:
-            clusters = np.unique(group.clusters, return_inverse=True)[1]
-            fold_of = (
-                random_stream(seed, "folds", group.name).permutation(group.cluster_count)[clusters] % FOLDS
-            )
+            fold_of = assign_folds(group.clusters, FOLDS, random_stream(seed, "folds", group.name))
             rows.append((fold_of != np.arange(fold_of.max() + 1)[:, None]).astype(np.float32))
         plans.append(Plan(group, np.vstack(rows), resamples, fold_of))
     return plans

@@ -9,7 +9,7 @@ import pandas as pd
 from escapekit.core.angles import wrap
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.parallel import map_parallel, random_stream
-from escapekit.inference.criteria import aic
+from escapekit.inference.ranking import aic
 from escapekit.strategies.model import Model
 from escapekit.strategies.search.likelihood import ROUGH, Samples
 from escapekit.strategies.search.search import fit_separately

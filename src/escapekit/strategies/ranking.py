@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.arrays import Floats
-from escapekit.inference.criteria import akaike_weights, win_shares
+from escapekit.inference.ranking import akaike_weights, win_shares
 from escapekit.strategies.estimates import interval, parameter_columns
 from escapekit.strategies.fits import Fit
 from escapekit.strategies.model import Model

@@ -14,11 +14,11 @@ from escapekit.strategies.strategy import (
     SIGMA_SECOND,
     SIGMA_TURN,
     Density,
-    NoiseOn,
     Point,
     Points,
     Strategy,
 )
+from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import SPEEDS, Trials
 
 # The smallest term kept, and the smallest density that the series then gets right to about 1e-6.

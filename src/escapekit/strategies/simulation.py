@@ -9,8 +9,8 @@ from escapekit.core import von_mises
 from escapekit.core.angles import wrap
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import require_range
+from escapekit.inference.model import Parameter
 from escapekit.strategies.model import Model
-from escapekit.strategies.search.space import Parameter
 from escapekit.strategies.trials import Trials
 
 _USUAL_NOISE, _USUAL_SHARE = 0.4, 0.25

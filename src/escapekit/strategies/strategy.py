@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +10,11 @@ from numpy.typing import NDArray
 from escapekit.core import von_mises
 from escapekit.core.angles import wrap
 from escapekit.core.arrays import Floats
+from escapekit.inference.model import Parameter
 from escapekit.strategies.search.likelihood import Index
-from escapekit.strategies.search.space import Parameter
+from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import Trials
 from escapekit.strategies.turn_limit import apply_limit
-
-NoiseOn = Literal["deviation", "heading"]
-"""The cue that is perceived independently of the bearing."""
 
 Point = Mapping[str, float]
 Points = Mapping[str, Floats]

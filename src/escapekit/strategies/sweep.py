@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from escapekit.inference.criteria import win_shares
+from escapekit.inference.ranking import win_shares
 from escapekit.strategies.catalogue import CHI, distance_optimal
 from escapekit.strategies.estimates import interval, parameter_columns
 from escapekit.strategies.fits import Fit, fit_models

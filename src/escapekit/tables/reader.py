@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from python_calamine import CalamineWorkbook
 
-from escapekit.core.errors import InputError, listing
+from escapekit.core.errors import InputError, listing, require_choice
 from escapekit.tables.files import FilePath, decode, parsing, read_bytes
 from escapekit.tables.spreadsheet_text import restore
 from escapekit.tables.table import Table, cell_text, column_key
@@ -29,10 +29,17 @@ _HEADER_WITHIN = 100
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(source: TableSource, expected: Collection[str] = (), *, keep_unnamed: bool = False) -> Table:
+def read_table(
+    source: TableSource,
+    expected: Collection[str] = (),
+    *,
+    sheet: str | None = None,
+    keep_unnamed: bool = False,
+) -> Table:
     """Read a text file, workbook or DataFrame.
 
-    The header is the row with the most `expected` names, which also picks the separator or the sheet.
+    The header is the row with the most `expected` names, which also picks the separator, and a workbook's
+    sheet unless `sheet` names it.
     """
     if isinstance(source, pd.DataFrame):
         return _not_empty(Table("The DataFrame", _frame_cells(source)))
@@ -42,7 +49,7 @@ def read_table(source: TableSource, expected: Collection[str] = (), *, keep_unna
     raw = read_bytes(source, MOST_BYTES)
     separator, unterminated = None, False
     if raw.startswith(_WORKBOOK_SIGNATURES):
-        rows = _sheet_rows(raw, name, keys)
+        rows = _sheet_rows(raw, name, keys, sheet)
     else:
         text = decode(raw, name)
         (separator, rows), unterminated = _text_rows(text, name, keys), not text.endswith(("\n", "\r"))
@@ -74,7 +81,7 @@ def _not_empty(table: Table) -> Table:
     return table
 
 
-def _sheet_rows(raw: bytes, name: str, keys: set[str]) -> list[Row]:
+def _sheet_rows(raw: bytes, name: str, keys: set[str], sheet: str | None) -> list[Row]:
     with parsing(name, "an Excel or OpenDocument workbook"):
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         grids = {
@@ -85,10 +92,15 @@ def _sheet_rows(raw: bytes, name: str, keys: set[str]) -> list[Row]:
         title: [(number, row) for number, row in enumerate(grid, 1) if any(map(cell_text, row))]
         for title, grid in grids.items()
     }
+    if sheet is not None:
+        require_choice(f"The sheet of {name}", sheet, sheets)
+        return sheets[sheet]
     found = {title: _find_header(rows, keys)[0][0] for title, rows in sheets.items() if rows}
     best = [title for title in found if found[title] == max(found.values())]
     if len(best) > 1 and found[best[0]]:
-        raise InputError(f"{name} has such a table on each of the sheets {listing(best)}. Put them on one.")
+        raise InputError(
+            f"{name} has such a table on each of the sheets {listing(best)}. Choose one with `sheet`."
+        )
     return sheets[best[0]] if best else []
 
 

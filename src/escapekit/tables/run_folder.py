@@ -14,12 +14,13 @@ import pandas as pd
 
 from escapekit.core.errors import InputError, listing
 from escapekit.core.parallel import blocks
-from escapekit.tables.files import FilePath, sha256, writing
-from escapekit.tables.spreadsheet_text import defuse
+from escapekit.tables.files import FilePath, parsing, reading, sha256, writing
+from escapekit.tables.spreadsheet_text import defuse, restore
 
 RECORD = "run.json"
 FORMAT_VERSION = 1
 _CELLS_AT_ONCE = 200_000
+_LABELS = {"group", "minus_group", "file", "event", "individual", "animal", "family", "same_as", "flags"}
 
 Content = str | pd.DataFrame | Callable[[Path], None]
 """Text, a table to write as CSV, or a function that writes the path that it is given."""
@@ -27,37 +28,51 @@ Content = str | pd.DataFrame | Callable[[Path], None]
 
 def earlier_files(folder: FilePath, command: str) -> list[str]:
     """The files of the run that is in `folder`, if any. Refuses a folder that `command` may not write."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise InputError(f"{nearest} is not a folder. Choose another place for the results.")
     if not os.path.lexists(folder / RECORD):
         return []
+    record = read_record(folder)
+    if (owner := record["command"]) != command:
+        raise InputError(f"{folder} holds the results of '{owner}', not '{command}'. Choose another folder.")
+    return [*record["files"], RECORD]
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """The folder's `run.json`, with a known format, a command and a list of files inside the folder."""
     try:
-        record = json.loads((folder / RECORD).read_bytes())
-        version, owner, files = int(record["format_version"]), record["command"], list(record["files"])
-        if not all(name == Path(name).name and name not in ("", "..") for name in files):
-            raise ValueError("it lists files outside the folder")
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        record = dict(json.loads((folder / RECORD).read_bytes()))
+        if int(record["format_version"]) > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a newer escapekit. Upgrade, or choose another folder.")
+        inside = all(name == Path(name).name and name not in ("", "..") for name in record["files"])
+        if not (inside and isinstance(record["command"], str)):
+            raise ValueError("it names no command, or files outside the folder")
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(
             f"{folder / RECORD} is not a record of escapekit's. Choose another folder."
         ) from error
-    if version > FORMAT_VERSION:
-        raise InputError(f"{folder} was written by a newer escapekit. Upgrade, or choose another folder.")
-    if owner != command:
-        raise InputError(f"{folder} holds the results of '{owner}', not '{command}'. Choose another folder.")
-    return [*files, RECORD]
+    return record
 
 
 def write_run(
     folder: FilePath, contents: Mapping[str, Content], record: Mapping[str, Any], inputs: Collection[Path]
 ) -> None:
     """Replace the earlier run in `folder` by these files and a `run.json` that lists them."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     earlier = earlier_files(folder, record["command"])
     _refuse_to_overwrite(folder, contents, earlier, inputs)
+    # CSV cannot tell the label 007 from the number 7.
+    text_columns = {
+        name: [str(column) for column in table.columns if _holds_text(table[column])]
+        for name, table in contents.items()
+        if isinstance(table, pd.DataFrame)
+    }
     text = json.dumps(
-        {"format_version": FORMAT_VERSION, **record, "files": list(contents)},
+        {"format_version": FORMAT_VERSION, **record, "files": list(contents), "text_columns": text_columns},
         indent=2,
         ensure_ascii=False,
         default=_plain,
@@ -88,6 +103,37 @@ def write_csv(path: Path, table: pd.DataFrame, *, append: bool = False) -> None:
         writer.writerows([] if append else [safe.columns])
         for rows in blocks(len(safe), max(1, _CELLS_AT_ONCE // max(safe.shape[1], 1))):
             writer.writerows(zip(*(_cells(column) for _, column in safe.iloc[rows].items()), strict=True))
+
+
+def read_csv(path: Path, text_columns: Collection[str] | None) -> pd.DataFrame:
+    """A table that `write_csv` wrote. Blank text is '', and a blank number is NaN.
+
+    Version 0.1.0 did not record the `text_columns`. Its columns are text if they are named as labels are, or
+    if they would not have been written so as numbers.
+    """
+    with reading(path), parsing(path, "a table of escapekit's"):
+        types = str if text_columns is None else dict.fromkeys(map(defuse, text_columns), str)
+        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""], skip_blank_lines=False)
+    table = table.rename(columns=restore)
+    if text_columns is None:
+        text_columns = [name for name in table.columns if name in _LABELS or not _is_numeric(table[name])]
+        return read_csv(path, text_columns)
+    for column in table.columns:
+        if column in text_columns:
+            table[column] = table[column].fillna("").map(restore).astype(str)
+        elif table[column].dtype == object:
+            table[column] = table[column].astype("boolean")
+    return table
+
+
+def _is_numeric(cells: "pd.Series[str]") -> bool:
+    return bool(
+        cells.dropna().str.fullmatch(r"True|False|-?(inf|(0|[1-9]\d*)(\.\d*[1-9])?(e[+-]\d+)?)").all()
+    )
+
+
+def _holds_text(column: "pd.Series[Any]") -> bool:
+    return column.dtype.kind not in "fiub"
 
 
 def _cells(column: "pd.Series[Any]") -> list[Any]:

@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 import escapekit as ek
-from escapekit.cli.options import PRINT_ONLY, Jobs, Output
-from escapekit.cli.running import run_command
+from escapekit.cli.options import PRINT_ONLY, Jobs, Output, run_command
 from escapekit.tracks.track_options import AS_IN_THE_FILE, TrackFlags
 
 app = App(name="tracks", help="From the files that trackers write to a table of escapes.")

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 import escapekit as ek
-from escapekit.cli.options import PRINT_ONLY, Jobs, Output
-from escapekit.cli.running import run_command
+from escapekit.cli.options import PRINT_ONLY, Jobs, Output, run_command
 from escapekit.tracks.track_options import AS_IN_THE_FILE, TrackFlags
 
 

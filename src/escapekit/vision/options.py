@@ -1,27 +1,14 @@
 """The keyword arguments that `reconstruct_vision` and `compare_decisions` share."""
 
+from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import Any, cast
+from typing import Any
 
-from escapekit.tracks.api.reading import TrackOptions
-from escapekit.vision.sensing import Body, Sensing
-
-
-class SensingOptions(TrackOptions, total=False):
-    """The fields of `Sensing` but for the delay, and the options of `clean_tracks`."""
-
-    body: Body | None
-    body_length_mm: float | None
-    height_ratio: float | None
-    range_m: float | None
-    blind_deg: float | None
-    least_visible: float | None
-    nearest_m: float | None
-    smooth_s: float | None
+from escapekit.vision.sensing import Sensing
 
 
-def with_options(sensing: Sensing, options: SensingOptions) -> tuple[Sensing, TrackOptions]:
+def with_options(sensing: Sensing, options: Mapping[str, Any]) -> tuple[Sensing, Mapping[str, Any]]:
     """The sensing with these options in place of its own, and the options that are about tracks."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     own = {field.name: given.pop(field.name) for field in fields(Sensing) if field.name in given}
-    return replace(sensing, **own), cast(TrackOptions, given)
+    return replace(sensing, **own), (given)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -31,7 +31,7 @@ from escapekit.tables.files import FilePath
 from escapekit.tables.reader import TableSource
 from escapekit.tables.table import Table
 from escapekit.tracks.api.reading import TrackSource
-from escapekit.vision.options import SensingOptions, with_options
+from escapekit.vision.options import with_options
 from escapekit.vision.sensing import Sensing
 
 ModelChoice = str | FilePath | DecisionRule
@@ -57,7 +57,7 @@ def compare_decisions(
     resamples: int = 200,
     seed: int = 0,
     jobs: int | None = None,
-    **options: Unpack[SensingOptions],
+    **options: Any,
 ) -> DecisionResult:
     """Fit and rank models of the decision to flee (Fahimipour et al. 2023, Tables S1 and S2).
 
@@ -95,7 +95,7 @@ def compare_decisions(
         require_range("The arena's area, in square metres,", arena_m2, 0, above=True)
     rules, named, rule_files = _rules(models)
     table = read_decision_table(responses, columns or {})
-    overrides: SensingOptions = {**options, "delay_s": delay_s}  # type: ignore[typeddict-unknown-key]
+    overrides: Mapping[str, Any] = {**options, "delay_s": delay_s}
     aggressors = [aggressors] if isinstance(aggressors, str) else list(aggressors)
     if own_stimuli := is_stimulus_table(table):
         unused = {"tracks": tracks, "rate_hz": rate_hz, "refine_s": refine_s, "arena_m2": arena_m2, **options}

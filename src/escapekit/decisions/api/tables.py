@@ -7,12 +7,14 @@ from escapekit.core.arrays import Floats
 from escapekit.decisions.chances import CLASSES, FIRST, NO_RESPONSE, SECONDARY
 from escapekit.decisions.comparison import Comparison
 from escapekit.decisions.study import Study
-from escapekit.inference.resampling import percentile_interval
+from escapekit.inference.intervals import bootstrap_interval
 
 
 def models_table(comparison: Comparison) -> pd.DataFrame:
     fits = comparison.fits
-    low, high = percentile_interval(comparison.resampled_aics - comparison.resampled_aics[0])
+    low, high = bootstrap_interval(
+        comparison.resampled_aics - comparison.resampled_aics[0], comparison.clusters
+    )
     return pd.DataFrame(
         {
             "model": [fit.rule.name for fit in fits],
@@ -41,7 +43,7 @@ def parameters_table(comparison: Comparison, families: list[str]) -> pd.DataFram
     parts, responses = [], comparison.family_responses
     unbounded = np.flatnonzero(np.count_nonzero(responses == 0, axis=1) > 0.025 * responses.shape[1])
     for fit in comparison.fits:
-        low, high = percentile_interval(fit.resampled.values)
+        low, high = bootstrap_interval(fit.resampled.values, comparison.clusters)
         low[unbounded] = np.nan
         names, blank = (
             [*["intercept"] * len(families), *fit.rule.parameters],

@@ -19,7 +19,7 @@ from escapekit.decisions.read.responses import Responses
 from escapekit.decisions.spells import require_families, shared_time, spells_of, with_animals, with_unlisted
 from escapekit.decisions.study import ONE_FAMILY, WINDOW_MARGIN_S, Study
 from escapekit.tracks import series
-from escapekit.tracks.api.reading import TrackOptions, TrackSource, read_tracks, split_options
+from escapekit.tracks.api.reading import TrackSource, read_tracks, split_options
 from escapekit.tracks.cleaning import CleanTracks, clean
 from escapekit.tracks.tracks import Tracks
 from escapekit.vision.report import distinct_notes
@@ -61,10 +61,12 @@ class _Recorded:
     notes: list[str]
 
 
-def study_of_tracks(responses: Responses, how: Handling, options: TrackOptions, jobs: int | None) -> Prepared:
+def study_of_tracks(
+    responses: Responses, how: Handling, options: Mapping[str, Any], jobs: int | None
+) -> Prepared:
     def read(name: str) -> Tracks:
         given = {key: value for key, value in options.items() if value is not None}
-        camera = split_options(cast(TrackOptions, {**responses.cameras.get(name, {}), **given}))[0]
+        camera = split_options({**responses.cameras.get(name, {}), **given})[0]
         return read_tracks(cast(TrackSource, responses.sources[name]), **vars(camera))
 
     names = list(responses.sources)

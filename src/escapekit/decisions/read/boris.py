@@ -9,9 +9,9 @@ from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, listing, require_range
 from escapekit.decisions.read.columns import required_labels
 from escapekit.decisions.read.library import Library
-from escapekit.escapes.read.events import Events
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Labels, Table
+from escapekit.tracks.read.events import Events
 
 Subjects = Mapping[str, str] | TableSource
 

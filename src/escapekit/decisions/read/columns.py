@@ -10,9 +10,9 @@ import pandas as pd
 from escapekit.core.arrays import Bools
 from escapekit.core.errors import InputError, require_choice
 from escapekit.decisions.study import ONE_FAMILY
-from escapekit.escapes.read import events
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Labels, Table, column_key
+from escapekit.tracks.read import events
 from escapekit.vision.stimuli import STIMULI
 
 MOST_FAMILIES = 200

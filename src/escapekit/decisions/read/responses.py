@@ -13,9 +13,9 @@ from escapekit.decisions.read.boris import Subjects, place_in_videos, tracked_na
 from escapekit.decisions.read.columns import aggressors_in, families_in, required_labels
 from escapekit.decisions.read.library import Library
 from escapekit.decisions.read.statuses import split_statuses, with_statuses
-from escapekit.escapes.read.events import events_of, is_boris
 from escapekit.tables.table import Labels, Table
 from escapekit.tracks.read.columns import first_of
+from escapekit.tracks.read.events import events_of, is_boris
 from escapekit.vision.sensing import Sensing
 
 _FILES = ("file", "track_file", "tracks_file", "tracks", "track", "clip", "path")

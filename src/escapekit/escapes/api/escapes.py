@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Unpack
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -19,7 +19,7 @@ from escapekit.tables.reader import TableSource
 from escapekit.tables.run_folder import Content
 from escapekit.tracks.api.batch import described, gather, pooled_notes
 from escapekit.tracks.api.clips import Clips, unpacked
-from escapekit.tracks.api.reading import TrackOptions, TrackSource, split_options
+from escapekit.tracks.api.reading import TrackSource, split_options
 from escapekit.tracks.read.clip_tables import Moment, Plan
 
 
@@ -81,7 +81,7 @@ def find_escapes(
     smooth_s: float = 0.0,
     one_recording: bool = False,
     jobs: int | None = None,
-    **options: Unpack[TrackOptions],
+    **options: Any,
 ) -> Escapes:
     """Find and measure the escapes in one clip or in hundreds.
 

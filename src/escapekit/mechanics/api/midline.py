@@ -1,18 +1,20 @@
 """A tracked midline as a recording of the model's two bends."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from escapekit.core.errors import InputError, counted, listing
 from escapekit.mechanics.recording import Recording, from_midline
-from escapekit.tracks.api.reading import TrackOptions, TrackSource, clean_tracks
+from escapekit.tracks.api.reading import TrackSource, clean_tracks
 
 _FEWEST_POINTS = 4
 
 
 def read_midline(
-    source: TrackSource, individual: str | None, options: TrackOptions
+    source: TrackSource, individual: str | None, options: Mapping[str, Any]
 ) -> tuple[Recording, str, list[Path], list[str]]:
     """The recording, its name, its files, and notes."""
     cleaned = clean_tracks(source, **options)

@@ -1,9 +1,10 @@
 """`cstart predict`: the rotation that the model predicts from a recorded bend."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeGuard, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from escapekit.reporting.result import Run
 from escapekit.tables.reader import TableSource
 
 if TYPE_CHECKING:
-    from escapekit.tracks.api.reading import TrackOptions, TrackSource
+    from escapekit.tracks.api.reading import TrackSource
 
 _TRACKERS_SUFFIXES = (".h5", ".hdf5", ".nc", ".npy", ".npz", ".slp")
 _MOST_SAMPLES = 2_000_000
@@ -56,7 +57,7 @@ def predict_rotation(
     start_s: float | None = None,
     end_s: float | None = None,
     individual: str | None = None,
-    **options: Unpack["TrackOptions"],
+    **options: Any,
 ) -> PredictionResult:
     """Predict a C-start's rotation from its bends alone (Jiao et al. 2023, Figs. 5C–D).
 
@@ -116,7 +117,7 @@ def predict_rotation(
 
 
 def _read(
-    shapes: "TrackSource", individual: str | None, options: "TrackOptions"
+    shapes: "TrackSource", individual: str | None, options: Mapping[str, Any]
 ) -> tuple[Recording, str, list[Path], list[str]]:
     """The recording, its name, its files, and notes."""
     no_track_options = all(value is None for value in (individual, *options.values()))

@@ -1,19 +1,21 @@
 """From the strategies and options that a user names to the models that are fitted."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, overload
 
 from escapekit.core.errors import InputError, listing, require_choice, require_range
+from escapekit.core.options import one_or_many
 from escapekit.inference.user_files import defined_in
 from escapekit.strategies import catalogue
 from escapekit.strategies.custom.function import FunctionStrategy, from_function
 from escapekit.strategies.mixtures import with_toward
 from escapekit.strategies.model import MaxTurn, Model
 from escapekit.strategies.ranking import RESERVED_NAMES
-from escapekit.strategies.strategy import NoiseOn, Strategy
+from escapekit.strategies.strategy import Strategy
+from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import Trials
 from escapekit.strategies.turn_limit import SMALLEST_LIMIT_DEG
 
@@ -115,7 +117,7 @@ def choose(
 
 
 def limits_of(max_turn_deg: MaxTurn | Sequence[MaxTurn]) -> list[MaxTurn]:
-    limits: list[MaxTurn] = one_or_many(max_turn_deg)
+    limits: list[MaxTurn] = one_or_many(max_turn_deg) or [None]
     for limit in limits:
         if isinstance(limit, str):
             require_choice("The turn limit, if not a number,", limit, ("fit",))
@@ -123,11 +125,6 @@ def limits_of(max_turn_deg: MaxTurn | Sequence[MaxTurn]) -> list[MaxTurn]:
             require_range("The turn limit, in degrees,", limit, SMALLEST_LIMIT_DEG, 180)
     # A limit of 180° is no limit.
     return list(dict.fromkeys(None if limit == 180 else limit for limit in limits))
-
-
-def one_or_many(given: object) -> list[Any]:
-    """An argument that takes one value or any collection of them, such as an array or a pandas index."""
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _register(item: StrategyChoice, known: dict[str, Strategy]) -> list[str]:

@@ -1,22 +1,22 @@
 """`strategies compare`: which strategy explains the escapes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
+from escapekit.core.options import public
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result
 from escapekit.strategies import by_trial, illustrations
-from escapekit.strategies.api.choosing import Angle, Chi, StrategyChoice, choose, limits_of
-from escapekit.strategies.api.reading import Study, TrialSource, as_trial_table
+from escapekit.strategies.api.choosing import choose, limits_of
+from escapekit.strategies.api.reading import Study, as_trial_table
 from escapekit.strategies.comparison import Comparison, compare
-from escapekit.strategies.model import MaxTurn
+from escapekit.strategies.options import CompareOptions
 from escapekit.strategies.ranking import fits_table
 from escapekit.strategies.report import compare as text
 from escapekit.strategies.report import verdict
-from escapekit.strategies.strategy import NoiseOn
 from escapekit.tables.run_folder import Content
 
 
@@ -90,68 +90,28 @@ class StrategyComparison(Result):
         return text.page(self._comparison, self.fits, self._study.facts, self.run.seed)
 
 
-def compare_strategies(
-    trials: TrialSource,
-    *,
-    strategies: StrategyChoice | Sequence[StrategyChoice] | None = None,
-    by: str | Sequence[str] | None = None,
-    max_turn_deg: MaxTurn | Sequence[MaxTurn] = None,
-    chi_deg: Chi = 60.0,
-    contralateral_deg: Angle = 90.0,
-    lapse: bool = False,
-    toward: bool = False,
-    noise_on: NoiseOn = "deviation",
-    tie_noise: bool = False,
-    resamples: int = 200,
-    cluster: str | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-) -> StrategyComparison:
-    """Fit each strategy by maximum likelihood, rank them by AIC, and say how sure the ranking is.
-
-    Args:
-        trials: What `read_trials` gives, or a path or DataFrame to read with its defaults.
-        strategies: Names, your own strategies, or Python files of them. 'a+b' is a mixture of two. The
-            default is `STRATEGIES`; files alone add to it.
-        by: Columns whose groups are fitted besides the pooled data, and tested for differences.
-        max_turn_deg: The largest turn that the body can make, 'fit' to estimate it, or a list of these. Each
-            adds a limited variant of every strategy.
-        chi_deg: The distance-optimal angle χ. 'fit' adds a variant that estimates it, and 'speeds' one that
-            takes it from each trial's `prey_speed_m_s` and `threat_speed_m_s`.
-        contralateral_deg: The size of the contralateral turn. 'fit' adds a variant that estimates it.
-        lapse: Add variants in which a fitted share of the escapes are random.
-        toward: Add variants in which a fitted share of the turns go to the threat's side.
-        noise_on: The cue that is perceived independently of the bearing: 'deviation' or 'heading'.
-        tie_noise: Fit one level for noises that cannot be told apart, as Jiao et al. did.
-        resamples: Bootstrap resamples, and permutations for the test of the groups. 0 skips both.
-        cluster: The column of units to resample whole. The default is `animal` if there is one; 'none'
-            resamples single trials.
-        seed: Seed of the random numbers.
-        jobs: Threads to use; by default, all cores. Results do not depend on it.
-    """
-    table, limits = as_trial_table(trials), list(dict.fromkeys([None, *limits_of(max_turn_deg)]))
-    variants = {"chi_deg": chi_deg, "contralateral_deg": contralateral_deg, "lapse": lapse, "toward": toward}
-    chosen = choose(
-        strategies,
-        table.trials.threat_heading is not None,
-        chi_deg=chi_deg,
-        contralateral_deg=contralateral_deg,
-        lapse=lapse,
-        toward=toward,
+@public(CompareOptions)
+def compare_strategies(options: CompareOptions) -> StrategyComparison:
+    """Fit each strategy by maximum likelihood, rank them by AIC, and say how sure the ranking is."""
+    table, limits = (
+        as_trial_table(options.trials, options),
+        list(dict.fromkeys([None, *limits_of(options.max_turn_deg)])),
     )
-    study = Study.of(table, by, cluster, chosen.columns)
-    models = chosen.models(study.table.trials, limits, noise_on, tie_noise)
-    comparison = compare(study.table.trials, models, study.groups, resamples, seed, jobs)
-    arguments = {
-        "strategies": [each.name for each in chosen.strategies],
-        "max_turn_deg": limits[1:],
-        **variants,
-        "noise_on": noise_on,
-        "tie_noise": tie_noise,
-        "resamples": resamples,
-    }
+    chosen = choose(
+        options.strategies,
+        table.trials.threat_heading is not None,
+        chi_deg=options.chi_deg,
+        contralateral_deg=options.contralateral_deg,
+        lapse=options.lapse,
+        toward=options.toward,
+    )
+    study = Study.of(table, options.by, options.cluster, chosen.columns)
+    models = chosen.models(study.table.trials, limits, options.noise_on, options.tie_noise)
+    comparison = compare(
+        study.table.trials, models, study.groups, options.resamples, options.seed, options.jobs
+    )
     return StrategyComparison(
-        run=study.run(arguments, seed, chosen.files),
+        run=study.run(options, chosen.files, strategies=chosen.strategies),
         verdict=verdict.verdict(comparison),
         notes=[*study.notes, *chosen.notes, *verdict.notes(comparison)],
         fits=fits_table(comparison.rankings),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from escapekit.core.options import Seeded, public
 from escapekit.core.parallel import random_stream
 from escapekit.reporting.page import Page
 from escapekit.reporting.result import Run
@@ -37,19 +38,17 @@ class Demo(StrategyComparison):
         )
 
 
-def demo(*, seed: int = 0, jobs: int | None = None) -> Demo:
-    """Simulate larvae that flee by the orthogonal strategy, and see whether the comparison recovers it.
-
-    Args:
-        seed: Seed of the random numbers.
-        jobs: Threads to use; by default, all cores.
-    """
-    rng, count = random_stream(seed, "demo"), _ANIMALS * _REPEATS
+@public(Seeded)
+def demo(options: Seeded) -> Demo:
+    """Simulate larvae that flee by the orthogonal strategy, and see whether the comparison recovers it."""
+    rng, count = random_stream(options.seed, "demo"), _ANIMALS * _REPEATS
     approaches = Design().draw(count, rng).as_table().round(1)
     approaches.insert(0, "animal", [f"larva-{1 + trial // _REPEATS:02}" for trial in range(count)])
     approaches["distance_m"] = rng.gamma(5.0, 0.005, count).round(4)
-    trials = simulate_trials("orthogonal", approaches, seed=seed, **_TRUTH).round({"turn_deg": 1})
-    result = compare_strategies(trials, max_turn_deg=_TRUTH["max_turn_deg"], seed=seed, jobs=jobs)
+    trials = simulate_trials("orthogonal", approaches, seed=options.seed, **_TRUTH).round({"turn_deg": 1})
+    result = compare_strategies(
+        trials, max_turn_deg=_TRUTH["max_turn_deg"], seed=options.seed, jobs=options.jobs
+    )
     fit = result.fits[(result.fits["strategy"] == "orthogonal") & result.fits["max_turn_deg"].notna()].iloc[0]
     noises = [name for name in _TRUTH if name.startswith("sigma")]
     estimates = ", ".join(
@@ -64,7 +63,7 @@ def demo(*, seed: int = 0, jobs: int | None = None) -> Demo:
     )
     table = replace(result._study.table, turn_definition="the simulated change of heading")
     return Demo(
-        run=Run({}, seed),
+        run=Run({}, options.seed),
         verdict=f"On simulated data: {result.verdict[0].lower()}{result.verdict[1:]}",
         notes=[truth, *result.notes],
         fits=result.fits,

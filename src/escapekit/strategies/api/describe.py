@@ -1,14 +1,16 @@
 """`strategies describe`: the escapes before any model is fitted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
+from escapekit.core.options import public
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result
 from escapekit.strategies import description
-from escapekit.strategies.api.reading import Study, TrialSource, as_trial_table
+from escapekit.strategies.api.reading import Study, as_trial_table
+from escapekit.strategies.options import DescribeOptions
 from escapekit.strategies.report import describe as text
 from escapekit.tables.run_folder import Content
 
@@ -50,19 +52,15 @@ class TrialDescription(Result):
         return text.page(self.summaries, self.associations, self._study.facts)
 
 
-def describe_trials(trials: TrialSource, *, by: str | Sequence[str] | None = None) -> TrialDescription:
-    """Summarise the escapes, and how the turn goes with each cue (Jiao et al. 2023, Table S2).
-
-    Args:
-        trials: What `read_trials` gives, or a path or DataFrame to read with its defaults.
-        by: Columns whose groups are described besides the pooled data.
-    """
-    table = as_trial_table(trials)
-    study = Study.of(table, by, "none")
+@public(DescribeOptions)
+def describe_trials(options: DescribeOptions) -> TrialDescription:
+    """Summarise the escapes, and how the turn goes with each cue (Jiao et al. 2023, Table S2)."""
+    table = as_trial_table(options.trials, options)
+    study = Study.of(table, options.by, "none")
     associations = description.associations(study.table.trials, study.groups)
     repeated = Study.of(table, None, None).facts.cluster
     return TrialDescription(
-        run=study.run({}, None),
+        run=study.run(options),
         verdict=text.verdict(associations, len(study.table)),
         notes=[*study.notes, *([text.REPEATS] if repeated else [])],
         summaries=description.summaries(study.table.trials, study.groups),

@@ -1,17 +1,19 @@
 """`strategies power`: how many trials to film, and from which directions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from escapekit.core.errors import InputError, listing, require_range, suggestion
+from escapekit.core.options import one_or_many, public
 from escapekit.core.parallel import random_stream
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result, Run
-from escapekit.strategies.api.choosing import Chi, StrategyChoice, choose, limits_of, one_or_many
-from escapekit.strategies.api.reading import Study, TrialSource, as_trial_table
+from escapekit.strategies.api.choosing import choose, limits_of
+from escapekit.strategies.api.reading import Study, as_trial_table
+from escapekit.strategies.options import PowerOptions
 from escapekit.strategies.power import Truth
 from escapekit.strategies.power_study import PowerStudy, fitted_truths, study_power
 from escapekit.strategies.report import power as text
@@ -59,56 +61,25 @@ class PowerResult(Result):
         return text.page(self._study, self._source, self.run.seed)
 
 
-def plan_experiment(
-    pilot: TrialSource | None = None,
-    *,
-    strategies: Sequence[StrategyChoice] | None = None,
-    max_turn_deg: float | None = None,
-    chi_deg: Chi = 60.0,
-    assume: Mapping[str, float] | None = None,
-    bearings_deg: tuple[float, float] | None = None,
-    aim_spread_deg: float | None = None,
-    bearing_only: bool = False,
-    sizes: Sequence[int] = (10, 20, 40, 80, 160, 320, 640),
-    replicates: int = 200,
-    seed: int = 0,
-    jobs: int | None = None,
-) -> PowerResult:
-    """Simulate experiments under each strategy, and count how often the comparison names the true one.
-
-    Args:
-        pilot: Trials to which each strategy is fitted, and whose approaches are resampled. Without it the
-            noise and the approaches are assumed.
-        strategies: As for `compare_strategies`.
-        max_turn_deg: The turn limit of the simulated animals, which every fit is then given.
-        chi_deg: As for `compare_strategies`.
-        assume: True parameters by their names in `fits.csv`, in place of the pilot's or the usual ones. The
-            usual noise is 0.4 rad on everything.
-        bearings_deg: The range of bearings from which threats come, on both sides; usually (0, 180).
-        aim_spread_deg: How far threats aim off the prey; usually 45, and 0 for a looming screen. This or
-            `bearings_deg` replaces the pilot's approaches.
-        bearing_only: The threat's heading will not be recorded.
-        sizes: The numbers of trials to try.
-        replicates: Simulated experiments for each strategy and size.
-        seed: Seed of the random numbers.
-        jobs: Threads to use; by default, all cores.
-    """
-    sizes, assume = sorted(set(one_or_many(sizes))), dict(assume or {})
+@public(PowerOptions)
+def plan_experiment(options: PowerOptions) -> PowerResult:
+    """Simulate experiments under each strategy, and count how often the comparison names the true one."""
+    sizes, assume = sorted(set(one_or_many(options.sizes))), dict(options.assume or {})
     require_range("The smallest number of trials", min(sizes, default=0), FEWEST_TRIALS)
-    require_range("The number of replicates", replicates, 10, _MOST_SIMULATED // sizes[-1])
-    table = None if pilot is None else as_trial_table(pilot)
-    has_heading = not bearing_only and (table is None or table.trials.threat_heading is not None)
-    chosen = choose(strategies, has_heading, chi_deg=chi_deg)
+    require_range("`replicates`", options.replicates, 10, _MOST_SIMULATED // sizes[-1])
+    table = None if options.pilot is None else as_trial_table(options.pilot, options)
+    has_heading = not options.bearing_only and (table is None or table.trials.threat_heading is not None)
+    chosen = choose(options.strategies, has_heading, chi_deg=options.chi_deg)
     if table is None and chosen.columns:
         raise InputError(
-            f"A strategy reads {listing(chosen.columns)}, which an assumed design lacks. Give a pilot table."
+            f"A strategy reads {listing(chosen.columns)}, which an assumed design lacks. Give a `pilot`."
         )
     study = None if table is None else Study.of(table, None, None, chosen.columns)
     design = Design(
-        (0, 180) if bearings_deg is None else bearings_deg,
-        (45 if aim_spread_deg is None else aim_spread_deg) if has_heading else None,
+        (0, 180) if options.bearings_deg is None else options.bearings_deg,
+        (45 if options.aim_spread_deg is None else options.aim_spread_deg) if has_heading else None,
     )
-    resampled = study is not None and bearings_deg is None and aim_spread_deg is None
+    resampled = study is not None and options.bearings_deg is None and options.aim_spread_deg is None
 
     def approaches(count: int, rng: np.random.Generator) -> Trials:
         if study is None:
@@ -118,35 +89,30 @@ def plan_experiment(
             return drawn if has_heading else replace(drawn, threat_heading=None)
         return replace(design.draw(count, rng), covariates=drawn.covariates)
 
-    examples = study.table.trials if study else approaches(100, random_stream(seed, "examples"))
-    models = chosen.models(examples, limits_of([max_turn_deg]), "deviation")
+    examples = study.table.trials if study else approaches(100, random_stream(options.seed, "examples"))
+    models = chosen.models(examples, limits_of([options.max_turn_deg]), "deviation")
     known = {parameter.name for model in models for parameter in model.space.parameters}
     if unknown := sorted(set(assume) - known):
         raise InputError(
             f"No strategy has a parameter '{unknown[0]}' to assume.{suggestion(unknown[0], known)} They "
             f"have {listing(sorted(known), 20)}."
         )
-    fitted = fitted_truths(study.table.trials, models, study.groups[0], jobs) if study else None
+    fitted = fitted_truths(study.table.trials, models, study.groups[0], options.jobs) if study else None
     truths = [
         Truth(model, assumed_values(model, {**point, **assume}))
         for model, point in fitted or [(model, {}) for model in models]
     ]
     result = study_power(
-        truths, approaches, sizes, replicates, ranked=bool(study or strategies), seed=seed, jobs=jobs
+        truths,
+        approaches,
+        sizes,
+        options.replicates,
+        ranked=bool(study or options.strategies),
+        seed=options.seed,
+        jobs=options.jobs,
     )
-    arguments = {
-        "strategies": [each.name for each in chosen.strategies],
-        "max_turn_deg": max_turn_deg,
-        "chi_deg": chi_deg,
-        "assume": assume,
-        "bearings_deg": bearings_deg,
-        "aim_spread_deg": aim_spread_deg,
-        "bearing_only": bearing_only,
-        "sizes": sizes,
-        "replicates": replicates,
-    }
     return PowerResult(
-        run=study.run(arguments, seed, chosen.files) if study else Run(arguments, seed, chosen.files),
+        run=(study.run if study else Run.of)(options, chosen.files, strategies=chosen.strategies),
         verdict=text.verdict(result, study is not None),
         notes=[*(study.table.notes if study else ()), *chosen.notes, *text.notes(result)],
         power=result.power,

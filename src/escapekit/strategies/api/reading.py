@@ -1,14 +1,13 @@
 """Reading trials, and narrowing them to what one analysis needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from escapekit.core.errors import InputError, require_choice
+from escapekit.core.errors import InputError, listing
+from escapekit.core.options import Options, one_or_many, public
 from escapekit.reporting.result import Run
-from escapekit.strategies.api.choosing import one_or_many
-from escapekit.strategies.read.angles import TrajectorySense
-from escapekit.strategies.read.columns import AngleUnit
+from escapekit.strategies.options import ReadOptions, TrialOptions
 from escapekit.strategies.read.reader import read_trial_table
 from escapekit.strategies.read.trial_table import TrialTable
 from escapekit.strategies.report.facts import Facts
@@ -18,49 +17,28 @@ from escapekit.tables.reader import TableSource
 TrialSource = TrialTable | TableSource
 
 
-def read_trials(
-    source: TableSource,
-    *,
-    columns: Mapping[str, str] | None = None,
-    angles: AngleUnit | None = None,
-    clockwise: bool = False,
-    folded: bool = False,
-    signed_turns: bool = False,
-    trajectory: TrajectorySense | None = None,
-) -> TrialTable:
+@public(ReadOptions)
+def read_trials(options: ReadOptions) -> TrialTable:
     """Read and check a table of escapes: `bearing_deg`, `turn_deg` and, if known, `threat_heading_deg`.
 
     Angles are measured from the prey's heading at onset, and are positive to its left. Radians, raw
     positions, hand-scored forms and the `.mat` file of Jiao et al. are read too. The analyses call this
-    themselves when they are given a path or a DataFrame, so it is needed only for its options.
+    themselves when they are given a path or a DataFrame.
 
-    Args:
-        source: A CSV, TSV, text, Excel or `.mat` file, or a DataFrame.
-        columns: Your names for the quantities, such as `{"bearing": "Phi"}`. A key may carry the unit, as in
-            `{"threat_speed_cm_s": "V"}`.
-        angles: The unit of angle columns whose names do not give one. 'deg' also confirms that a `_deg`
-            column with only small values really holds degrees.
-        clockwise: The table's angles are positive to the right, or its y axis points down.
-        folded: The trials were mirrored to put every threat on one side.
-        signed_turns: Confirms that turns which all have one sign really went the same way.
-        trajectory: How `escape_trajectory_deg` is measured: 'signed' like the other angles, or 'away',
-            growing as the prey turns away from the threat on either side.
+    Returns:
+        The trials, with the table in standard form as `table`, and `notes` on how it was read.
     """
-    require_choice("The unit of angles", angles or "deg", ("deg", "rad"))
-    require_choice("The sense of the trajectory", trajectory or "away", ("signed", "away"))
-    return read_trial_table(
-        source,
-        columns or {},
-        angles=angles,
-        clockwise=clockwise,
-        folded=folded,
-        signed_turns=signed_turns,
-        trajectory=trajectory,
-    )
+    return as_trial_table(options.source, options)
 
 
-def as_trial_table(source: TrialSource) -> TrialTable:
-    return source if isinstance(source, TrialTable) else read_trials(source)
+def as_trial_table(source: TrialSource, options: TrialOptions) -> TrialTable:
+    """The trials of `source`, which is read unless `read_trials` made it."""
+    keywords = options.keywords(TrialOptions)
+    if not isinstance(source, TrialTable):
+        return read_trial_table(source, keywords.pop("columns") or {}, **keywords)
+    if given := [f"`{name}`" for name, value in keywords.items() if value]:
+        raise InputError(f"These trials are already read. Give {listing(given)} to `read_trials`.")
+    return source
 
 
 @dataclass(frozen=True)
@@ -109,7 +87,9 @@ class Study:
             self.table.trials.folded,
         )
 
-    def run(self, arguments: Mapping[str, object], seed: int | None, files: Sequence[Path] = ()) -> Run:
+    def run(self, options: Options, files: Sequence[Path] = (), **resolved: object) -> Run:
+        """The record of an analysis of these trials."""
         cells = self.table.cells
-        own = {"trials": cells.name, **self.table.options, "by": self.by, "cluster": self.cluster}
-        return Run(own | dict(arguments), seed, [*([cells.path] if cells.path else []), *files])
+        source = "pilot" if hasattr(options, "pilot") else "trials"
+        own = {source: cells.name, **self.table.options, "by": self.by, "cluster": self.cluster}
+        return Run.of(options, [*([cells.path] if cells.path else []), *files], **own, **resolved)

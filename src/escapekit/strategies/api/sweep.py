@@ -1,17 +1,18 @@
 """`strategies sweep`: the distance-optimal strategy at every χ."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
+from escapekit.core.options import public
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result
 from escapekit.strategies.api.choosing import choose, limits_of
-from escapekit.strategies.api.reading import Study, TrialSource, as_trial_table
-from escapekit.strategies.model import MaxTurn, Model
+from escapekit.strategies.api.reading import Study, as_trial_table
+from escapekit.strategies.model import Model
+from escapekit.strategies.options import SweepOptions
 from escapekit.strategies.report import sweep as text
-from escapekit.strategies.strategy import NoiseOn
 from escapekit.strategies.sweep import sweep
 from escapekit.tables.run_folder import Content
 
@@ -49,41 +50,24 @@ class ChiSweep(Result):
         return text.page(self.sweep, self._study.facts, self._model, self._resamples, self.run.seed)
 
 
-def sweep_chi(
-    trials: TrialSource,
-    *,
-    by: str | Sequence[str] | None = None,
-    max_turn_deg: MaxTurn = None,
-    noise_on: NoiseOn = "deviation",
-    tie_noise: bool = False,
-    resamples: int = 200,
-    cluster: str | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-) -> ChiSweep:
+@public(SweepOptions)
+def sweep_chi(options: SweepOptions) -> ChiSweep:
     """Fit the distance-optimal strategy at χ = 0°, 5°, … 90° (Jiao et al. 2023, Fig. S14).
 
     χ = 0° is the parallel strategy and χ = 90° the orthogonal one. The arguments are those of
-    `compare_strategies`, except that a turn limit applies to every fit.
-    """
-    study = Study.of(as_trial_table(trials), by, cluster)
+    `compare_strategies`, except that a turn limit applies to every fit."""
+    study = Study.of(as_trial_table(options.trials, options), options.by, options.cluster)
     study.require_heading("The sweep")
     (model,) = choose("distance-optimal", True).models(
-        study.table.trials, limits_of([max_turn_deg]), noise_on, tie_noise
+        study.table.trials, limits_of([options.max_turn_deg]), options.noise_on, options.tie_noise
     )
-    table = sweep(study.table.trials, model, study.groups, resamples, seed, jobs)
-    arguments = {
-        "max_turn_deg": max_turn_deg,
-        "noise_on": noise_on,
-        "tie_noise": tie_noise,
-        "resamples": resamples,
-    }
+    table = sweep(study.table.trials, model, study.groups, options.resamples, options.seed, options.jobs)
     return ChiSweep(
-        run=study.run(arguments, seed),
+        run=study.run(options),
         verdict=text.verdict(table),
         notes=[*study.notes, *text.notes(table)],
         sweep=table,
         _study=study,
         _model=model,
-        _resamples=resamples,
+        _resamples=options.resamples,
     )

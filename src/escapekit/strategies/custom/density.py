@@ -9,7 +9,7 @@ import numpy as np
 
 from escapekit.core import von_mises
 from escapekit.core.angles import TAU, wrap
-from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.arrays import Bools, Floats, Ints, evenly_spaced
 from escapekit.core.parallel import check_cancelled
 from escapekit.strategies.custom.jumps import survey
 from escapekit.strategies.custom.mesh import LOST_BELOW, PANEL_NODES, Mesh, Turn, build_mesh, log_integrals
@@ -119,7 +119,7 @@ class MeshDensity(Density):
     def _survey(self, shape: Shape) -> tuple[float, float, bool]:
         """The steepest slope along the outer and the inner cue, and whether any jump crosses the lines."""
         turn = self.turn_for(shape)
-        contexts = np.unique(np.linspace(0, self.context_count - 1, _SURVEYED_CONTEXTS).astype(np.int64))
+        contexts = evenly_spaced(self.context_count, _SURVEYED_CONTEXTS)
         lines = _SURVEY_LINES if self.two_cues else np.zeros(1)
         context, other = contexts.repeat(len(lines)), np.tile(lines, len(contexts))
         inner, _ = survey(lambda line, place: turn(context[line], other[line], place), len(context))

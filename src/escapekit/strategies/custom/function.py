@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from escapekit.core.angles import wrap
-from escapekit.core.arrays import Floats, Ints
+from escapekit.core.arrays import Floats, Ints, evenly_spaced
 from escapekit.core.errors import InputError, listing
+from escapekit.inference.model import Parameter
 from escapekit.strategies.custom.density import MeshDensity, Shape
 from escapekit.strategies.custom.mesh import Turn
 from escapekit.strategies.search.likelihood import Index
-from escapekit.strategies.search.space import Parameter, Space
+from escapekit.strategies.search.space import Space
 from escapekit.strategies.strategy import (
     LEAST_NOISE,
     MAX_TURN,
@@ -22,11 +23,11 @@ from escapekit.strategies.strategy import (
     SIGMA_SECOND,
     SIGMA_TURN,
     Density,
-    NoiseOn,
     Point,
     Points,
     Strategy,
 )
+from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import Trials
 from escapekit.strategies.turn_limit import apply_limit
 
@@ -70,7 +71,7 @@ class FunctionStrategy(Strategy):
 
     def prepared(self, trials: Trials) -> Strategy:
         """Try the function, which brings out its mistakes early and shows its symmetry and precision."""
-        trials = trials.take(np.unique(np.linspace(0, len(trials) - 1, _PROBED_TRIALS).astype(np.int64)))
+        trials = trials.take(evenly_spaced(len(trials), _PROBED_TRIALS))
         names, rng = [parameter.name for parameter in self.parameters], np.random.default_rng(0)
         values = Space(self.parameters).scatter(20 * len(names)) if names else [()]
         points = [dict(zip(names, row, strict=True)) for row in values]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from escapekit.core.angles import TAU
-from escapekit.core.arrays import Complexes
+from escapekit.core.arrays import Complexes, evenly_spaced
 from escapekit.reporting.style import BLUE, GREY, LIGHT_GREY, VERMILION
 from escapekit.strategies.plots.common import panels
 from escapekit.strategies.plots.description import group_title
@@ -31,7 +31,7 @@ def escapes(parts: Mapping[str, Trials]) -> Figure:
         if rows == 2:
             _in_threat_frame(
                 column[0],
-                trials.take(np.unique(np.linspace(0, len(trials) - 1, _MOST_DRAWN).astype(np.int64))),
+                trials.take(evenly_spaced(len(trials), _MOST_DRAWN)),
                 reach,
             )
         _rose(column[-1], trials)

@@ -31,6 +31,7 @@ def read_trial_table(
     source: TableSource,
     mapping: Mapping[str, str],
     *,
+    sheet: str | None,
     angles: AngleUnit | None,
     clockwise: bool,
     folded: bool,
@@ -39,6 +40,7 @@ def read_trial_table(
 ) -> TrialTable:
     options = {
         "columns": dict(mapping),
+        "sheet": sheet,
         "angles": angles,
         "clockwise": clockwise,
         "folded": folded,
@@ -52,7 +54,7 @@ def read_trial_table(
         usual = {key: column for key, column in matlab.COLUMNS.items() if key not in mapping}
         is_matlab, mapping, angles = True, {**mapping, **usual}, "rad"
     else:
-        table = read_table(source, [*NAMES, *mapping.values()])
+        table = read_table(source, [*NAMES, *mapping.values()], sheet=sheet)
     if len(table) > MOST_TRIALS:
         raise InputError(f"{table.name} has {len(table):,} rows, and the limit is {MOST_TRIALS:,}.")
     require_enough(len(table), table.name)

@@ -3,24 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
 from escapekit.core.arrays import Bools, Floats
+from escapekit.inference.model import Parameter
 
 _STEPS_ACROSS = 6
 _ON_BOUND = 1e-3
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    low: float
-    high: float
-    kind: Literal["noise", "share", "plain"] = "plain"
-    slow_below: float = -np.inf
-    """A noise level under which evaluation is slow and little changes, so that a search goes there last."""
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ import numpy as np
 
 from escapekit.core.errors import InputError, counted, listing
 from escapekit.core.parallel import map_parallel
-from escapekit.escapes.read import events
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Table
 from escapekit.tracks.api.reading import TrackSource, read_tracks
+from escapekit.tracks.read import events
 from escapekit.tracks.read.clip_tables import FILES, Moment, Plan, Scored, read_manifest, read_scored
 from escapekit.tracks.read.columns import first_of
 from escapekit.tracks.read.joining import read_recording

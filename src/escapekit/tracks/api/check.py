@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from escapekit.tables.reader import TableSource
 from escapekit.tables.run_folder import Content
 from escapekit.tracks.api.batch import Clip, describe, described, gather, pooled_notes
 from escapekit.tracks.api.clips import Clips, unpacked
-from escapekit.tracks.api.reading import TrackOptions, TrackSource, split_options
+from escapekit.tracks.api.reading import TrackSource, split_options
 from escapekit.tracks.cleaning import Cleaning, clean
 from escapekit.tracks.quality import ORDINARY_FPS, Overview, assess, overview_of
 from escapekit.tracks.read.raw import Camera
@@ -67,7 +67,7 @@ def check_tracks(
     manifest: TableSource | None = None,
     one_recording: bool = False,
     jobs: int | None = None,
-    **options: Unpack[TrackOptions],
+    **options: Any,
 ) -> TrackCheck:
     """Count each animal's missing points, gaps, jumps and flips, and draw its path, speed and heading.
 

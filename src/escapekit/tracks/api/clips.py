@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Unpack, cast
+from typing import Any
 
 from escapekit.core.errors import counted, listing
 from escapekit.tables.reader import TableSource
 from escapekit.tracks.api.batch import Clip, gather
-from escapekit.tracks.api.reading import TrackOptions, TrackSource, split_options
+from escapekit.tracks.api.reading import TrackSource, split_options
 from escapekit.tracks.read.recordings import Directory
 from escapekit.tracks.tracks import Tracks
 
@@ -19,7 +19,7 @@ class Clips(Mapping[str, Tracks]):
     _source: TrackSource
     _manifest: TableSource | None
     _one_recording: bool
-    _options: TrackOptions
+    _options: Mapping[str, Any]
     _clips: list[Clip]
     _directory: Directory
 
@@ -44,7 +44,7 @@ def read_clips(
     *,
     manifest: TableSource | None = None,
     one_recording: bool = False,
-    **options: Unpack[TrackOptions],
+    **options: Any,
 ) -> Clips:
     """Find the recordings of a batch, and match the manifest's rows to them. Each is read when it is used.
 
@@ -61,16 +61,21 @@ def read_clips(
 
 
 def unpacked(
-    tracks: TrackSource | Clips, manifest: TableSource | None, one_recording: bool, options: TrackOptions
-) -> tuple[TrackSource, TableSource | None, bool, TrackOptions]:
+    tracks: TrackSource | Clips, manifest: TableSource | None, one_recording: bool, options: Mapping[str, Any]
+) -> tuple[TrackSource, TableSource | None, bool, dict[str, Any]]:
     """The same arguments, with what they leave open taken from `tracks` if it came from `read_clips`."""
     if not isinstance(tracks, Clips):
         # Path.glob gives an iterator.
-        return list(tracks) if isinstance(tracks, Iterator) else tracks, manifest, one_recording, options
+        return (
+            list(tracks) if isinstance(tracks, Iterator) else tracks,
+            manifest,
+            one_recording,
+            dict(options),
+        )
     given = {name: value for name, value in options.items() if value is not None}
     return (
         tracks._source,
         tracks._manifest if manifest is None else manifest,
         one_recording or tracks._one_recording,
-        cast(TrackOptions, {**tracks._options, **given}),
+        ({**tracks._options, **given}),
     )

@@ -1,10 +1,10 @@
 """Reading, cleaning and writing one recording."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from escapekit.tables.files import FilePath, writing
 from escapekit.tables.reader import read_table
 from escapekit.tables.run_folder import write_csv
 from escapekit.tracks.cleaning import Cleaning, CleanTracks, clean
+from escapekit.tracks.options import TrackOptions
 from escapekit.tracks.read import deeplabcut, movement, plain
 from escapekit.tracks.read.joining import read_recording
 from escapekit.tracks.read.numpy_arrays import from_array
@@ -23,21 +24,6 @@ from escapekit.tracks.tracks import Origin, Tracks
 
 InMemory = pd.DataFrame | np.ndarray[Any, Any] | movement.Dataset | Tracks | CleanTracks
 TrackSource = FilePath | Sequence[FilePath] | InMemory
-
-
-class TrackOptions(TypedDict, total=False):
-    """The keyword arguments of every function that takes tracks. `clean_tracks` describes them."""
-
-    fps: float | None
-    px_per_mm: float | None
-    y: Y | None
-    view: View | None
-    head: str | None
-    tail: str | None
-    midline: Sequence[str] | str | None
-    centre: str | None
-    min_confidence: float | None
-    max_gap_s: float | None
 
 
 def read_tracks(
@@ -100,7 +86,7 @@ def clean_tracks(
     resample_fps: float | None = None,
     smooth_s: float = 0.0,
     smooth_order: int = 2,
-    **options: Unpack[TrackOptions],
+    **options: Any,
 ) -> CleanTracks:
     """Mask doubtful points, repair head–tail flips, bridge short gaps, resample and smooth.
 
@@ -129,9 +115,9 @@ def write_tracks(tracks: Tracks, path: FilePath) -> None:
         write_csv(Path(path), plain.long_table(tracks))
 
 
-def split_options(options: TrackOptions) -> tuple[Camera, Cleaning]:
-    if unknown := options.keys() - TrackOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+def split_options(options: Mapping[str, Any]) -> tuple[Camera, Cleaning]:
+    """The keywords of `TrackOptions`, checked, as the settings of reading and of cleaning."""
+    options = vars(TrackOptions(**options))
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if isinstance(given.get("midline"), str):
         given["midline"] = [name.strip() for name in given["midline"].split(",")]

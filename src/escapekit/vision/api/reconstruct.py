@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from escapekit.tracks.api.reading import TrackSource, clean_tracks
 from escapekit.tracks.read.recordings import find_recordings
 from escapekit.vision import report as text
 from escapekit.vision.api.tables import animals_table, distributions_table, pairs_table, views_table
-from escapekit.vision.options import SensingOptions, with_options
+from escapekit.vision.options import with_options
 from escapekit.vision.panorama import panorama
 from escapekit.vision.retina import EYE_X
 from escapekit.vision.scene import Scene
@@ -134,7 +134,7 @@ def reconstruct_vision(
     focal: str | None = None,
     at_s: float | None = None,
     jobs: int | None = None,
-    **options: Unpack[SensingOptions],
+    **options: Any,
 ) -> VisionResult:
     """Each visible neighbour's size, loom, translation, bearing and distance, for every viewer and frame.
 

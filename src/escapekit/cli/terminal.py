@@ -5,9 +5,8 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
-
-from escapekit.cli.options import Output
 
 if TYPE_CHECKING:
     from escapekit.reporting.result import Result
@@ -16,21 +15,22 @@ _QUIET_SECONDS = 1.0
 _MOST_ROWS = 60
 
 
-def run_command(command: str, analysis: Callable[[], "Result"], output: Output) -> None:
+def run_command(command: str, analysis: Callable[[], "Result"], out: Path | None, report: bool) -> None:
+    """Run the analysis, save it if there is an `out`, and print its table, notes and verdict."""
     with _progress() as announce:
-        if output.out is not None:
+        if out is not None:
             from escapekit.tables.run_folder import earlier_files
 
             # Refuse the wrong folder before the work, not after it.
-            earlier_files(output.out, command)
+            earlier_files(out, command)
         result = analysis()
-        if output.out is not None:
+        if out is not None:
             announce("Writing the results")
-            result.save(output.out, report=not output.no_report)
-    _print(result, output)
+            result.save(out, report=report)
+    _print(result, out, report)
 
 
-def _print(result: "Result", output: Output) -> None:
+def _print(result: "Result", out: Path | None, report: bool) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -53,10 +53,8 @@ def _print(result: "Result", output: Output) -> None:
     for note in result.notes:
         console.print(f"Note: {note}", soft_wrap=True)
     console.print(result.verdict, style="bold", soft_wrap=True)
-    if output.out is not None:
-        console.print(
-            f"Wrote {output.out if output.no_report else output.out / 'report.html'}", soft_wrap=True
-        )
+    if out is not None:
+        console.print(f"Wrote {out / 'report.html' if report else out}", soft_wrap=True)
 
 
 @contextmanager
