@@ -1,11 +1,13 @@
 """The commands of all the parts, in the order of `--help`."""
 
 from escapekit.core.commands import Command, CommandGroup
+from escapekit.escapes.cli import ESCAPES
 from escapekit.strategies.cli import DEMO, STRATEGIES
+from escapekit.tracks.cli import CHECK
 
 MENU: list[Command | CommandGroup] = [
     DEMO,
-    # tracks
+    CommandGroup("tracks", "From the files that trackers write to a table of escapes.", [CHECK, ESCAPES]),
     STRATEGIES,
     # responses
     #

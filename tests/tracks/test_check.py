@@ -54,7 +54,9 @@ def test_the_figure_shows_the_duration_and_size(clips):
 
 def test_the_shared_recordings(shared):
     expected = pd.read_csv(shared / "reference/track_files.csv")
-    quality = ek.check_tracks(shared / "data/tracks").quality
+    quality = ek.check_tracks(
+        [path for path in (shared / "data/tracks").iterdir() if path.name != "other"]
+    ).quality
     # idtracker.ai's CSV is a copy of its HDF5.
     expected = expected[expected["format"] != "idtrackerai_csv"]
     assert (len(quality), quality["missing_points"].sum()) == tuple(

@@ -58,6 +58,8 @@ class CleanTracks:
     """The tracker's noise at each (individual, keypoint) before smoothing, as a standard deviation."""
     trusted: Bools
     """Which (frame, individual, keypoint) were tracked with confidence, in the frames of the file."""
+    observed: Bools
+    """Which (frame, individual, keypoint) of `tracks` were really seen. The others are bridged or missing."""
     flipped: Bools
     """Which (frame, individual) had head and tail put back, in the frames of the file."""
     jumps: Bools
@@ -149,6 +151,7 @@ def clean(tracks: Tracks, how: Cleaning) -> CleanTracks:
     jumps = np.zeros(positions.shape[:2], dtype=bool)
     if how.find_jumps:
         jumps = drop_spikes(positions, _least_jumps(tracks, body, noise))
+    observed = ~np.isnan(positions[..., 0])
     series.bridge_gaps(positions, most_gap)
     if heading is not None:
         heading = series.unwrap(heading)
@@ -156,12 +159,13 @@ def clean(tracks: Tracks, how: Cleaning) -> CleanTracks:
     tracks = replace(tracks, heading_rad=heading, confidence=None)
     del positions, heading
     if how.resample_fps not in (None, fps):
-        tracks = _resample(tracks, how.resample_fps or fps)
+        tracks, observed = _resample(tracks, observed, how.resample_fps or fps)
     return CleanTracks(
         tracks=_smooth(tracks, how.smooth_s, how.smooth_order),
         body=body,
         jitter=noise,
         trusted=trusted,
+        observed=observed,
         flipped=flipped,
         jumps=jumps,
         min_confidence=threshold,
@@ -261,7 +265,7 @@ def _repair_flips(tracks: Tracks, body: Body, most_gap: int) -> Bools:
     return flipped
 
 
-def _resample(tracks: Tracks, fps: float) -> Tracks:
+def _resample(tracks: Tracks, observed: Bools, fps: float) -> tuple[Tracks, Bools]:
     step = tracks.rate / fps
     first = int(np.ceil(tracks.first_frame / step - 1e-9))
     last = int((tracks.first_frame + len(tracks) - 1) / step + 1e-9)
@@ -269,7 +273,8 @@ def _resample(tracks: Tracks, fps: float) -> Tracks:
     frames = np.arange(first, last + 1) * step - tracks.first_frame
     heading = None if tracks.heading_rad is None else series.sample(tracks.heading_rad, frames)
     positions = series.sample(tracks.positions, frames)
-    return replace(tracks, positions=positions, heading_rad=heading, fps=fps, first_frame=first)
+    observed = series.sample(observed.astype(float), frames) == 1
+    return replace(tracks, positions=positions, heading_rad=heading, fps=fps, first_frame=first), observed
 
 
 def _smooth(tracks: Tracks, seconds: float, order: int) -> Tracks:

@@ -1,10 +1,16 @@
 """The options of every function and command that reads tracks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from escapekit.core.options import Option, Options
+from escapekit.core.options import Option, Options, Threads
+
+if TYPE_CHECKING:
+    from escapekit.tables.reader import TableSource
+    from escapekit.tracks.api.clips import Clips
+    from escapekit.tracks.api.reading import TrackSource
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,3 +55,29 @@ class TrackOptions(CameraOptions):
             flag="--max-gap",
         ),
     ] = None
+
+
+@dataclass(frozen=True)
+class BatchOptions(TrackOptions, Threads):
+    """A batch of clips."""
+
+    tracks: Annotated[
+        "TrackSource | Clips",
+        Option(
+            "Files of tracks, or folders of them. In Python also what `read_clips` or `read_tracks` takes or "
+            "gives.",
+            cli=list[Path],
+        ),
+    ]
+    _: KW_ONLY
+    manifest: Annotated[
+        "TableSource | None",
+        Option(
+            "A table with a row for each file, of its animal, conditions, stimulus, threat, frame rate and "
+            "scale. Its cells override the other options.",
+            cli=Path,
+        ),
+    ] = None
+    one_recording: Annotated[
+        bool, Option("The files are one recording, with an animal in each, whatever their names.")
+    ] = False

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from escapekit.core.errors import InputError, counted, require_range
+from escapekit.core.errors import InputError, counted
 from escapekit.escapes.animal import Animal
 from escapekit.escapes.api.escape_rows import Measured, measured
 from escapekit.escapes.escape import measure
@@ -28,19 +28,6 @@ class Criteria:
     min_speed_bl_s: float | None
     min_speed_m_s: float | None
     min_turn_deg_s: float | None
-
-    def __post_init__(self) -> None:
-        for what, value in (
-            ("The longest latency", self.max_latency_s),
-            ("The duration", self.duration_s),
-            ("The least speed", self.min_speed_bl_s),
-            ("The least speed", self.min_speed_m_s),
-            ("The least rate of turning", self.min_turn_deg_s),
-        ):
-            if value is not None:
-                require_range(what, value, 0, 1e9, above=True)
-        if self.min_speed_bl_s and self.min_speed_m_s:
-            raise InputError("Give the least speed in body lengths or in metres, not both.")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

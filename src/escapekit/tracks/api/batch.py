@@ -160,12 +160,6 @@ def describe(tracks: Tracks) -> dict[str, object]:
     return {"format": tracks.origin.format, "fps": tracks.fps or np.nan, "units_per_mm": per_mm}
 
 
-def described(argument: object) -> object:
-    """An argument as run.json records it: data in memory only by their kind."""
-    plain = argument is None or isinstance(argument, int | float) or is_paths(argument)
-    return argument if plain else f"<{type(argument).__name__}>"
-
-
 def _read_onsets(source: TableSource, behaviour: str | None) -> tuple[Table, list[Scored]]:
     table = read_table(source, _SCORED_COLUMNS)
     if not (

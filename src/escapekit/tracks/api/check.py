@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.errors import InputError
+from escapekit.core.options import public
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result, Run
-from escapekit.tables.reader import TableSource
 from escapekit.tables.run_folder import Content
-from escapekit.tracks.api.batch import Clip, describe, described, gather, pooled_notes
-from escapekit.tracks.api.clips import Clips, unpacked
-from escapekit.tracks.api.reading import TrackSource, split_options
+from escapekit.tracks.api.batch import Clip, describe, gather, pooled_notes
+from escapekit.tracks.api.clips import completed
+from escapekit.tracks.api.reading import split_options
 from escapekit.tracks.cleaning import Cleaning, clean
+from escapekit.tracks.options import BatchOptions, TrackOptions
 from escapekit.tracks.quality import ORDINARY_FPS, Overview, assess, overview_of
 from escapekit.tracks.read.raw import Camera
 from escapekit.tracks.report import check as text
@@ -61,28 +62,19 @@ class _Checked:
     overview: Overview
 
 
-def check_tracks(
-    tracks: TrackSource | Clips,
-    *,
-    manifest: TableSource | None = None,
-    one_recording: bool = False,
-    jobs: int | None = None,
-    **options: Any,
-) -> TrackCheck:
+@public(BatchOptions)
+def check_tracks(options: BatchOptions) -> TrackCheck:
     """Count each animal's missing points, gaps, jumps and flips, and draw its path, speed and heading.
 
-    Args:
-        tracks: Files and folders, `read_clips`' result, or one recording as `read_tracks` takes it.
-        manifest: A table of each clip's `fps`, `px_per_mm`, `y` and `view`, as for `find_escapes`.
-        one_recording: The files are one recording, with an animal in each, whatever their names.
-        jobs: Threads to use. Results do not depend on it.
-        **options: How to read and clean the tracks. See `clean_tracks`. Without a frame rate, times are
-            counted in frames.
+    Without a frame rate, times are counted in frames.
+
+    Returns:
+        The table `quality`, with a row for each animal in each clip.
     """
-    tracks, manifest, one_recording, options = unpacked(tracks, manifest, one_recording, options)
-    camera, cleaning = split_options(options)
-    batch = gather(tracks, one_recording=one_recording, manifest=manifest)
-    outcomes = batch.map(lambda clip: _check(clip, camera, replace(cleaning, find_jumps=True)), jobs)
+    source, options = completed(options)
+    camera, cleaning = split_options(options.keywords(TrackOptions))
+    batch = gather(source, one_recording=options.one_recording, manifest=options.manifest)
+    outcomes = batch.map(lambda clip: _check(clip, camera, replace(cleaning, find_jumps=True)), options.jobs)
     rows, checked = [], {}
     for clip, outcome in zip(batch.clips, outcomes, strict=True):
         if isinstance(outcome, InputError):
@@ -101,11 +93,8 @@ def check_tracks(
     ranked = sorted(
         list(checked)[1:], key=lambda name: -sum(len(row["problems"]) for row in checked[name].rows)
     )
-    arguments = {"tracks": described(tracks), "manifest": described(manifest), "one_recording": one_recording}
     return TrackCheck(
-        run=Run(
-            arguments | dict(options), inputs=batch.inputs(name for c in checked.values() for name in c.files)
-        ),
+        run=Run.of(options, batch.inputs(name for clip in checked.values() for name in clip.files)),
         verdict=text.verdict(table),
         notes=[*pooled_notes([clip.notes for clip in checked.values()]), *batch.notes],
         quality=table,

@@ -1,15 +1,18 @@
 """A batch of clips with its manifest and options, named once for every analysis."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from escapekit.core.errors import counted, listing
 from escapekit.tables.reader import TableSource
 from escapekit.tracks.api.batch import Clip, gather
 from escapekit.tracks.api.reading import TrackSource, split_options
+from escapekit.tracks.options import BatchOptions, TrackOptions
 from escapekit.tracks.read.recordings import Directory
 from escapekit.tracks.tracks import Tracks
+
+Given = TypeVar("Given", bound=BatchOptions)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,3 +82,11 @@ def unpacked(
         one_recording or tracks._one_recording,
         ({**tracks._options, **given}),
     )
+
+
+def completed(options: Given) -> tuple[TrackSource, Given]:
+    """The source of the tracks, and the options with what they leave open taken from `read_clips`' result."""
+    source, manifest, one_recording, reading = unpacked(
+        options.tracks, options.manifest, options.one_recording, options.keywords(TrackOptions)
+    )
+    return source, replace(options, tracks=source, manifest=manifest, one_recording=one_recording, **reading)
