@@ -73,5 +73,6 @@ nav:
       - reference/commands.md
       - reference/python.md
       - reference/files.md
+      - reference/track-formats.md
       - performance.md
       - architecture.md

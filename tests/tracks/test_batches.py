@@ -147,7 +147,7 @@ def test_one_recording_in_files_of_any_name(manifest, tmp_path):
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
-        ({"fps": None}, "Give it with --fps. None of the 6 clips"),
+        ({"fps": None}, "Give it with `fps`. None of the 6 clips"),
         ({"threat": "predater"}, "Did you mean 'predator'"),
         ({"by": "tank"}, "cannot be 'tank'"),
         ({"manifest": {"file": ["other"]}}, "names none of the clips"),

@@ -117,7 +117,7 @@ def test_what_is_refused(tmp_path, text, complaint):
 
 
 def test_a_time_without_a_unit_gives_no_rate(tmp_path):
-    with pytest.raises(ek.InputError, match="Give it with --fps"):
+    with pytest.raises(ek.InputError, match="Give it with `fps`"):
         ek.clean_tracks(read(tmp_path, "time,x,y\n0,1,2\n40,2,3\n80,3,4\n"))
 
 

@@ -16,7 +16,8 @@ from escapekit.tracks.eyes import with_mid_eyes
 from escapekit.tracks.flips import flipped_frames
 from escapekit.tracks.jumps import drop_spikes
 from escapekit.tracks.motion import jitter, travel_heading
-from escapekit.tracks.tracks import MOST_FPS, Tracks, require_size
+from escapekit.tracks.options import MOST_FPS
+from escapekit.tracks.tracks import Tracks, require_size
 
 _MOST_WINDOW = 2001
 # By default a gap is short if it is within both of these, or is a single frame.

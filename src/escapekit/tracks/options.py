@@ -1,36 +1,65 @@
 """The options of every function and command that reads tracks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from escapekit.core.options import Option, Options, Threads
+from escapekit.core.commands import Words, named_values
+from escapekit.core.options import Option, Threads, Workbooks
 
 if TYPE_CHECKING:
     from escapekit.tables.reader import TableSource
     from escapekit.tracks.api.clips import Clips
     from escapekit.tracks.api.reading import TrackSource
 
+Y = Literal["up", "down"]
+Up = Literal["x", "y", "z", "-x", "-y", "-z"]
+
+MOST_FPS = 1e7
+
 
 @dataclass(frozen=True, kw_only=True)
-class CameraOptions(Options):
-    """What a file of tracks may not state."""
+class CameraOptions(Workbooks):
+    """What a file of tracks may not state. Each of these overrides the file."""
 
     heading = "Tracks"
 
-    fps: Annotated[float | None, Option("Frames per second. It overrides the file's.")] = None
+    fps: Annotated[
+        float | None, Option("Frames per second. It overrides the file's.", above=0, most=MOST_FPS)
+    ] = None
     px_per_mm: Annotated[
         float | None,
-        Option("Pixels per mm. It overrides the file's scale. Without either, units are pixels."),
+        Option(
+            "Pixels per mm. It overrides the file's scale. Without either, units are pixels.",
+            above=0,
+            most=1e9,
+        ),
     ] = None
     y: Annotated[
-        Literal["up", "down"] | None,
+        Y | None,
         Option(
             "Which way the file's y points on the screen (default: down, unless the file says otherwise)."
         ),
     ] = None
     view: Annotated[Literal["above", "below"] | None, Option("Where the camera is (default: above).")] = None
+    up: Annotated[
+        Up | None,
+        Option(
+            "Which axis of 3-D tracks points up (default: z). The axes are then taken as right-handed, "
+            "unless `y` is given."
+        ),
+    ] = None
+    columns: Annotated[
+        Mapping[str, str] | None,
+        Option(
+            "What the columns of a table of tracks hold, as in `columns={'time_s': 'tsec'}`. Other names are "
+            "frame, individual, keypoint, x, y, z, x_mm, head_x and so on.",
+            flag="--column",
+            cli=Words,
+            parse=named_values,
+        ),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +87,7 @@ class TrackOptions(CameraOptions):
 
 
 @dataclass(frozen=True)
-class BatchOptions(TrackOptions, Threads):
+class ClipOptions(TrackOptions):
     """A batch of clips."""
 
     tracks: Annotated[
@@ -81,3 +110,35 @@ class BatchOptions(TrackOptions, Threads):
     one_recording: Annotated[
         bool, Option("The files are one recording, with an animal in each, whatever their names.")
     ] = False
+
+
+@dataclass(frozen=True)
+class BatchOptions(ClipOptions, Threads):
+    """A batch of clips to analyse."""
+
+
+_RECORDING = Option(
+    "A tracker's file; a folder or list of files with one animal in each; a DataFrame; an array shaped "
+    "(frame, 2), (frame, individual, 2) or (frame, individual, keypoint, 2); a dataset of the movement "
+    "package; or tracks that were read already."
+)
+
+
+@dataclass(frozen=True)
+class ReadOptions(CameraOptions):
+    """The arguments of `read_tracks`."""
+
+    source: Annotated["TrackSource", _RECORDING]
+
+
+@dataclass(frozen=True)
+class CleanOptions(TrackOptions):
+    """The arguments of `clean_tracks`."""
+
+    source: Annotated["TrackSource", _RECORDING]
+    _: KW_ONLY
+    resample_fps: Annotated[float | None, Option("A new frame rate, reached by linear interpolation.")] = None
+    smooth_s: Annotated[
+        float, Option("The window of a Savitzky–Golay filter, in seconds. It never spans a long gap.")
+    ] = 0.0
+    smooth_order: Annotated[int, Option("The order of that filter's polynomial.")] = 2

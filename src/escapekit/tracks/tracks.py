@@ -7,9 +7,9 @@ import numpy as np
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, counted, listing, require_range, suggestion
+from escapekit.tracks.options import MOST_FPS
 
 MOST_POINTS = 500_000_000
-MOST_FPS = 1e7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,10 @@ class Origin:
     """The length of one of the file's units, in the units of the positions."""
     mirrored: bool = False
     """Whether the file's y was reversed to give a view from above with y up."""
+    up: str | None = None
+    """The file's axis that points up, such as 'z' or '-y'. None for a file in two dimensions."""
+    up_assumed: bool = False
+    """Whether nobody said so. Angles and heights then rest on a guess, but speeds and distances do not."""
     min_confidence: float = 0.6
     """The usual threshold for this tracker's scores."""
     notes: tuple[str, ...] = ()
@@ -43,6 +47,9 @@ class Tracks:
     keypoints: tuple[str, ...]
     fps: float | None = None
     scaled: bool = True
+    height: Floats | None = None
+    """The vertical coordinate of 3-D tracks, shaped (frame, individual, keypoint), in the unit of the
+    positions. It grows upwards, and is NaN exactly where they are. None for tracks in two dimensions."""
     confidence: Floats | None = None
     """The tracker's score for each point, shaped (frame, individual, keypoint)."""
     heading_rad: Floats | None = None
@@ -60,7 +67,11 @@ class Tracks:
             raise InputError(f"{name}: the positions have the shape {shape}, but the names imply {wanted}.")
         if not self.positions.size:
             raise InputError(f"{name} holds no tracked positions.")
-        for what, values, size in (("confidence", self.confidence, 3), ("heading", self.heading_rad, 2)):
+        for what, values, size in (
+            ("height", self.height, 3),
+            ("confidence", self.confidence, 3),
+            ("heading", self.heading_rad, 2),
+        ):
             if values is not None and values.shape != shape[:size]:
                 raise InputError(f"{name}: the {what} has the shape {values.shape}, not {shape[:size]}.")
         for what, names in (("individual", self.individuals), ("keypoint", self.keypoints)):
@@ -82,7 +93,7 @@ class Tracks:
     def rate(self) -> float:
         """Frames per second, for work that cannot do without it."""
         if self.fps is None:
-            raise InputError(f"{self.origin.name} does not state its frame rate. Give it with --fps.")
+            raise InputError(f"{self.origin.name} does not state its frame rate. Give it with `fps`.")
         return self.fps
 
     @property
@@ -94,7 +105,7 @@ class Tracks:
         if not self.scaled:
             raise InputError(
                 f"{self.origin.name} does not state its scale, which {purpose} needs. "
-                "Give it with --px-per-mm."
+                "Give it with `px_per_mm`."
             )
 
     def individual(self, name: str) -> int:

@@ -11,9 +11,9 @@ from escapekit.escapes.threat import Threat, split_threat, threat_along, usual_t
 from escapekit.tracks.api.batch import Clip, describe
 from escapekit.tracks.body import require_one_body
 from escapekit.tracks.cleaning import Cleaning, clean
+from escapekit.tracks.options import CameraOptions
 from escapekit.tracks.read.clip_tables import Entry, Plan, Scored
 from escapekit.tracks.read.columns import name_key
-from escapekit.tracks.read.raw import Camera
 from escapekit.tracks.tracks import Tracks
 
 Row = TypeVar("Row", bound=Entry)
@@ -36,7 +36,9 @@ def unused(clip: Clip, status: str, reason: str = "") -> Analysed:
     )
 
 
-def analyse(clip: Clip, camera: Camera, cleaning: Cleaning, criteria: Criteria, defaults: Plan) -> Analysed:
+def analyse(
+    clip: Clip, camera: CameraOptions, cleaning: Cleaning, criteria: Criteria, defaults: Plan
+) -> Analysed:
     """`defaults` has the stimulus and threat of a clip for which the manifest gives none."""
     if clip.plans and all(plan.exclude and not plan.individual for plan in clip.plans):
         return unused(clip, "excluded")

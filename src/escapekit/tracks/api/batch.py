@@ -14,11 +14,11 @@ from escapekit.core.parallel import map_parallel
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Table
 from escapekit.tracks.api.reading import TrackSource, read_tracks
+from escapekit.tracks.options import CameraOptions
 from escapekit.tracks.read import events
 from escapekit.tracks.read.clip_tables import FILES, Moment, Plan, Scored, read_manifest, read_scored
 from escapekit.tracks.read.columns import first_of
 from escapekit.tracks.read.joining import read_recording
-from escapekit.tracks.read.raw import Camera
 from escapekit.tracks.read.recordings import Directory, Recording, as_one, find_recordings, is_paths
 from escapekit.tracks.read.threat_table import ThreatPath, read_threat_table
 from escapekit.tracks.tracks import Tracks
@@ -51,7 +51,7 @@ class Clip:
     def name(self) -> str:
         return self.recording.name
 
-    def read(self, camera: Camera) -> Tracks:
+    def read(self, camera: CameraOptions) -> Tracks:
         """The manifest knows this clip, so it overrides the options, as they override the file."""
         stated: dict[str, Any] = {}
         for plan in self.plans:

@@ -17,9 +17,8 @@ from escapekit.tracks.api.batch import Clip, describe, gather, pooled_notes
 from escapekit.tracks.api.clips import completed
 from escapekit.tracks.api.reading import split_options
 from escapekit.tracks.cleaning import Cleaning, clean
-from escapekit.tracks.options import BatchOptions, TrackOptions
+from escapekit.tracks.options import BatchOptions, CameraOptions, TrackOptions
 from escapekit.tracks.quality import ORDINARY_FPS, Overview, assess, overview_of
-from escapekit.tracks.read.raw import Camera
 from escapekit.tracks.report import check as text
 
 _MOST_DRAWN = 4
@@ -102,7 +101,7 @@ def check_tracks(options: BatchOptions) -> TrackCheck:
     )
 
 
-def _check(clip: Clip, camera: Camera, cleaning: Cleaning) -> _Checked:
+def _check(clip: Clip, camera: CameraOptions, cleaning: Cleaning) -> _Checked:
     tracks = clip.read(camera)
     if tracks.fps is None and cleaning.max_gap_s is not None:
         raise InputError(

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from escapekit.core.errors import counted, listing
+from escapekit.core.options import public
 from escapekit.tables.reader import TableSource
 from escapekit.tracks.api.batch import Clip, gather
 from escapekit.tracks.api.reading import TrackSource, split_options
-from escapekit.tracks.options import BatchOptions, TrackOptions
+from escapekit.tracks.options import BatchOptions, ClipOptions, TrackOptions
 from escapekit.tracks.read.recordings import Directory
 from escapekit.tracks.tracks import Tracks
 
@@ -42,25 +43,19 @@ class Clips(Mapping[str, Tracks]):
         return f"<{counted(len(self), 'clip')}: {listing(list(self), 3)}>"
 
 
-def read_clips(
-    tracks: TrackSource,
-    *,
-    manifest: TableSource | None = None,
-    one_recording: bool = False,
-    **options: Any,
-) -> Clips:
+@public(ClipOptions)
+def read_clips(options: ClipOptions) -> Clips:
     """Find the recordings of a batch, and match the manifest's rows to them. Each is read when it is used.
 
-    Args:
-        tracks: Files and folders of tracks.
-        manifest: A table with a row for each clip. `find_escapes` describes its columns.
-        one_recording: The files are one recording, with an animal in each, whatever their names.
-        **options: How to read and clean the tracks. See `clean_tracks`.
+    Returns:
+        A mapping from each clip's name to its tracks, which `find_escapes` and `check_tracks` also take.
     """
-    split_options(options)
-    source = unpacked(tracks, manifest, one_recording, options)[0]
+    source, manifest, one_recording, settings = unpacked(
+        options.tracks, options.manifest, options.one_recording, options.keywords(TrackOptions)
+    )
+    split_options(settings)
     clips = gather(source, one_recording=one_recording, manifest=manifest).clips
-    return Clips(source, manifest, one_recording, options, clips, Directory([c.recording for c in clips]))
+    return Clips(source, manifest, one_recording, settings, clips, Directory([c.recording for c in clips]))
 
 
 def unpacked(

@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.errors import InputError, listing
+from escapekit.core.options import public
 from escapekit.tables.files import FilePath, writing
 from escapekit.tables.reader import read_table
 from escapekit.tables.run_folder import write_csv
 from escapekit.tracks.cleaning import Cleaning, CleanTracks, clean
-from escapekit.tracks.options import TrackOptions
-from escapekit.tracks.read import deeplabcut, movement, plain
+from escapekit.tracks.options import CameraOptions, CleanOptions, ReadOptions, TrackOptions
+from escapekit.tracks.read import columns, deeplabcut, movement, plain
 from escapekit.tracks.read.joining import read_recording
 from escapekit.tracks.read.numpy_arrays import from_array
-from escapekit.tracks.read.raw import Camera, View, Y, calibrate
+from escapekit.tracks.read.raw import calibrate
 from escapekit.tracks.read.recordings import as_one, find_recordings, is_paths
 from escapekit.tracks.tracks import Origin, Tracks
 
@@ -26,40 +27,28 @@ InMemory = pd.DataFrame | np.ndarray[Any, Any] | movement.Dataset | Tracks | Cle
 TrackSource = FilePath | Sequence[FilePath] | InMemory
 
 
-def read_tracks(
-    source: TrackSource,
-    *,
-    fps: float | None = None,
-    px_per_mm: float | None = None,
-    y: Y | None = None,
-    view: View | None = None,
-) -> Tracks:
+@public(ReadOptions)
+def read_tracks(options: ReadOptions) -> Tracks:
     """Read one recording, in whichever format it is.
-
-    Args:
-        source: A tracker's file; a folder or list of files with one animal in each; a DataFrame; an array
-            shaped (frame, 2), (frame, individual, 2) or (frame, individual, keypoint, 2); or a dataset of
-            the movement package.
-        fps: Frames per second. It overrides the file's.
-        px_per_mm: The scale. It overrides the file's. Without either, positions stay in pixels.
-        y: Which way the file's y points on the screen. Unless the file says otherwise it is 'down'.
-        view: Whether the camera is 'above' the animals (the default) or 'below' them.
 
     Returns:
         Positions seen from above with y up. `origin.notes` says which rate, scale and axes were used.
     """
-    camera = Camera(fps=fps, px_per_mm=px_per_mm, y=y, view=view)
+    source = options.source
+    camera = CameraOptions(**options.keywords(CameraOptions))
     if isinstance(source, CleanTracks):
         source = source.tracks
     if isinstance(source, Tracks):
-        if px_per_mm or y or view:
-            raise InputError("These tracks are already converted. Give px_per_mm, y and view to read_tracks.")
-        return source if fps is None else replace(source, fps=fps)
+        if camera.px_per_mm or camera.y or camera.view or camera.up:
+            raise InputError(
+                "These tracks are already converted. Give the scale and the axes to read_tracks."
+            )
+        return source if camera.fps is None else replace(source, fps=camera.fps)
     if isinstance(source, pd.DataFrame) and deeplabcut.is_frame(source):
         raw = deeplabcut.from_frame(source, "The DataFrame")
         return calibrate(raw, camera, Origin(name="The DataFrame", format="DeepLabCut table"))
     if isinstance(source, pd.DataFrame):
-        raw = plain.from_table(read_table(source))
+        raw = plain.from_table(columns.renamed(read_table(source), camera.columns or {}))
         return calibrate(raw, camera, Origin(name="The DataFrame", format="plain table"))
     if isinstance(source, np.ndarray):
         return calibrate(from_array(source, "The array"), camera, Origin(name="The array"))
@@ -80,31 +69,21 @@ def read_tracks(
     return tracks
 
 
-def clean_tracks(
-    source: TrackSource,
-    *,
-    resample_fps: float | None = None,
-    smooth_s: float = 0.0,
-    smooth_order: int = 2,
-    **options: Any,
-) -> CleanTracks:
+@public(CleanOptions)
+def clean_tracks(options: CleanOptions) -> CleanTracks:
     """Mask doubtful points, repair head–tail flips, bridge short gaps, resample and smooth.
 
-    Args:
-        source: Tracks, or anything that `read_tracks` reads.
-        resample_fps: A new frame rate, reached by linear interpolation.
-        smooth_s: The window of a Savitzky–Golay filter, in seconds. It never spans a long gap.
-        smooth_order: The order of that filter's polynomial.
-        **options: `fps`, `px_per_mm`, `y` and `view`, as for `read_tracks`, and these.
-            `head` and `tail` name the keypoints that the heading points to and from.
-            `midline` names the keypoints from snout to tail, and `centre` the one whose path is measured.
-            All four are otherwise found from the keypoints' names and arrangement.
-            `min_confidence` is the least score of a point that is kept (0.6, or 0.2 for SLEAP).
-            `max_gap_s` is the longest gap that is bridged (5 frames or 0.1 s, whichever is less).
+    Returns:
+        The cleaned tracks, with each animal's centre, heading and length.
     """
-    camera, cleaning = split_options(options)
-    cleaning = replace(cleaning, resample_fps=resample_fps, smooth_s=smooth_s, smooth_order=smooth_order)
-    return clean(read_tracks(source, **vars(camera)), cleaning)
+    camera, cleaning = split_options(options.keywords(TrackOptions))
+    cleaning = replace(
+        cleaning,
+        resample_fps=options.resample_fps,
+        smooth_s=options.smooth_s,
+        smooth_order=options.smooth_order,
+    )
+    return clean(read_tracks(options.source, **vars(camera)), cleaning)
 
 
 def write_tracks(tracks: Tracks, path: FilePath) -> None:
@@ -115,11 +94,11 @@ def write_tracks(tracks: Tracks, path: FilePath) -> None:
         write_csv(Path(path), plain.long_table(tracks))
 
 
-def split_options(options: Mapping[str, Any]) -> tuple[Camera, Cleaning]:
+def split_options(options: Mapping[str, Any]) -> tuple[CameraOptions, Cleaning]:
     """The keywords of `TrackOptions`, checked, as the settings of reading and of cleaning."""
     options = vars(TrackOptions(**options))
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if isinstance(given.get("midline"), str):
         given["midline"] = [name.strip() for name in given["midline"].split(",")]
-    camera = Camera(**{name: given.pop(name) for name in vars(Camera()) if name in given})
+    camera = CameraOptions(**{name: given.pop(name) for name in vars(CameraOptions()) if name in given})
     return camera, Cleaning(**given)

@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from escapekit.tables.table import Table, column_key
-from escapekit.tracks.read.raw import Y
+from escapekit.tracks.options import Y
 
 FRAMES = ("frame", "frame_idx", "frame_index", "frame_number", "frame_no", "frames")
 SECONDS = {"time_s": 1.0, "time_sec": 1.0, "t_s": 1.0, "seconds": 1.0, "time_ms": 1e-3, "t_ms": 1e-3}
@@ -52,6 +52,7 @@ class Point:
     name: str
     x: str
     y: str
+    z: str | None
     score: str | None
     metres: float | None
     y_points: Y | None
@@ -63,6 +64,12 @@ def find_points(columns: tuple[str, ...]) -> tuple[Point, ...]:
     spelt = {column_key(column): column for column in columns}
     found = (_point(key, spelt) for key in spelt)
     return tuple(point for point in found if point)
+
+
+def renamed(table: Table, mapping: Mapping[str, str]) -> Table:
+    """The table with the user's columns under the names that `mapping` gives them."""
+    names = {table.spelling(column): name for name, column in mapping.items()}
+    return replace(table, cells=table.cells.rename(columns=names)) if names else table
 
 
 def first_of(present: Table | Mapping[str, str], names: Iterable[str]) -> str | None:
@@ -87,6 +94,7 @@ def _point(key: str, spelt: dict[str, str]) -> Point | None:
                 name=_as_spelt(f"{before.rstrip('_')}{after['name']}".strip("_#"), spelt[key]),
                 x=spelt[key],
                 y=spelt[f"{before}{y}{rest}"],
+                z=spelt.get(f"{before}z{rest}"),
                 score=score and spelt[score],
                 metres=METRES.get((after["unit"] or "")[1:]),
                 y_points=_SENSES[y],

@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from escapekit.core.errors import InputError
-from escapekit.tracks.read.raw import Camera, RawTracks, calibrate
+from escapekit.tracks.options import CameraOptions
+from escapekit.tracks.read.raw import RawTracks, calibrate
 from escapekit.tracks.read.recordings import animal_name
 from escapekit.tracks.read.registry import read_file
 from escapekit.tracks.tracks import Origin, Tracks, require_size
 
 
-def read_recording(paths: Sequence[Path], camera: Camera) -> Tracks:
-    formats, parts = zip(*map(read_file, paths), strict=True)
+def read_recording(paths: Sequence[Path], camera: CameraOptions) -> Tracks:
+    formats, parts = zip(*(read_file(path, camera) for path in paths), strict=True)
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} (with {len(paths) - 1} more)"
     raw = parts[0] if len(paths) == 1 else _joined(parts, paths, name)
     return calibrate(
@@ -38,7 +39,7 @@ def _joined(parts: Sequence[RawTracks], paths: Sequence[Path], name: str) -> Raw
         len(keypoints),
     )
     require_size(name, shape[0], shape[1] * shape[2])
-    positions = np.full((*shape, 2), np.nan)
+    positions = np.full((*shape, longest.positions.shape[-1]), np.nan)
     confidence = np.full(shape, np.nan) if any(part.confidence is not None for part in parts) else None
     heading = np.full(shape[:2], np.nan) if any(part.heading_rad is not None for part in parts) else None
     for animal, part in enumerate(parts):

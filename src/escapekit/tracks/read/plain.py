@@ -41,18 +41,19 @@ def from_table(table: Table, points: Sequence[Point] = ()) -> RawTracks:
     blocks = (len(individuals) // shape[1], len(keypoints) // shape[2])
     values = _gathered(table, dict(zip(places, points, strict=True)), blocks, poses * shape[2] + part, shape)
     values = values.transpose(3, 0, 4, 1, 5, 2).reshape(shape[0], len(individuals), len(keypoints), -1)
-    heights = points[0].y.replace("y", "z").replace("Y", "Z")
+    axes = 3 if all(point.z for point in points) else 2
     notes = {
-        "The z coordinates were left out: x and y are taken as the horizontal plane.": heights in table,
+        "The z coordinates were left out, because only some points have one.": axes == 2
+        and any(point.z for point in points),
         "With no column of frames or times, each row is a frame, even if blank.": not first_of(
             table, columns.CLOCKS
         ),
     }
     return RawTracks(
-        positions=values[..., :2],
+        positions=values[..., :axes],
         individuals=individuals,
         keypoints=keypoints,
-        confidence=values[..., 2] if values.shape[-1] > 2 else None,
+        confidence=values[..., axes] if values.shape[-1] > axes else None,
         heading_rad=_heading(table, (shape[0], len(individuals)), poses, shared=blocks[0] > 1),
         first_frame=first,
         fps=fps,
@@ -101,6 +102,7 @@ def long_table(tracks: Tracks) -> pd.DataFrame:
         "keypoint": pd.Categorical.from_codes(part, pd.Index(tracks.keypoints)),
         f"x_{unit}": tracks.positions[..., 0][there],
         f"y_up_{unit}": tracks.positions[..., 1][there],
+        f"z_{unit}": None if tracks.height is None else tracks.height[there],
         "confidence": None if tracks.confidence is None else tracks.confidence[there],
         "heading_deg": None if tracks.heading_rad is None else np.degrees(tracks.heading_rad[frame, who]),
     }
@@ -177,7 +179,8 @@ def _gathered(
     shape: tuple[int, int, int],
 ) -> Floats:
     """Each column in a block of memory of its own, into which rows that are in order are simply copied."""
-    size, fields = math.prod(shape), 3 if any(point.score for point in points.values()) else 2
+    axes = "xyz" if all(point.z for point in points.values()) else "xy"
+    size, fields = math.prod(shape), len(axes) + any(point.score for point in points.values())
     rising = (np.diff(cells) > 0).all()
     if not rising:
         _refuse_repeats(table, cells)
@@ -186,7 +189,9 @@ def _gathered(
         values.fill(np.nan)
     rows = slice(None) if rising and len(cells) == size else cells
     for place, point in points.items():
-        for field, column in zip(values[place], (point.x, point.y, point.score), strict=False):
+        for field, column in zip(
+            values[place], (getattr(point, name) for name in (*axes, "score")), strict=False
+        ):
             if column:
                 field[rows] = table.unbounded_numbers(column)
     return values.reshape(*blocks, fields, *shape)

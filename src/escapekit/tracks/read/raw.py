@@ -2,35 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from escapekit.core.arrays import Floats
-from escapekit.core.errors import InputError, require_choice, require_range
+from escapekit.core.errors import InputError
+from escapekit.tracks.options import CameraOptions, Y
 from escapekit.tracks.read.converting import convert
-from escapekit.tracks.tracks import MOST_FPS, Origin, Tracks, require_size
-
-Y = Literal["up", "down"]
-View = Literal["above", "below"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Camera:
-    """What the user says of the recording. It overrides the file."""
-
-    fps: float | None = None
-    px_per_mm: float | None = None
-    y: Y | None = None
-    view: View | None = None
-
-    def __post_init__(self) -> None:
-        if self.fps is not None:
-            require_range("The frame rate", self.fps, 0, MOST_FPS, above=True)
-        if self.px_per_mm is not None:
-            require_range("The scale in pixels per mm", self.px_per_mm, 0, 1e9, above=True)
-        require_choice("The direction of y", self.y or "down", ("up", "down"))
-        require_choice("The view", self.view or "above", ("above", "below"))
+from escapekit.tracks.tracks import Origin, Tracks, require_size
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,6 +17,7 @@ class RawTracks:
     """As `Tracks`, in the file's own coordinates. The arrays are the reader's to give away."""
 
     positions: Floats
+    """With (x, y) or (x, y, z) on the last axis."""
     individuals: Sequence[str] = ("",)
     keypoints: Sequence[str] = ("centroid",)
     confidence: Floats | None = None
@@ -92,8 +72,9 @@ def _require_frames(frames: Floats, name: str) -> None:
         raise InputError(f"{name} has the frame number {frames[bad][0]:g}. Frames must be whole numbers.")
 
 
-def calibrate(raw: RawTracks, camera: Camera, origin: Origin) -> Tracks:
+def calibrate(raw: RawTracks, camera: CameraOptions, origin: Origin) -> Tracks:
     """Metres where the scale is known, y up, seen from above, and NaN for every code for missing."""
+    raw, height, origin = _upright(raw, camera, origin)
     metres = (
         raw.metres_per_unit if camera.px_per_mm is None else 1e-3 * raw.pixels_per_unit / camera.px_per_mm
     )
@@ -110,6 +91,8 @@ def calibrate(raw: RawTracks, camera: Camera, origin: Origin) -> Tracks:
     )
     lost = convert(positions, confidence, origin.factors, coded=raw.may_park_lost_points)
     origin = replace(origin, notes=(*origin.notes, *lost))
+    if height is not None:
+        height = height * origin.unit + 0 * positions[..., 0]
     heading = raw.heading_rad
     if heading is not None:
         heading = np.where(np.isfinite(heading), -heading if origin.mirrored else heading, np.nan)
@@ -119,6 +102,7 @@ def calibrate(raw: RawTracks, camera: Camera, origin: Origin) -> Tracks:
         keypoints=tuple(raw.keypoints),
         fps=camera.fps or raw.fps,
         scaled=metres is not None,
+        height=height,
         confidence=confidence,
         heading_rad=heading,
         first_frame=raw.first_frame,
@@ -127,14 +111,32 @@ def calibrate(raw: RawTracks, camera: Camera, origin: Origin) -> Tracks:
     )
 
 
-def _rate_note(raw: RawTracks, camera: Camera) -> str:
+def _upright(
+    raw: RawTracks, camera: CameraOptions, origin: Origin
+) -> tuple[RawTracks, Floats | None, Origin]:
+    """The horizontal plane and the height, if the file has three dimensions."""
+    if raw.positions.shape[-1] == 2:
+        return raw, None, origin
+    up = camera.up or "z"
+    vertical = "xyz".index(up[-1])
+    height = raw.positions[..., vertical] * (-1.0 if up[0] == "-" else 1.0)
+    plane = np.delete(raw.positions, vertical, axis=-1)
+    plane[~np.isfinite(height)] = np.nan
+    note = f"The tracks are 3-D, and {up} points up ({'as given' if camera.up else 'assumed; see `up`'})."
+    raw = replace(raw, positions=plane, notes=[note, *raw.notes])
+    if camera.up:
+        raw = replace(raw, y="up" if up in ("z", "x", "-y") else "down")
+    return raw, height, replace(origin, up=up, up_assumed=camera.up is None)
+
+
+def _rate_note(raw: RawTracks, camera: CameraOptions) -> str:
     if camera.fps is None:
         return f"Frame rate: {raw.fps:g} fps, from the file." if raw.fps else "Frame rate: unknown."
     instead = f", not the file's {raw.fps:g}" if raw.fps and not np.isclose(raw.fps, camera.fps) else ""
     return f"Frame rate: {camera.fps:g} fps, as given{instead}."
 
 
-def _scale_note(raw: RawTracks, camera: Camera) -> str:
+def _scale_note(raw: RawTracks, camera: CameraOptions) -> str:
     stated = None if raw.metres_per_unit is None else f"{1e3 * raw.metres_per_unit:.6g} mm per unit"
     if camera.px_per_mm is None:
         return f"Scale: {stated}, from the file." if stated else "Scale: unknown, so lengths are in pixels."
@@ -142,7 +144,7 @@ def _scale_note(raw: RawTracks, camera: Camera) -> str:
     return f"Scale: {camera.px_per_mm:g} px/mm, as given{instead}."
 
 
-def _axes_note(raw: RawTracks, camera: Camera) -> str:
-    why = "as given" if camera.y else "as the format has it" if raw.y else "assumed; see --y"
-    view = f"{camera.view} (as given)" if camera.view else "above (assumed; see --view)"
+def _axes_note(raw: RawTracks, camera: CameraOptions) -> str:
+    why = "as given" if camera.y else "as the format has it" if raw.y else "assumed; see `y`"
+    view = f"{camera.view} (as given)" if camera.view else "above (assumed; see `view`)"
     return f"Axes: y points {camera.y or raw.y or 'down'} ({why}), seen from {view}."

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from escapekit.core.errors import InputError
 from escapekit.tables.files import parsing
+from escapekit.tracks.options import CameraOptions
 from escapekit.tracks.read import deeplabcut, dltdv, idtrackerai, movement, numpy_arrays, plain, sleap, trex
 from escapekit.tracks.read.raw import RawTracks
 from escapekit.tracks.read.source import TrackFile
@@ -16,9 +17,9 @@ _OTHERS = (
 )
 
 
-def read_file(path: Path) -> tuple[str, RawTracks]:
+def read_file(path: Path, options: CameraOptions) -> tuple[str, RawTracks]:
     """The name of the file's format, and its tracks."""
-    file = TrackFile(path)
+    file = TrackFile(path, options)
     with file.closing, parsing(path, "a file of tracks"):
         for format_ in _OTHERS if file.hdf5 is None else _IN_HDF5:
             if format_.recognises(file):

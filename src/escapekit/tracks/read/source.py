@@ -18,6 +18,7 @@ from escapekit.core.errors import InputError
 from escapekit.tables.files import parsing, reading
 from escapekit.tables.reader import read_table
 from escapekit.tables.table import Table, column_key
+from escapekit.tracks.options import CameraOptions
 from escapekit.tracks.read import columns
 from escapekit.tracks.read.hdf5_stream import CheckedStream
 from escapekit.tracks.read.raw import RawTracks
@@ -30,6 +31,7 @@ MOST_TEXT_BYTES = 20_000_000_000
 @dataclass(frozen=True)
 class TrackFile:
     path: Path
+    options: CameraOptions
     closing: ExitStack = field(default_factory=ExitStack)
 
     @property
@@ -63,7 +65,10 @@ class TrackFile:
 
     @cached_property
     def table(self) -> Table:
-        return self._table_as_written() or read_table(self.path, columns.EXPECTED)
+        mapping = self.options.columns or {}
+        table = None if mapping else self._table_as_written()
+        expected = (*columns.EXPECTED, *mapping.values())
+        return columns.renamed(table or read_table(self.path, expected, sheet=self.options.sheet), mapping)
 
     def csv_body(
         self, header_lines: int, width: int, labels: Collection[int] = (), *, numbered: bool = True
