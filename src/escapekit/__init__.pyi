@@ -20,10 +20,10 @@ from .escapes.api.simulate import simulate_clips as simulate_clips
 from .inference.fit import Fit as Fit
 from .loading import load_result as load_result
 from .mechanics.api.fish import ThreeLinkFish as ThreeLinkFish
-from .mechanics.api.gait import GaitResult as GaitResult
-from .mechanics.api.gait import simulate_gait as simulate_gait
 from .mechanics.api.limit import TurnLimitResult as TurnLimitResult
 from .mechanics.api.limit import turn_limit as turn_limit
+from .mechanics.api.motion import GaitResult as GaitResult
+from .mechanics.api.motion import simulate_gait as simulate_gait
 from .mechanics.api.predict import PredictionResult as PredictionResult
 from .mechanics.api.predict import predict_rotation as predict_rotation
 from .reporting.result import Result as Result

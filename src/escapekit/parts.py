@@ -2,6 +2,7 @@
 
 from escapekit.core.commands import Command, CommandGroup
 from escapekit.escapes.cli import ESCAPES
+from escapekit.mechanics.cli import CSTART
 from escapekit.strategies.cli import DEMO, STRATEGIES
 from escapekit.tracks.cli import CHECK
 
@@ -11,7 +12,7 @@ MENU: list[Command | CommandGroup] = [
     STRATEGIES,
     # responses
     #
-    # cstart
+    CSTART,
     #
     # vision, decisions
     #

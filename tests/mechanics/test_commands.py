@@ -1,10 +1,11 @@
-import json
+import pickle
 import runpy
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import escapekit as ek
 
@@ -50,7 +51,7 @@ def test_limit_takes_a_body_and_several_densities(cli, tmp_path):
     )
     expected = ek.turn_limit(density_ratio=[0.5, 1.05, 2], semi_axes=(4 / 3, 0.3, 0.6), max_bend_deg=92)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "limit.csv"), expected.limit, check_dtype=False)
-    assert json.loads((tmp_path / "run.json").read_text(encoding="utf-8"))["verdict"] == expected.verdict
+    assert ek.load_result(tmp_path).turn_range_deg == pytest.approx(expected.turn_range_deg)
 
 
 @pytest.mark.parametrize(("densities", "panels"), [(0.5, 1), (range(9), 3)])
@@ -101,11 +102,41 @@ def test_a_long_recording_has_a_small_report_that_keeps_its_peaks(tmp_path):
     assert result.plot("curls").axes[0].lines[0].get_xdata().max() > 90
 
 
+def drawn_data(figure):
+    return np.concatenate([line.get_xydata() for axes in figure.axes for line in axes.lines])
+
+
+@pytest.mark.parametrize("command", ["limit", "gait", "predict"])
+def test_results_pickle_and_their_figures_are_drawn_again_from_the_folder(command, turns, shapes, tmp_path):
+    size = (12, 1.1, 2.5)
+    result = {
+        "limit": lambda: ek.turn_limit(turns, size=size, max_bend_deg=95),
+        "gait": lambda: ek.simulate_gait(lambda t: (90 * t, 70 * t * t), size=size, density_ratio=0.5),
+        "predict": lambda: ek.predict_rotation(shapes, size=size),
+    }[command]()
+    pickle.loads(pickle.dumps(result)).save(tmp_path / "out", report=False)
+    saved = ek.load_result(tmp_path / "out")
+    assert saved.figures == result.figures
+    for name in saved.tables:
+        pd.testing.assert_frame_equal(saved.table(name), getattr(result, name), check_dtype=False)
+    for name in result.figures:
+        np.testing.assert_allclose(drawn_data(saved.plot(name)), drawn_data(result.plot(name)), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["limit", "effort", "conventions"])
+def test_a_figure_of_one_panel_goes_on_the_users_axes(name):
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert ek.turn_limit().plot(name, ax=right) is figure
+    assert right.lines
+    assert not left.lines
+
+
 def test_bad_input_gets_one_message(cli):
     finished = cli("cstart", "gait", "turn", "--semi-axes", 1, -0.2, 1)
     assert (finished.status, finished.err) == (
         2,
-        "escapekit: The semi-axis across must be above 0, not -0.2.\n",
+        "escapekit: --semi-axes: 'across' must be above 0, not -0.2.\n",
     )
 
 

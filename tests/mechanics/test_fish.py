@@ -81,14 +81,14 @@ def test_at_the_touching_bend_the_head_reaches_the_plane_of_symmetry(across):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"semi_axes": (1, 0, 1)}, "semi-axis across must be above 0"),
-        ({"semi_axes": (-1, -0.2, -1)}, "semi-axis along must be above 0"),
+        ({"semi_axes": (1, 0, 1)}, "`semi_axes`: .across. must be above 0"),
+        ({"semi_axes": (-1, -0.2, -1)}, "`semi_axes`: .along. must be above 0"),
         ({"semi_axes": (0.2, 1, 1)}, "cannot be wider than it is long"),
         ({"semi_axes": (1, 1e-6, 1)}, "width over its length must be at least"),
-        ({"semi_axes": (1, 0.2)}, "Three numbers"),
-        ({"size": (4, 0.3, np.nan)}, "body's depth must be above 0"),
+        ({"semi_axes": (1, 0.2)}, "needs three numbers"),
+        ({"size": (4, 0.3, np.nan)}, "`size`: .depth. must be above 0"),
         ({"size": (4, 0.3, 1), "semi_axes": (1, 0.2, 1)}, "not both"),
-        ({"density_ratio": -1}, "density ratio must be at least 0"),
+        ({"density_ratio": -1}, "`density_ratio` must be at least 0"),
     ],
 )
 def test_impossible_bodies_are_refused(options, message):

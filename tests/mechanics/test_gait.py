@@ -95,9 +95,9 @@ def test_a_gait_through_the_tail_is_named():
     ("gait", "options", "message"),
     [
         ("trun", {}, "Did you mean 'turn'"),
-        ("turn", {"duration_s": -1}, "duration must be above 0"),
-        ("turn", {"samples": 1}, "samples must be at least 2"),
-        ("turn", {"cycles": 1e9}, "cycles must be above 0 and at most 10,000"),
+        ("turn", {"duration_s": -1}, "`duration_s` must be above 0"),
+        ("turn", {"samples": 1}, "`samples` must be at least 2"),
+        ("turn", {"cycles": 1e9}, "`cycles` must be above 0 and at most 10,000"),
         (lambda t: (0, 0), {"cycles": 2}, "for named gaits"),
         (lambda t: 3.0, {}, "must return two numbers"),
         (lambda t: (0, math.nan), {}, "must return two numbers"),

@@ -14,7 +14,8 @@ def result():
 
 def test_the_limit_is_a_range_at_the_bend_where_head_meets_tail(result):
     assert result.turn_range_deg == pytest.approx((70.543, 124.360), abs=5e-4)
-    assert "70.5° (neutrally buoyant) to 124.4° (massless): try --max-turn 97" in result.verdict
+    assert "70.5° (neutrally buoyant) to 124.4° (massless)." in result.verdict
+    assert "`max_turn_deg=97`" in result.verdict
     assert result.limit["max_bend_deg"].tolist() == 2 * list(range(5, 181, 5))
     assert result.limit["collides"].tolist() == (result.limit["max_bend_deg"] > 120).tolist()
 
@@ -87,7 +88,7 @@ def test_the_c_starts_of_voesenek_et_al(shared):
         ({"measured": pd.DataFrame({"turn_deg": [90]})}, "no column 'max_bend_deg'"),
         ({"measured": pd.DataFrame({"max_bend_deg": [90], "turn_deg": [None]})}, "no row with both"),
         ({"density_ratio": []}, "number of density ratios"),
-        ({"max_bend_deg": 240}, "largest bend must be above 0 and at most 180"),
+        ({"max_bend_deg": 240}, "`max_bend_deg` must be above 0 and at most 180"),
     ],
 )
 def test_bad_input_is_refused(options, message):

@@ -137,7 +137,7 @@ def test_tracks_need_one_animal_and_four_keypoints(simulated):
     one = tracks_of(simulated)
     positions = np.concatenate([one.positions, one.positions * [1, -1]], axis=1)
     two = ek.Tracks(positions=positions, individuals=("a", "b"), keypoints=one.keypoints, fps=one.fps)
-    with pytest.raises(ek.InputError, match=r"animals a and b\. Choose with --individual"):
+    with pytest.raises(ek.InputError, match=r"animals a and b\. Choose with `individual`"):
         predict(two)
     assert predict(two, individual="b").totals["rotation_deg"][0] == pytest.approx(-46.87, abs=0.02)
 
@@ -186,7 +186,7 @@ def test_coarsely_filmed_beats_are_not_taken_for_noise(samples_per_beat):
 
 def test_a_trackers_binary_file_is_asked_for_its_rate(simulated, tmp_path):
     np.save(tmp_path / "fish.npy", tracks_of(simulated).positions)
-    with pytest.raises(ek.InputError, match="Give it with --fps"):
+    with pytest.raises(ek.InputError, match=r"Give it with .*fps"):
         predict(tmp_path / "fish.npy")
 
 
@@ -242,7 +242,7 @@ def test_times_in_milliseconds_or_frames(simulated, tmp_path):
         (simulated, {"fps": fps}),
     ]:
         assert_allclose(ek.predict_rotation(shapes, **options).motion, usual, atol=1e-6)
-    with pytest.raises(ek.InputError, match="'frame' with --fps"):
+    with pytest.raises(ek.InputError, match="'frame' with `fps`"):
         ek.predict_rotation(tmp_path / "frames.csv")
     with pytest.raises(ek.InputError, match="must come before the end"):
         ek.predict_rotation(simulated, start_s=1, end_s=0)

@@ -75,9 +75,10 @@ def from_midline(times: Floats, points: Floats) -> Recording:
     return from_links(times, *direction(joints[:-1] - joints[1:]))
 
 
-def liveliest(bends: Floats, samples: int) -> slice:
+def most_active(bends: Floats, samples: int) -> slice:
     """The stretch of at most so many samples in which the bends vary most."""
     size = min(samples, bends.shape[1])
+    # Running sums give the variance of every stretch in linear time.
     totals = np.pad(np.cumsum([bends, bends**2], axis=-1), [(0, 0), (0, 0), (1, 0)])
     mean, mean_square = (totals[..., size:] - totals[..., :-size]) / size
     start = int((mean_square - mean**2).sum(axis=0).argmax())

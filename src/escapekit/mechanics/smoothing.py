@@ -1,4 +1,13 @@
-"""From sampled bends to a continuous gait."""
+"""From sampled bends to a continuous gait.
+
+The default is the cubic smoothing spline g, which minimises
+
+    Σ (yᵢ − g(tᵢ))² + λ ∫ g″(t)² dt
+
+(Reinsch 1967; the notation is that of Green and Silverman 1994, chapter 2). SciPy's spline chooses λ by
+cross-validation on all samples; here it is chosen by likelihood, on the escape alone. The alternative is the
+third-order Fourier series of Jiao et al. (2023).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,10 +20,13 @@ from scipy.optimize import minimize_scalar
 from escapekit.core.angles import TAU
 from escapekit.core.arrays import Floats
 from escapekit.mechanics.gaits import Gait
-from escapekit.mechanics.recording import liveliest
+from escapekit.mechanics.recording import most_active
 
-_LIVELIEST_SAMPLES = 64
+# The penalty is chosen on this many consecutive samples.
+_ACTIVE_SAMPLES = 64
+# Of the bends' standard deviation. A spline that removes more has removed the movement itself.
 _MOST_NOISE_SHARE = 0.2
+# For time in units of the usual step: from interpolation to almost a straight line.
 _PENALTIES = np.logspace(-4, 5, 46)
 _HARMONICS = np.arange(1, 4)
 _MOST_FUNDAMENTAL_CYCLES = 12
@@ -22,6 +34,7 @@ _MOST_SEARCH_SAMPLES = 1000
 
 
 def _through(times: Floats, bends: Floats) -> Gait:
+    """The cubic spline through every sample."""
     return CubicSpline(times, bends, axis=1)
 
 
@@ -32,7 +45,7 @@ def _spline(times: Floats, bends: Floats) -> Gait:
     penalty that flattens the brief escape, and the turn with it.
     """
     steps = np.diff(times) / np.median(np.diff(times))
-    stretch = liveliest(bends, _LIVELIEST_SAMPLES)
+    stretch = most_active(bends, _ACTIVE_SAMPLES)
     sample = _SmoothingSpline(steps[stretch.start : stretch.stop - 1], bends[:, stretch])
     penalty = min(_PENALTIES, key=sample.deviance)
     removed = np.mean((sample.values(penalty) - bends[:, stretch]) ** 2)
@@ -43,44 +56,63 @@ def _spline(times: Floats, bends: Floats) -> Gait:
 
 
 class _SmoothingSpline:
-    """Reinsch's banded equations (R + λQᵀQ)γ = Qᵀy, whose determinant also gives the likelihood."""
+    """Reinsch's banded equations (R + λQᵀQ)γ = Qᵀy, whose determinant also gives the likelihood.
+
+    γ holds the spline's second derivatives at the inner samples, Qᵀ takes second divided differences, and the
+    roughness ∫ g″² is γᵀRγ. Both bends share λ. The work is linear in the number of samples.
+    """
 
     def __init__(self, steps: Floats, bends: Floats) -> None:
-        self._steps, self._bends = steps, bends
-        self._slope_changes = np.diff(np.diff(bends) / steps)
-        before, after = 1 / steps[:-1], 1 / steps[1:]
+        self._steps = steps
+        self._bends = bends
+        self._second_differences = np.diff(np.diff(bends) / steps)
+        # The three entries in each column of Q.
+        before = 1 / steps[:-1]
+        after = 1 / steps[1:]
         centre = -before - after
-        self._signal, self._noise = np.zeros((2, 3, len(centre)))
-        self._signal[0], self._signal[1, :-1] = (steps[:-1] + steps[1:]) / 3, steps[1:-1] / 6
-        self._noise[0] = before**2 + centre**2 + after**2
-        self._noise[1, :-1] = centre[:-1] * before[1:] + after[:-1] * centre[1:]
-        self._noise[2, :-2] = after[:-2] * before[2:]
+        # Both matrices are symmetric, and stored as their diagonal and the two bands below it.
+        self._r = np.zeros((3, len(centre)))
+        self._r[0] = (steps[:-1] + steps[1:]) / 3
+        self._r[1, :-1] = steps[1:-1] / 6
+        self._qq = np.zeros((3, len(centre)))
+        self._qq[0] = before**2 + centre**2 + after**2
+        self._qq[1, :-1] = centre[:-1] * before[1:] + after[:-1] * centre[1:]
+        self._qq[2, :-2] = after[:-2] * before[2:]
 
     def deviance(self, penalty: float) -> float:
+        """−2 × the restricted log-likelihood of λ, per sample and up to a constant.
+
+        Qᵀy is Gaussian with a covariance proportional to R + λQᵀQ. The factor is profiled out.
+        """
         curvatures, diagonal = self._solve(penalty)
-        spread = max(np.sum(curvatures * self._slope_changes), np.finfo(float).tiny)
-        return float(np.log(spread) + 2 * np.log(diagonal).mean())
+        sum_of_squares = max(np.sum(curvatures * self._second_differences), np.finfo(float).tiny)
+        return float(np.log(sum_of_squares) + 2 * np.log(diagonal).mean())
 
     def values(self, penalty: float) -> Floats:
+        """The spline at the samples: y − λQγ."""
         ends = [(0, 0), (1, 1)]
         third_derivatives = np.diff(np.pad(self._solve(penalty)[0], ends)) / self._steps
         values: Floats = self._bends - penalty * np.diff(np.pad(third_derivatives, ends))
         return values
 
     def _solve(self, penalty: float) -> tuple[Floats, Floats]:
-        factor = cholesky_banded(self._signal + penalty * self._noise, lower=True)
-        return cho_solve_banded((factor, True), self._slope_changes.T).T, factor[0]
+        """γ, and the diagonal of the Cholesky factor."""
+        factor = cholesky_banded(self._r + penalty * self._qq, lower=True)
+        return cho_solve_banded((factor, True), self._second_differences.T).T, factor[0]
 
 
 def _fourier(times: Floats, bends: Floats) -> Gait:
     """The paper's fit: a third-order Fourier series for each bend, each with its own fundamental."""
-    start, span = times[0], times[-1] - times[0]
+    start = times[0]
+    span = times[-1] - start
     series = [_fourier_series((times - start) / span, bend) for bend in bends]
     return lambda at: np.stack([_waves(cycles * (at - start) / span) @ weights for cycles, weights in series])
 
 
 def _fourier_series(progress: Floats, bend: Floats) -> tuple[float, Floats]:
     """The fundamental's cycles in the recording, and the weights of its waves."""
+    # The weights are linear least squares. The error has many minima in the fundamental, so a grid on some
+    # of the samples finds the best one, and then all of the samples refine it.
     some = slice(None, None, 1 + len(bend) // _MOST_SEARCH_SAMPLES)
 
     def fit(cycles: float, samples: slice) -> tuple[Floats, float]:
@@ -101,15 +133,20 @@ def _fourier_series(progress: Floats, bend: Floats) -> tuple[float, Floats]:
 
 
 def _waves(cycles: Floats) -> Floats:
+    """A constant, three cosines and three sines, on a new last axis."""
     phases = TAU * cycles[..., None] * _HARMONICS
     return np.concatenate([np.ones_like(cycles)[..., None], np.cos(phases), np.sin(phases)], axis=-1)
 
 
 @dataclass(frozen=True)
 class Smoother:
+    """One choice of `smoothing`."""
+
     fit: Callable[[Floats, Floats], Gait]
+    """From the times and the bends, shaped (2, time)."""
     fewest_samples: int
     description: str
+    """For the methods paragraph."""
 
 
 SMOOTHERS = {

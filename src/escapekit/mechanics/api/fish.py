@@ -1,4 +1,4 @@
-"""The model fish, from the proportions that users give."""
+"""The model fish itself, for users who want its inertia and its connection."""
 
 import math
 from collections.abc import Sequence
@@ -7,31 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from escapekit.core.arrays import Floats
-from escapekit.core.errors import InputError, require_range
-from escapekit.mechanics.body import Body, Inertia
+from escapekit.mechanics.body import Inertia, LinkedBody
 from escapekit.mechanics.connection import connection, curls
-
-Triple = Sequence[float]
-
-
-def make_body(semi_axes: Triple | None, size: Triple | None, density_ratio: float) -> Body:
-    if semi_axes is not None and size is not None:
-        raise InputError("Give the body's size or a link's semi-axes, not both.")
-    if size is not None:
-        length, width, depth = _three(size, "The body's", ("length", "width", "depth"))
-        return Body(3 * width / length, 3 * depth / length, density_ratio)
-    if semi_axes is not None:
-        along, across, deep = _three(semi_axes, "The semi-axis", ("along", "across", "deep"))
-        return Body(across / along, deep / along, density_ratio)
-    return Body(density_ratio=density_ratio)
-
-
-def _three(values: Triple, subject: str, names: Sequence[str]) -> Triple:
-    if np.shape(values) != (3,):
-        raise InputError(f"Three numbers are needed ({', '.join(names)}), not {values}.")
-    for name, value in zip(names, values, strict=True):
-        require_range(f"{subject} {name}", value, 0, above=True)
-    return values
 
 
 class ThreeLinkFish:
@@ -47,13 +24,17 @@ class ThreeLinkFish:
     """
 
     def __init__(
-        self, *, semi_axes: Triple | None = None, size: Triple | None = None, density_ratio: float = 0.0
+        self,
+        *,
+        semi_axes: Sequence[float] | None = None,
+        size: Sequence[float] | None = None,
+        density_ratio: float = 0.0,
     ) -> None:
-        self._body = make_body(semi_axes, size, density_ratio)
+        self._body = LinkedBody.of(semi_axes, size, density_ratio)
 
     def __repr__(self) -> str:
         body = self._body
-        return f"ThreeLinkFish(semi_axes={(1, body.across, body.deep)}, density_ratio={body.density_ratio})"
+        return f"ThreeLinkFish(semi_axes={body.semi_axes}, density_ratio={body.density_ratio})"
 
     @property
     def added_mass(self) -> Inertia:
@@ -71,17 +52,29 @@ class ThreeLinkFish:
         return math.degrees(self._body.touching_bend)
 
     def connection(self, head_bend_deg: ArrayLike, tail_bend_deg: ArrayLike) -> Floats:
-        """The body's motion in its own frame per radian of bending (SI Eq. 56), shaped (…, 3, 2).
+        """The body's motion in its own frame per radian of bending (SI Eq. 56).
 
-        The rows are forward and leftward (in a) and rotation (in radians); the columns are head and tail.
+        Args:
+            head_bend_deg: One bend of the head, or an array of them.
+            tail_bend_deg: The same for the tail. Both are positive in a C to the left.
+
+        Returns:
+            An array shaped (…, 3, 2). The rows are forward and leftward (in a) and rotation (in radians);
+            the columns are head and tail.
         """
         matrix = connection(self.inertia, *_shapes(head_bend_deg, tail_bend_deg))
         return np.moveaxis(matrix, (0, 1), (-2, -1))
 
     def curls(self, head_bend_deg: ArrayLike, tail_bend_deg: ArrayLike) -> Floats:
-        """The curl of each row of the connection, per square radian, shaped (…, 3).
+        """The curl of each row of the connection, per square radian.
 
-        The last, integrated over the area that a closed gait encloses, is the gait's turn (SI Eq. 58).
+        Args:
+            head_bend_deg: One bend of the head, or an array of them.
+            tail_bend_deg: The same for the tail. Both are positive in a C to the left.
+
+        Returns:
+            An array shaped (…, 3). The last curl, integrated over the area that a closed gait encloses, is
+            the gait's turn (SI Eq. 58).
         """
         return np.moveaxis(curls(self.inertia, *_shapes(head_bend_deg, tail_bend_deg)), 0, -1)
 

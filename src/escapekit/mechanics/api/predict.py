@@ -4,27 +4,30 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 import pandas as pd
 
-from escapekit.core.errors import InputError, counted, require_choice
-from escapekit.mechanics.api.fish import Triple, make_body
-from escapekit.mechanics.api.motion import MotionResult, collision_notes, motion_tables
-from escapekit.mechanics.read import holds_shapes, read_shapes
+from escapekit.core.errors import InputError, counted
+from escapekit.core.options import public
+from escapekit.mechanics.api.motion import MotionResult
+from escapekit.mechanics.body import LinkedBody
+from escapekit.mechanics.motion import motion_tables
+from escapekit.mechanics.options import MOST_SAMPLES, PredictOptions
+from escapekit.mechanics.read.tables import holds_shapes, read_shapes
 from escapekit.mechanics.recording import Recording
-from escapekit.mechanics.report.motion import prediction_page, prediction_verdict
+from escapekit.mechanics.report.motion import collision_notes, prediction_page, prediction_verdict
 from escapekit.mechanics.smoothing import SMOOTHERS
 from escapekit.reporting.page import Page
 from escapekit.reporting.result import Run
 from escapekit.tables.reader import TableSource
+from escapekit.tracks.options import TrackOptions
 
 if TYPE_CHECKING:
     from escapekit.tracks.api.reading import TrackSource
 
 _TRACKERS_SUFFIXES = (".h5", ".hdf5", ".nc", ".npy", ".npz", ".slp")
-_MOST_SAMPLES = 2_000_000
 _MOST_USUAL_BEND_DEG = 120
 _MOST_STEP_DEG = 120
 _COARSE_STEP_DEG = 70
@@ -47,40 +50,18 @@ class PredictionResult(MotionResult):
         return prediction_page(self._shown, len(self.motion), self.totals, self.body, smoother)
 
 
-def predict_rotation(
-    shapes: "TrackSource",
-    *,
-    density_ratio: float = 0.0,
-    semi_axes: Triple | None = None,
-    size: Triple | None = None,
-    smoothing: Literal["spline", "fourier", "none"] = "spline",
-    start_s: float | None = None,
-    end_s: float | None = None,
-    individual: str | None = None,
-    **options: Any,
-) -> PredictionResult:
-    """Predict a C-start's rotation from its bends alone (Jiao et al. 2023, Figs. 5C–D).
-
-    Args:
-        shapes: A table with `time_s`, `head_bend_deg` and `tail_bend_deg`, and optionally the measured
-            `rotation_deg`; or with `time_s` and the orientations `section1_deg` (head) to `section4_deg`.
-            Or tracks with a midline of four or more keypoints. `time_ms`, or `frame` with `fps`, may
-            replace `time_s`. A tracker's text file needs `individual` or one of the `options`.
-        density_ratio: The body's density over the fluid's: 0 is massless, and 1 neutrally buoyant.
-        semi_axes: A link's semi-axes along the body, across it and in depth. The default is (1, 0.2, 1).
-        size: Instead of `semi_axes`, the whole body's length, width and depth, in any one unit.
-        smoothing: 'spline' suits recordings of any length; 'fourier' is the paper's third-order series, for
-            a single C-start; 'none' passes through every sample.
-        start_s: Use the recording from this time.
-        end_s: Use the recording up to this time.
-        individual: Which animal of the tracks, if there are several.
-        **options: How to read tracks, as for `clean_tracks`: `fps`, `midline`, `min_confidence` and so on.
-    """
-    body = make_body(semi_axes, size, density_ratio)
-    require_choice("The smoothing", smoothing, SMOOTHERS)
+@public(PredictOptions)
+def predict_rotation(options: PredictOptions) -> PredictionResult:
+    """Predict a C-start's rotation from its bends alone (Jiao et al. 2023, Figs. 5C–D)."""
+    body = LinkedBody.of(options.semi_axes, options.size, options.density_ratio)
+    start_s = options.start_s
+    end_s = options.end_s
+    smoothing = options.smoothing
     if start_s is not None and end_s is not None and start_s >= end_s:
         raise InputError(f"The start, {start_s:g} s, must come before the end, {end_s:g} s.")
-    recording, name, inputs, notes = _read(shapes, individual, options)
+    recording, name, inputs, notes = _read(
+        options.shapes, options.individual, options.keywords(TrackOptions), options.sheet
+    )
     whole = recording.between(start_s, end_s)
     _check_length(whole, name, SMOOTHERS[smoothing].fewest_samples)
     recording = whole.unbroken(np.radians(_MOST_STEP_DEG))
@@ -88,25 +69,15 @@ def predict_rotation(
         _check_length(recording, f"{name}, between its gaps,", SMOOTHERS[smoothing].fewest_samples)
         notes.append(
             f"Only {recording.times[0]:.9g} s to {recording.times[-1]:.9g} s is used: the rest lies beyond "
-            "a gap in which the body was bending. Choose another stretch with --start and --end."
+            "a gap in which the body was bending. Choose another stretch with `start_s` and `end_s`."
         )
     _check_bends(recording, name)
 
     gait = SMOOTHERS[smoothing].fit(recording.times, recording.bends)
     motion, totals = motion_tables(body, gait, recording.times, recording.rotation)
     motion["recorded_head_bend_deg"], motion["recorded_tail_bend_deg"] = np.degrees(recording.bends)
-    arguments = {
-        "shapes": name,
-        "density_ratio": density_ratio,
-        "semi_axes": (1, body.across, body.deep),
-        "smoothing": smoothing,
-        "start_s": start_s,
-        "end_s": end_s,
-        "individual": individual,
-        **options,
-    }
     return PredictionResult(
-        run=Run(arguments, inputs=inputs),
+        run=Run.of(options, inputs, semi_axes=body.semi_axes, size=None),
         verdict=prediction_verdict(totals, recording.times[-1]),
         notes=[*notes, *_sampling_notes(recording), *_fit_notes(motion), *collision_notes(motion)],
         motion=motion,
@@ -117,15 +88,15 @@ def predict_rotation(
 
 
 def _read(
-    shapes: "TrackSource", individual: str | None, options: Mapping[str, Any]
+    shapes: "TrackSource", individual: str | None, options: Mapping[str, Any], sheet: str | None
 ) -> tuple[Recording, str, list[Path], list[str]]:
     """The recording, its name, its files, and notes."""
     no_track_options = all(value is None for value in (individual, *options.values()))
-    if _may_be_a_table(shapes) and (no_track_options or holds_shapes(shapes)):
-        recording, table, notes = read_shapes(shapes, options.get("fps"))
+    if _may_be_a_table(shapes) and (no_track_options or holds_shapes(shapes, sheet)):
+        recording, table, notes = read_shapes(shapes, options["fps"], sheet)
         return recording, table.name, [table.path] if table.path else [], notes
     # Tracks need the compiler, which is slow to load.
-    from escapekit.mechanics.api.midline import read_midline
+    from escapekit.mechanics.read.midline import read_midline
 
     return read_midline(shapes, individual, options)
 
@@ -143,9 +114,10 @@ def _check_length(recording: Recording, name: str, fewest: int) -> None:
             f"{name} has too few samples: {len(times)} can be used, and this smoothing needs at least "
             f"{fewest}. Give more of the recording, or film faster."
         )
-    if len(times) > _MOST_SAMPLES:
+    if len(times) > MOST_SAMPLES:
         raise InputError(
-            f"{name} has {len(times):,} samples, and the limit is {_MOST_SAMPLES:,}. Use --start and --end."
+            f"{name} has {len(times):,} samples, and the limit is {MOST_SAMPLES:,}. "
+            "Use `start_s` and `end_s`."
         )
 
 
@@ -162,7 +134,7 @@ def _check_bends(recording: Recording, name: str) -> None:
         raise InputError(
             f"{name}: a bend changes by {jumps[at]:.0f}° between {times[at]:.9g} s and "
             f"{times[at + 1]:.9g} s, so the shapes between are unknown. Remove a mistracked sample, or use "
-            "--start and --end."
+            "`start_s` and `end_s`."
         )
 
 

@@ -7,24 +7,39 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Arc, Ellipse
 
 from escapekit.core.arrays import Complexes
-from escapekit.mechanics.body import Body, midline
-from escapekit.reporting.style import BLACK, BLUE, DOUBLE_COLUMN_IN, GREY, SINGLE_COLUMN_IN, SKY, VERMILION
+from escapekit.mechanics.body import LinkedBody, midline
+from escapekit.mechanics.motion import bends_of, midlines_of
+from escapekit.reporting.style import (
+    BLACK,
+    BLUE,
+    DOUBLE_COLUMN_IN,
+    GREY,
+    SINGLE_COLUMN_IN,
+    SKY,
+    VERMILION,
+    OnePanel,
+)
 
 _SNAPSHOTS = 8
+_MARGIN_LENGTHS = 0.15
 
 
-def snapshots(shown: pd.DataFrame, body: Body) -> Figure:
+def snapshots(shown: pd.DataFrame, body: LinkedBody) -> Figure:
     """Poses spaced by how fast and how far the body bends, so that none is spent on a fish at rest."""
-    bends = np.radians(shown[["head_bend_deg", "tail_bend_deg"]].to_numpy().T)
+    bends = bends_of(shown)
     path = shown["x_lengths"].to_numpy() + 1j * shown["y_lengths"].to_numpy()
     action = np.hypot(*np.diff(bends)) * np.hypot(*(bends[:, 1:] + bends[:, :-1]))
     travelled = np.append(0, np.cumsum(action + 1e-9))
     frames = np.abs(travelled - np.linspace(0, travelled[-1], _SNAPSHOTS)[:, None]).argmin(axis=1)
     times = shown["time_s"].to_numpy()
+    # Enough decimals for the two nearest times to differ.
     decimals = max(0, 1 - int(np.floor(np.log10(np.diff(np.unique(times[frames])).min()))))
-    points = midline(bends, np.radians(shown["rotation_deg"].to_numpy()), path)
-    left, right = points.real.min() - 0.15, points.real.max() + 0.15
-    bottom, top = points.imag.min() - 0.15, points.imag.max() + 0.15
+    points = midlines_of(shown)
+    # All panels show the same region, so that the body is seen to move through it.
+    left = points.real.min() - _MARGIN_LENGTHS
+    right = points.real.max() + _MARGIN_LENGTHS
+    bottom = points.imag.min() - _MARGIN_LENGTHS
+    top = points.imag.max() + _MARGIN_LENGTHS
 
     height = np.clip(DOUBLE_COLUMN_IN / 4 * (top - bottom) / (right - left), 0.5, 2.5)
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 2 * height + 0.5))
@@ -43,14 +58,21 @@ def snapshots(shown: pd.DataFrame, body: Body) -> Figure:
     return figure
 
 
-def conventions(body: Body) -> Figure:
-    figure = Figure(figsize=(SINGLE_COLUMN_IN, 2.1))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.7, 0.7), ylim=(-0.24, 0.56), aspect="equal")
-    rotation, head, tail = 20, 50, 45
+def conventions(body: LinkedBody) -> OnePanel:
+    """One bent pose, with the rotation and the two bends marked (Fig. 5B)."""
+    return OnePanel(lambda axes: _draw_conventions(axes, body), (SINGLE_COLUMN_IN, 2.1))
+
+
+def _draw_conventions(axes: Axes, body: LinkedBody) -> None:
+    axes.set(xlim=(-0.7, 0.7), ylim=(-0.24, 0.56), aspect="equal")
+    rotation = 20
+    head = 50
+    tail = 45
     snout, front, rear, tip = points = midline(
         np.radians([head, tail]), np.radians(np.array(rotation)), np.array(0j)
     )
     _draw_body(axes, points, body)
+    # Each angle's corner, the directions of its two rays, its arc's radius, and its label.
     angles = [
         (0j, 0, rotation, 0.42, "rotation β"),
         (front, rotation, rotation + head, 0.24, "head bend α₁"),
@@ -60,19 +82,20 @@ def conventions(body: Body) -> Figure:
         for direction in first, last:
             ray = corner + np.array([0, radius + 0.04]) * np.exp(1j * np.radians(direction))
             axes.plot(ray.real, ray.imag, color=GREY, linewidth=0.6, linestyle="--")
-        centre = corner.real, corner.imag
+        centre = (corner.real, corner.imag)
         axes.add_patch(Arc(centre, 2 * radius, 2 * radius, theta1=first, theta2=last, color=BLACK))
-        place = corner + (radius + 0.03) * np.exp(0.5j * np.radians(first + last))
-        axes.text(place.real, place.imag, label, ha="left" if place.real > 0 else "right", va="center")
+        anchor = corner + (radius + 0.03) * np.exp(0.5j * np.radians(first + last))
+        axes.text(anchor.real, anchor.imag, label, ha="left" if anchor.real > 0 else "right", va="center")
     for point, label in (snout, "head"), (tip, "tail"):
         axes.text(point.real, point.imag + 0.05, label, ha="center", color=GREY)
     axes.set_axis_off()
-    return figure
 
 
-def _draw_body(axes: Axes, points: Complexes, body: Body) -> None:
+def _draw_body(axes: Axes, points: Complexes, body: LinkedBody) -> None:
     for front, back, colour in zip(points[:-1], points[1:], (BLUE, SKY, SKY), strict=True):
-        centre, length, angle = (front + back) / 2, abs(front - back), np.degrees(np.angle(front - back))
+        centre = (front + back) / 2
+        length = abs(front - back)
+        angle = np.degrees(np.angle(front - back))
         axes.add_artist(
             Ellipse((centre.real, centre.imag), length, length * body.across, angle=angle, facecolor=colour)
         )

@@ -10,9 +10,10 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from escapekit.core.arrays import Floats
-from escapekit.mechanics.body import CROSSING_BEND, Body, density_name
+from escapekit.mechanics.body import CROSSING_BEND, LinkedBody, density_name
 from escapekit.mechanics.connection import curls
 from escapekit.mechanics.gaits import ellipse
+from escapekit.mechanics.motion import BENDS
 from escapekit.reporting.style import BLACK, BLUE, DOUBLE_COLUMN_IN, GREY, ORANGE
 
 _COLOURS = LinearSegmentedColormap.from_list("curl", [BLUE, "white", ORANGE])
@@ -21,12 +22,13 @@ _PIXELS = 151
 _MOST_PANELS = 3
 
 
-def path_on_curls(motion: pd.DataFrame, body: Body) -> Figure:
-    head, tail = path = motion[["head_bend_deg", "tail_bend_deg"]].to_numpy().T
-    reach = max(180.0, 1.05 * np.abs(path).max())
+def path_on_curls(motion: pd.DataFrame, body: LinkedBody) -> Figure:
+    """A motion's path in shape space, on the curl of each row of the connection."""
+    head, tail = path = motion[BENDS].to_numpy().T
+    span = max(180.0, 1.05 * np.abs(path).max())
     figure, panels = _panels(len(_ROWS))
-    for axes, curl, row in zip(panels, _curl_maps(body, reach), _ROWS, strict=True):
-        _draw_map(axes, curl, reach, row)
+    for axes, curl, row in zip(panels, _curl_maps(body, span), _ROWS, strict=True):
+        _draw_map(axes, curl, span, row)
         axes.plot(head, tail, color=BLACK, linewidth=0.9)
         axes.plot(head[0], tail[0], "o", color=BLACK, markersize=3)
         heading = math.degrees(math.atan2(tail[-1] - tail[-2], head[-1] - head[-2]))
@@ -34,14 +36,15 @@ def path_on_curls(motion: pd.DataFrame, body: Body) -> Figure:
     return figure
 
 
-def best_gaits(limit: pd.DataFrame, bodies: Sequence[Body]) -> Figure:
+def best_gaits(limit: pd.DataFrame, bodies: Sequence[LinkedBody]) -> Figure:
+    """The best ellipses at every 30° of bend, on the curl of the rotation, for up to three densities."""
     chosen = np.linspace(0, len(bodies) - 1, min(len(bodies), _MOST_PANELS)).round().astype(int)
-    reach = 1.05 * limit["max_joint_bend_deg"].max()
+    span = 1.05 * limit["max_joint_bend_deg"].max()
     figure, panels = _panels(len(chosen))
     for axes, body in zip(panels, (bodies[index] for index in chosen), strict=True):
-        _draw_map(axes, _curl_maps(body, reach)[-1], reach, density_name(body.density_ratio).capitalize())
+        _draw_map(axes, _curl_maps(body, span)[-1], span, density_name(body.density_ratio).capitalize())
         crossing = 2 * math.degrees(CROSSING_BEND)
-        axes.plot([crossing - reach, reach], [reach, crossing - reach], ":", color=GREY)
+        axes.plot([crossing - span, span], [span, crossing - span], ":", color=GREY)
         gaits = limit[(limit["density_ratio"] == body.density_ratio) & (limit["max_bend_deg"] % 30 == 0)]
         for gait in gaits.to_dict("records"):
             path = ellipse(np.linspace(0, 1, 121), gait["major_axis_deg"], gait["minor_axis_deg"])
@@ -52,7 +55,11 @@ def best_gaits(limit: pd.DataFrame, bodies: Sequence[Body]) -> Figure:
 def _panels(count: int) -> tuple[Figure, list[Axes]]:
     """Square panels in a row. They are placed in inches, which is much quicker than automatic layout."""
     width = DOUBLE_COLUMN_IN * min(count, 2) / 2
-    left, bottom, top, gap = 0.55, 0.4, 0.25, 0.62
+    left = 0.55
+    bottom = 0.4
+    top = 0.25
+    # Room for a colour bar after each panel.
+    gap = 0.62
     side = (width - left) / count - gap
     height = side + bottom + top
     figure = Figure(figsize=(width, height))
@@ -66,14 +73,15 @@ def _panels(count: int) -> tuple[Figure, list[Axes]]:
     return figure, panels
 
 
-def _curl_maps(body: Body, reach_deg: float) -> Floats:
-    bends = np.radians(reach_deg) * (2 * (np.arange(_PIXELS) + 0.5) / _PIXELS - 1)
+def _curl_maps(body: LinkedBody, span_deg: float) -> Floats:
+    """The three curls at the centres of the pixels, for bends within ±`span_deg`."""
+    bends = np.radians(span_deg) * (2 * (np.arange(_PIXELS) + 0.5) / _PIXELS - 1)
     return curls(body.inertia, *np.meshgrid(bends, bends))
 
 
-def _draw_map(axes: Axes, curl: Floats, reach: float, title: str) -> None:
+def _draw_map(axes: Axes, curl: Floats, span: float, title: str) -> None:
     most = np.abs(curl).max()
-    extent = (-reach, reach, -reach, reach)
+    extent = (-span, span, -span, span)
     image = axes.imshow(
         curl, _COLOURS, vmin=-most, vmax=most, origin="lower", extent=extent, interpolation="none"
     )

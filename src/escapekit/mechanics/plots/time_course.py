@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from escapekit.core.arrays import Floats, Ints
-from escapekit.mechanics.body import BUOYANT, MASSLESS, Body, density_name
+from escapekit.mechanics.body import BUOYANT, MASSLESS, LinkedBody, density_name
 from escapekit.reporting.style import (
     BLACK,
     BLUE,
@@ -23,7 +23,8 @@ _MOST_DOTS = 1000
 _BINS = 2000
 
 
-def time_course(motion: pd.DataFrame, body: Body) -> Figure:
+def time_course(motion: pd.DataFrame, body: LinkedBody) -> Figure:
+    """Three panels on one time axis. What was recorded is grey, and the model is in colour."""
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 5.0))
     spacing = {"left": 0.09, "right": 0.82, "bottom": 0.08, "top": 0.98, "hspace": 0.15}
     bends, rotation, position = figure.subplots(3, sharex=True, gridspec_kw=spacing)

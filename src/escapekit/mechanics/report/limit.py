@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from escapekit.core.errors import counted, listing
-from escapekit.mechanics.body import Body, density_name
+from escapekit.mechanics.body import LinkedBody, density_name
 from escapekit.mechanics.report.model import CONVENTIONS, LEFT_OUT, model_methods
 from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.reporting.references import JIAO_2023
@@ -21,18 +21,19 @@ _FORMATS = {
 
 
 def limit_verdict(limit: pd.DataFrame, max_bend_deg: float, max_turn_deg: int) -> str:
+    """The range of the limit, and how to use it."""
     turns = limit[limit["max_bend_deg"] == max_bend_deg].sort_values("turn_deg").iloc[[0, -1]]
     ends = dict(zip(turns["density_ratio"], turns["turn_deg"], strict=True))
     span = " to ".join(f"{turn:.1f}° ({density_name(ratio)})" for ratio, turn in ends.items())
-    low, high = (min(180, max(1, round(turn))) for turn in turns["turn_deg"])
     return (
-        f"With a bend of up to {max_bend_deg:g}°, one C-start turns this body by at most {span}: try "
-        f"--max-turn {max_turn_deg} in 'strategies compare'"
-        + (f", and {low} and {high} to see whether it matters." if low < high else ".")
+        f"With a bend of up to {max_bend_deg:g}°, one C-start turns this body by at most {span}. Compare "
+        "this with the limit that 'strategies compare' fits to your escapes, or fix that limit with "
+        f"`max_turn_deg={max_turn_deg}`."
     )
 
 
 def limit_notes(limit: pd.DataFrame, measured: pd.DataFrame | None, max_bend_deg: float) -> list[str]:
+    """Where the model or the search reaches its limits, and how the measured turns compare."""
     notes = []
     if limit.loc[limit["max_bend_deg"] == max_bend_deg, "collides"].any():
         notes.append(f"A bend of {max_bend_deg:g}° takes the model's head through its tail.")
@@ -41,7 +42,7 @@ def limit_notes(limit: pd.DataFrame, measured: pd.DataFrame | None, max_bend_deg
         where = [f"{density_name(ratio)}: {low:g}° to {high:g}°" for ratio, low, high in bound.itertuples()]
         notes.append(
             f"At some bends ({listing(where, most=4)}) the best ellipse is as wide as the search allows, "
-            "so a wider one would turn further. The column on_bound marks them."
+            "so a wider one would turn further."
         )
     if measured is not None:
         notes.append(_agreement(measured, limit["density_ratio"].nunique() > 1))
@@ -66,7 +67,7 @@ def short_listing(limit: pd.DataFrame, max_bend_deg: float) -> Listing:
 
 
 def limit_page(
-    limit: pd.DataFrame, measured: pd.DataFrame | None, bodies: Sequence[Body], max_bend_deg: float
+    limit: pd.DataFrame, measured: pd.DataFrame | None, bodies: Sequence[LinkedBody], max_bend_deg: float
 ) -> Page:
     spread = (
         "The range is the spread between densities, not a confidence interval."

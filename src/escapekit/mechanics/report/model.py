@@ -1,6 +1,6 @@
 """What every C-start report says about the model."""
 
-from escapekit.mechanics.body import Body
+from escapekit.mechanics.body import LinkedBody
 from escapekit.reporting.page import Picture, Section
 
 LEFT_OUT = (
@@ -20,7 +20,7 @@ CONVENTIONS = Section(
 )
 
 
-def model_methods(body: Body) -> str:
+def model_methods(body: LinkedBody) -> str:
     return (
         "We used escapekit and the three-link fish of Jiao et al. (2023): three equal ellipsoids hinged tip "
         f"to tip in potential flow, with semi-axes in the ratio 1 : {body.across:.3g} : {body.deep:.3g} "

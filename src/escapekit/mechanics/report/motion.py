@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from escapekit.mechanics.body import BUOYANT, MASSLESS, Body, density_name, midline
+from escapekit.mechanics.body import BUOYANT, CROSSING_BEND, MASSLESS, LinkedBody, density_name, midline
+from escapekit.mechanics.motion import BENDS, bends_of, midlines_of
 from escapekit.mechanics.report.model import CONVENTIONS, LEFT_OUT, model_methods
 from escapekit.reporting.page import Embed, Listing, Page, Picture, Section
 from escapekit.reporting.references import JIAO_2023
@@ -38,19 +39,47 @@ def prediction_verdict(totals: pd.DataFrame, end_s: float) -> str:
     return f"By {end_s:.9g} s the bends predict a rotation of {' or '.join(predictions)}{against}."
 
 
+def swing_notes(motion: pd.DataFrame) -> list[str]:
+    """A note if the middle link's rotation is not that of the body as a whole."""
+    ends = motion.iloc[[0, -1]]
+    snout, _, _, tip = midline(bends_of(ends), np.zeros(2), np.zeros(2, dtype=complex)).T
+    swing = np.diff(np.angle(snout - tip, deg=True))[0]
+    if abs(swing) < 1:
+        return []
+    return [
+        "The rotation is that of the middle link, and the gait ends in another shape than it began. The line "
+        f"from tail to snout has turned {ends['rotation_deg'].iloc[-1] + swing:z.1f}°."
+    ]
+
+
+def collision_notes(motion: pd.DataFrame) -> list[str]:
+    """A note if the body takes a shape that rigid links cannot."""
+    bends = motion[BENDS].to_numpy()
+    mean = np.abs(bends.mean(axis=1)).max()
+    joint = np.abs(bends).max()
+    ignored = "The model lets the links pass through each other."
+    if round(joint) > 180:
+        return [f"One joint bends by {joint:.0f}°, which is more than folded flat. {ignored}"]
+    if round(mean) > round(np.degrees(CROSSING_BEND)):
+        return [f"The bend reaches {mean:.0f}°, and beyond 120° head and tail can collide. {ignored}"]
+    return []
+
+
 def _turned(rotation_deg: float) -> str:
     if abs(rotation_deg) < 0.05:
         return "on its first heading"
     return f"turned {abs(rotation_deg):.1f}° to the {'left' if rotation_deg > 0 else 'right'}"
 
 
-def gait_page(shown: pd.DataFrame, samples: int, totals: pd.DataFrame, body: Body, description: str) -> Page:
+def gait_page(
+    shown: pd.DataFrame, samples: int, totals: pd.DataFrame, body: LinkedBody, description: str
+) -> Page:
     methods = f"The joints followed {description}."
     return _page("How does this gait move the body?", shown, samples, totals, body, "", methods)
 
 
 def prediction_page(
-    shown: pd.DataFrame, samples: int, totals: pd.DataFrame, body: Body, smoother: str
+    shown: pd.DataFrame, samples: int, totals: pd.DataFrame, body: LinkedBody, smoother: str
 ) -> Page:
     methods = f"The bends of head and tail ({samples:,} samples) were each described by {smoother}."
     if "rms_error_deg" in totals:
@@ -64,7 +93,7 @@ def _page(
     shown: pd.DataFrame,
     samples: int,
     totals: pd.DataFrame,
-    body: Body,
+    body: LinkedBody,
     recorded: str,
     methods: str,
 ) -> Page:
@@ -109,14 +138,12 @@ def _page(
     )
 
 
-def _animation(shown: pd.DataFrame, body: Body) -> Embed:
-    bends = np.radians(shown[["head_bend_deg", "tail_bend_deg"]].to_numpy().T)
-    rotation = shown["rotation_deg"].to_numpy()
-    centre = shown["x_lengths"].to_numpy() + 1j * shown["y_lengths"].to_numpy()
-    points = midline(bends, np.radians(rotation), centre)
+def _animation(shown: pd.DataFrame, body: LinkedBody) -> Embed:
+    """The values that the page's script draws, rounded to keep the page small."""
+    points = midlines_of(shown)
     values = {
         "time": shown["time_s"].tolist(),
-        "rotation": rotation.round(2).tolist(),
+        "rotation": shown["rotation_deg"].round(2).tolist(),
         "x": points.real.round(4).tolist(),
         "y": points.imag.round(4).tolist(),
         "width": body.across,

@@ -17,37 +17,42 @@ from escapekit.tables.table import Table
 _BENDS = ("head_bend", "tail_bend")
 _SECTIONS = ("section1", "section2", "section3", "section4")
 _UNITS = ("deg", "rad")
+# Of the usual step between times. A shorter step is a repeated time.
 _LEAST_STEP_SHARE = 1e-3
 _MOST_BYTES_TO_TRY = 5_000_000
 # A rotation that starts further from zero than its measurement error is an orientation.
 _MOST_STARTING_ROTATION = np.radians(5)
 
 
-def holds_shapes(source: TableSource) -> bool:
+def holds_shapes(source: TableSource, sheet: str | None) -> bool:
     """Whether it is a table of bends or sections. A large file is taken for a tracker's without a look."""
     try:
         if not isinstance(source, pd.DataFrame) and Path(source).stat().st_size > _MOST_BYTES_TO_TRY:
             return False
-        table = _shapes_table(source)
+        table = _shapes_table(source, sheet)
     except (InputError, OSError):
         return False
     return any(_has(table, name) for name in (*_BENDS, *_SECTIONS))
 
 
-def read_shapes(source: TableSource, fps: float | None = None) -> tuple[Recording, Table, list[str]]:
+def read_shapes(
+    source: TableSource, fps: float | None, sheet: str | None
+) -> tuple[Recording, Table, list[str]]:
     """The recording, the table that it came from, and notes. `fps` times a column of frames."""
-    table = _shapes_table(source)
+    table = _shapes_table(source, sheet)
     in_sections = not any(_has(table, name) for name in _BENDS)
     if in_sections and not any(_has(table, name) for name in _SECTIONS):
         raise InputError(
             f"{table.name} needs the columns time_s, head_bend_deg and tail_bend_deg, or time_s and "
-            "section1_deg to section4_deg. For a tracker's file, give --fps or --midline."
+            "section1_deg to section4_deg. For a tracker's file, give `fps` or `midline`."
         )
     angles = np.array([_angles(table, name) for name in (_SECTIONS if in_sections else _BENDS)])
     clock, per_second = _clock(table, fps)
     times = table.numbers(clock) / per_second
     complete, notes = table.without_blanks([times, *angles])
-    table, times, angles = table.select(complete), times[complete], angles[:, complete]
+    table = table.select(complete)
+    times = times[complete]
+    angles = angles[:, complete]
     _check_times(table, clock, times)
     recording = from_sections(times, angles) if in_sections else Recording(times, wrap(angles))
     if _has(table, "rotation"):
@@ -55,13 +60,14 @@ def read_shapes(source: TableSource, fps: float | None = None) -> tuple[Recordin
     return recording, table, notes
 
 
-def read_bends_and_turns(source: TableSource) -> tuple[pd.DataFrame, Table, list[str]]:
+def read_bends_and_turns(source: TableSource, sheet: str | None) -> tuple[pd.DataFrame, Table, list[str]]:
     """The sizes of `max_bend_deg` and `turn_deg`, the table that they came from, and notes."""
-    table = read_table(source, _spellings("max_bend", "head_to_tail", "turn"))
-    name, joints = ("max_bend", 1)
-    if not _has(table, name) and _has(table, "head_to_tail"):
-        name, joints = ("head_to_tail", 2)
-    bends, turns = np.abs(_angles(table, name)) / joints, np.abs(_angles(table, "turn"))
+    table = read_table(source, _spellings("max_bend", "head_to_tail", "turn"), sheet=sheet)
+    # The angle between head and tail spans both joints, and the largest bend is their mean.
+    both_joints = _has(table, "head_to_tail") and not _has(table, "max_bend")
+    name = "head_to_tail" if both_joints else "max_bend"
+    bends = np.abs(_angles(table, name)) / (2 if both_joints else 1)
+    turns = np.abs(_angles(table, "turn"))
     table.refuse(
         _column(table, name),
         bends > np.pi,
@@ -74,18 +80,19 @@ def read_bends_and_turns(source: TableSource) -> tuple[pd.DataFrame, Table, list
     return sizes[complete].reset_index(drop=True), table, notes
 
 
-def _shapes_table(source: TableSource) -> Table:
-    return read_table(source, ["time_s", "time_ms", "frame", *_spellings(*_BENDS, *_SECTIONS, "rotation")])
+def _shapes_table(source: TableSource, sheet: str | None) -> Table:
+    expected = ["time_s", "time_ms", "frame", *_spellings(*_BENDS, *_SECTIONS, "rotation")]
+    return read_table(source, expected, sheet=sheet)
 
 
 def _clock(table: Table, fps: float | None) -> tuple[str, float]:
     """The column of times, and how many of its units make a second."""
     if "frame" in table and fps is not None:
-        require_range("The frame rate", fps, 0, above=True)
+        require_range("`fps`", fps, 0, above=True)
         return "frame", fps
     if "time_s" in table or "time_ms" in table:
         return ("time_s", 1) if "time_s" in table else ("time_ms", 1000)
-    raise InputError(f"{table.name} has no column 'time_s'. Add it or 'time_ms', or 'frame' with --fps.")
+    raise InputError(f"{table.name} has no column 'time_s'. Add it or 'time_ms', or 'frame' with `fps`.")
 
 
 def _spellings(*names: str) -> Sequence[str]:
@@ -101,11 +108,13 @@ def _column(table: Table, name: str) -> str:
 
 
 def _angles(table: Table, name: str) -> Floats:
+    """In radians, from the column in either unit."""
     column = _column(table, name)
     return table.numbers(column) if column.endswith("_rad") else np.radians(table.numbers(column))
 
 
 def _check_times(table: Table, clock: str, times: Floats) -> None:
+    """Refuse times that do not increase."""
     if len(times) < 2:
         return
     steps = np.diff(times)
@@ -122,6 +131,7 @@ def _check_times(table: Table, clock: str, times: Floats) -> None:
 
 
 def _measured_rotation(table: Table, notes: list[str]) -> Floats | None:
+    """The rotation, unwrapped and with NaN for blanks. What was assumed is added to `notes`."""
     rotation = _angles(table, "rotation")
     known = ~np.isnan(rotation)
     if not known.any():

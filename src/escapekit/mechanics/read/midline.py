@@ -18,15 +18,16 @@ def read_midline(
 ) -> tuple[Recording, str, list[Path], list[str]]:
     """The recording, its name, its files, and notes."""
     cleaned = clean_tracks(source, **options)
-    tracks, line = cleaned.tracks, cleaned.body.midline
+    tracks = cleaned.tracks
+    line = cleaned.body.midline
     name = tracks.origin.name
     if len(line) < _FEWEST_POINTS:
         raise InputError(
             f"Two bends need a midline of at least {_FEWEST_POINTS} keypoints. Name them from snout to tail "
-            f"with --midline. {name} has {listing(tracks.keypoints, most=20)}."
+            f"with `midline`. {name} has {listing(tracks.keypoints, most=20)}."
         )
     if individual is None and len(tracks.individuals) > 1:
-        raise InputError(f"{name} has the animals {listing(tracks.individuals)}. Choose with --individual.")
+        raise InputError(f"{name} has the animals {listing(tracks.individuals)}. Choose with `individual`.")
     points = tracks.positions[:, 0 if individual is None else tracks.individual(individual), line]
     # Trackers may put all the points of a lost animal in one place.
     seen = np.ptp(points, axis=1).sum(axis=1) > 0

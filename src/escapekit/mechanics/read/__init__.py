@@ -1,0 +1,1 @@
+"""Bends from users' tables and tracks."""
