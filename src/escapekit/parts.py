@@ -1,10 +1,12 @@
 """The commands of all the parts, in the order of `--help`."""
 
 from escapekit.core.commands import Command, CommandGroup
+from escapekit.decisions.cli import DECISIONS
 from escapekit.escapes.cli import ESCAPES
 from escapekit.mechanics.cli import CSTART
 from escapekit.strategies.cli import DEMO, STRATEGIES
 from escapekit.tracks.cli import CHECK
+from escapekit.vision.cli import VISION
 
 MENU: list[Command | CommandGroup] = [
     DEMO,
@@ -14,7 +16,8 @@ MENU: list[Command | CommandGroup] = [
     #
     CSTART,
     #
-    # vision, decisions
+    VISION,
+    DECISIONS,
     #
     # cascades
 ]

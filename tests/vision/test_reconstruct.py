@@ -68,7 +68,7 @@ def test_results_do_not_depend_on_stretches_threads_or_what_is_kept(monkeypatch)
 
 def test_the_default_smoothing_is_the_papers_and_shrinks_at_high_rates():
     smooth = changed(TRACKS, positions=savgol_filter(TRACKS.positions, 11, 5, axis=0))
-    ours, theirs = ek.reconstruct_vision(TRACKS), ek.reconstruct_vision(smooth, smooth_s=0)
+    ours, theirs = ek.reconstruct_vision(TRACKS, centred=True), ek.reconstruct_vision(smooth, smooth_s=0)
     assert ours.pairs["loom_deg_s"].to_numpy() == pytest.approx(
         theirs.pairs["loom_deg_s"].to_numpy(), abs=1e-5
     )
@@ -128,10 +128,10 @@ def test_memory_does_not_grow_with_the_pairs(monkeypatch):
 @pytest.mark.parametrize(
     ("tracks", "options", "complaint"),
     [
-        (CENTROIDS, {}, "--body-length-mm"),
-        (changed(CENTROIDS, scaled=False), {"body_length_mm": 30}, "--px-per-mm"),
-        (changed(TRACKS, scaled=False), {"range_m": 1}, "--px-per-mm"),
-        (changed(TRACKS, fps=None), {}, "--fps"),
+        (CENTROIDS, {}, "`body_length_mm`"),
+        (changed(CENTROIDS, scaled=False), {"body_length_mm": 30}, "px.per.mm"),
+        (changed(TRACKS, scaled=False), {"range_m": 1}, "px.per.mm"),
+        (changed(TRACKS, fps=None), {}, "fps"),
         (changed(TRACKS, positions=TRACKS.positions[:, :1], individuals=("a",)), {}, "needs 2"),
         (TRACKS, {"blind_deg": 400}, "blind sector"),
         (TRACKS, {"smooth_s": 50}, "in seconds"),

@@ -142,8 +142,8 @@ class Scene:
             whose = listing([tracks.individuals[animal] for animal in np.flatnonzero(unknown)])
             raise InputError(
                 f"{tracks.origin.name} has no snout and tail for "
-                f"{'its animals' if unknown.all() else whose}. Give --body-length-mm, or name the keypoints "
-                "with --head and --tail."
+                f"{'its animals' if unknown.all() else whose}. Give `body_length_mm`, or name the keypoints "
+                "with `head` and `tail`."
             )
         return np.asarray(given)
 

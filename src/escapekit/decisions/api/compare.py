@@ -1,15 +1,16 @@
 """`decisions compare`: which rule explains who fled, and when."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal
 
 import pandas as pd
 
 from escapekit.core.errors import InputError, listing, require_choice, require_range
+from escapekit.core.options import public
 from escapekit.decisions.api import tables
+from escapekit.decisions.api.choosing import ModelChoice
 from escapekit.decisions.api.result import DecisionResult
 from escapekit.decisions.api.tracked import Handling, Prepared, study_of_tracks
 from escapekit.decisions.around_onset import around_onset
@@ -17,8 +18,8 @@ from escapekit.decisions.comparison import BLIND, Fit, compare
 from escapekit.decisions.forms import Rule
 from escapekit.decisions.models import MODELS
 from escapekit.decisions.onsets import USUAL_REACH_S
+from escapekit.decisions.options import CompareDecisionsOptions
 from escapekit.decisions.own_rule import DecisionRule
-from escapekit.decisions.read.boris import Subjects
 from escapekit.decisions.read.columns import read_decision_table
 from escapekit.decisions.read.responses import responses_of
 from escapekit.decisions.read.stimuli import is_stimulus_table, study_of_stimuli
@@ -27,81 +28,39 @@ from escapekit.decisions.saved_fit import DecisionFit
 from escapekit.decisions.study import Study
 from escapekit.inference.user_files import defined_in
 from escapekit.reporting.result import Run
-from escapekit.tables.files import FilePath
-from escapekit.tables.reader import TableSource
 from escapekit.tables.table import Table
-from escapekit.tracks.api.reading import TrackSource
-from escapekit.vision.options import with_options
+from escapekit.tracks.options import TrackOptions
 from escapekit.vision.sensing import Sensing
 
-ModelChoice = str | FilePath | DecisionRule
 
-
-def compare_decisions(
-    responses: TableSource,
-    *,
-    tracks: TrackSource | Mapping[str, TrackSource] | None = None,
-    models: ModelChoice | Sequence[ModelChoice] | None = None,
-    likelihood: Literal["hazard", "window-mean"] = "hazard",
-    sensing: Sensing | None = None,
-    delay_s: float | None = None,
-    refine_s: float | None = None,
-    rate_hz: float | None = None,
-    aggressors: str | Collection[str] = (),
-    arena_m2: float | None = None,
-    columns: Mapping[str, str] | None = None,
-    behaviour: str | None = None,
-    subjects: Subjects | None = None,
-    offsets_s: Mapping[str, float] | None = None,
-    folds: int = 5,
-    resamples: int = 200,
-    seed: int = 0,
-    jobs: int | None = None,
-    **options: Any,
-) -> DecisionResult:
-    """Fit and rank models of the decision to flee (Fahimipour et al. 2023, Tables S1 and S2).
-
-    Args:
-        responses: A table of `event`, `individual`, `onset_s` (blank for no response) and `file`, optionally
-            with `family` and `role`; the `escapes.csv` of `find_escapes`; a BORIS export; or a table of
-            stimuli, with `responded` and any of `size_deg`, `loom_deg_s` and `translation_deg_s`.
-        tracks: The tracks, if the table does not lead to them: files and folders, one recording, or a mapping
-            from the table's `file` (or `event`) to anything that `read_tracks` reads.
-        models: Codes such as 'rr', rules made with `decision_rule`, and Python files of such rules. Unless
-            codes are given, all built-in models that the data support are fitted. The blind one always is.
-        likelihood: With 'hazard' every frame at risk is a trial. With 'window-mean', the paper's, each animal
-            is one trial on its mean input.
-        sensing: The bodies, limits of sight, smoothing and delay, in place of any that the table states.
-        delay_s: The time from a stimulus to its response; by default 0.03.
-        refine_s: How far before each onset to search for the start of its burst of speed; by default 0.4.
-            With 0 the onsets are taken as exact.
-        rate_hz: The common frame rate; by default, the highest of the recordings'.
-        aggressors: Tracked individuals that are seen but not fitted, besides those with that `role`.
-        arena_m2: The arena's area, for the figures against density. It may also be a column.
-        columns: Your name for any column, as in `{"loom": "Loom", "responded": "Response"}`.
-        behaviour: The behaviour in a BORIS export that is the response.
-        subjects: What the tracks call each subject: a mapping, or a table of `subject`, `individual` and,
-            if the identities differ between videos, `file`.
-        offsets_s: When each video starts on a BORIS observation's clock.
-        folds: Folds of cross-validation by event, or 0.
-        resamples: Bootstrap resamples of events, or 0.
-        seed: Seed of the folds and resamples.
-        jobs: The number of threads; by default, all cores.
-        **options: Any other field of `Sensing` by name, such as `body_length_mm=40`, and the options of
-            `clean_tracks`, such as `fps` and `px_per_mm`.
-    """
-    require_choice("The likelihood", likelihood, ("hazard", "window-mean"))
-    if arena_m2 is not None:
-        require_range("The arena's area, in square metres,", arena_m2, 0, above=True)
+@public(CompareDecisionsOptions)
+def compare_decisions(o: CompareDecisionsOptions) -> DecisionResult:
+    """Fit and rank models of the decision to flee (Fahimipour et al. 2023, Tables S1 and S2)."""
+    responses, tracks, models, likelihood, refine_s, rate_hz = (
+        o.responses,
+        o.tracks,
+        o.models,
+        o.likelihood,
+        o.refine_s,
+        o.rate_hz,
+    )
+    aggressors, arena_m2, columns, behaviour, subjects = (
+        o.aggressors,
+        o.arena_m2,
+        o.columns,
+        o.behaviour,
+        o.subjects,
+    )
+    offsets_s, folds, resamples, seed, jobs = o.offsets_s, o.folds, o.resamples, o.seed, o.jobs
+    options = o.keywords(TrackOptions) | {"columns": None}
     rules, named, rule_files = _rules(models)
     table = read_decision_table(responses, columns or {})
-    overrides: Mapping[str, Any] = {**options, "delay_s": delay_s}
     aggressors = [aggressors] if isinstance(aggressors, str) else list(aggressors)
     if own_stimuli := is_stimulus_table(table):
         unused = {"tracks": tracks, "rate_hz": rate_hz, "refine_s": refine_s, "arena_m2": arena_m2, **options}
         prepared = _from_stimuli(
             table,
-            with_options(sensing or Sensing(), overrides)[0],
+            o.sensing_over(Sensing()),
             unused | {"aggressors": aggressors or None},
         )
     else:
@@ -110,7 +69,7 @@ def compare_decisions(
         stated_refine_s = stated.pop("refine_s", USUAL_REACH_S)
         refine_s = stated_refine_s if refine_s is None else refine_s
         require_range("The reach of the onsets' refinement, in seconds,", refine_s or 0, 0, 60)
-        asked, track_options = with_options(sensing or Sensing(**stated), overrides)
+        asked, track_options = o.sensing_over(Sensing(**stated)), options
         how = Handling(
             sensing=asked,
             own_lengths=asked.body_length_mm is None,

@@ -2,26 +2,27 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, require_range
+from escapekit.core.options import public
 from escapekit.core.parallel import map_parallel, stream_parallel
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result, Run
 from escapekit.tables.parquet import require_parquet, write_parquet
 from escapekit.tables.run_folder import Content, write_csv
 from escapekit.tracks.api.reading import TrackSource, clean_tracks
+from escapekit.tracks.options import TrackOptions
 from escapekit.tracks.read.recordings import find_recordings
 from escapekit.vision import report as text
 from escapekit.vision.api.tables import animals_table, distributions_table, pairs_table, views_table
-from escapekit.vision.options import with_options
+from escapekit.vision.options import VisionOptions
 from escapekit.vision.panorama import panorama
 from escapekit.vision.retina import EYE_X
 from escapekit.vision.scene import Scene
@@ -125,63 +126,48 @@ class VisionResult(Result):
         return text.vision_page(self.animals, self.distributions, name, self._scenes[name], viewer, frame)
 
 
-def reconstruct_vision(
-    source: TrackSource,
-    *,
-    sensing: Sensing | None = None,
-    rate_hz: float | None = None,
-    pairs: bool = False,
-    focal: str | None = None,
-    at_s: float | None = None,
-    jobs: int | None = None,
-    **options: Any,
-) -> VisionResult:
+@public(VisionOptions)
+def reconstruct_vision(options: VisionOptions) -> VisionResult:
     """Each visible neighbour's size, loom, translation, bearing and distance, for every viewer and frame.
 
-    Args:
-        source: Anything that `read_tracks` reads, or files and folders that hold several recordings.
-        sensing: The bodies, the limits of sight and the smoothing. Its delay is not used here.
-        rate_hz: A frame rate to resample to. By default each recording keeps its own.
-        pairs: Whether `save` also writes `pairs.parquet`.
-        focal: The animal whose view the report shows; by default, the best tracked of the first recording.
-        at_s: The time that it shows; by default, the middle of that animal's track.
-        jobs: The number of threads; by default, all cores.
-        **options: Any field of `Sensing` by name, such as `body_length_mm=40`, and the options of
-            `clean_tracks`, such as `fps` and `px_per_mm`.
+    Unless `centred` is set, each frame's stimuli come from that frame and earlier ones alone.
+
+    Returns:
+        Each animal's means, and the long tables `views` and `pairs`.
     """
-    if pairs:
+    if options.pairs:
         require_parquet()
-    asked, track_options = with_options(sensing or Sensing(), options)
-    sources = _recordings(source)
+    asked = replace(options.sensing_over(Sensing()), delay_s=0.0)
+    sources = _recordings(options.source)
+    jobs = options.jobs
 
     def build(name: str) -> tuple[Scene, list[str]]:
-        clean = clean_tracks(sources[name], resample_fps=rate_hz, **track_options)
-        scene = Scene(clean, asked)
+        clean = clean_tracks(sources[name], resample_fps=options.rate_hz, **options.keywords(TrackOptions))
+        scene = Scene(clean, asked, causal=not options.centred)
         return scene, [*clean.notes, *scene.notes]
 
     built = map_parallel(build, list(sources), jobs=jobs, label="Reading the tracks")
     scenes = {name: scene for name, (scene, _) in zip(sources, built, strict=True)}
     if len({scene.tracks.scaled for scene in scenes.values()}) > 1:
         raise InputError(
-            "Only some of the recordings state their scale. Give --px-per-mm, or run them apart."
+            "Only some of the recordings state their scale. Give `px_per_mm`, or run them apart."
         )
-    example = _example(scenes, focal, at_s)
+    example = _example(scenes, options.focal, options.at_s)
     animals, distributions, kept = _survey_all(scenes, jobs)
     used = next(iter(scenes.values())).sensing
     inputs = [Path(file) for scene in scenes.values() for file in scene.tracks.origin.files]
-    arguments = {"files": inputs, "rate_hz": rate_hz, "pairs": pairs, "focal": focal, "at_s": at_s}
     settings = {name: value for name, value in asdict(used).items() if name != "delay_s"}
     return VisionResult(
-        run=Run({**arguments, **settings, **track_options}, inputs=inputs),
+        run=Run.of(options, inputs, **settings),
         verdict=text.verdict(animals),
         notes=text.distinct_notes([note for _, notes in built for note in notes]),
         animals=animals,
         distributions=distributions,
-        sensing=used,
+        sensing=replace(used, delay_s=options.sensing_over(Sensing()).delay_s),
         _scenes=scenes,
         _kept=kept,
         _example=example,
-        _saves_pairs=pairs,
+        _saves_pairs=options.pairs,
         _jobs=jobs,
     )
 
@@ -227,7 +213,7 @@ def _example(scenes: Mapping[str, Scene], focal: str | None, at_s: float | None)
     frames = np.flatnonzero(present[:, viewer])
     if not len(frames):
         whom = "any animal" if focal is None else focal
-        raise InputError(f"{tracks.origin.name} has no usable position of {whom}. Check --min-confidence.")
+        raise InputError(f"{tracks.origin.name} has no usable position of {whom}. Check `min_confidence`.")
     if at_s is None:
         return name, viewer, int(frames[len(frames) // 2])
     require_range("The time to show, in seconds,", at_s, tracks.time_s[0], tracks.time_s[-1])
