@@ -1,5 +1,6 @@
 """The commands of all the parts, in the order of `--help`."""
 
+from escapekit.cascades.cli import CASCADES
 from escapekit.core.commands import Command, CommandGroup
 from escapekit.decisions.cli import DECISIONS
 from escapekit.escapes.cli import ESCAPES
@@ -19,7 +20,7 @@ MENU: list[Command | CommandGroup] = [
     VISION,
     DECISIONS,
     #
-    # cascades
+    CASCADES,
 ]
 COMMANDS = {
     command.name: command

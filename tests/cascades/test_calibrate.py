@@ -103,3 +103,28 @@ def test_the_default_grid_is_over_the_free_parameters(observed, rule, names):
 def test_bad_observations_and_grids_are_refused(observed, change, options, message):
     with pytest.raises(ek.InputError, match=message):
         ek.calibrate_rule(observed.assign(**change), runs=10, **options)
+
+
+@pytest.mark.parametrize("start", ["charge", "startle"])
+def test_a_planted_q_is_recovered_from_the_sizes_of_cascades(start, tmp_path):
+    group = {"agents": 12, "density": [0.3, 2], "start": start}
+    runs = ek.run_cascades("simple", kept=150, parameters={"q": 0.01}, seed=7, **group).runs
+    cascades = runs.loc[runs["kept"], ["density_per_m2", "agents", "cascade_size"]]
+    if start == "startle":
+        cascades = cascades.rename(columns={"cascade_size": "size"}).assign(start_s=1.0)
+    result = ek.calibrate_rule(cascades, "simple", grid=Q_GRID, runs=1500 if start == "charge" else 400)
+    assert result.best == {"q": 0.01}
+    assert result.calibration["as_good_as_best"].sum() == 1
+    assert not any("does not match" in note for note in result.notes)
+    first = result.fitted.iloc[0]
+    assert first["observed"] == (cascades.iloc[:150, 2] >= first["size_at_least"]).mean()
+    result.save(tmp_path)
+
+
+def test_sizes_that_no_value_can_give_are_called_a_misfit():
+    all_or_none = pd.DataFrame(
+        {"density_per_m2": np.linspace(0.8, 0.9, 200), "agents": 12, "size": [1, 12] * 100}
+    )
+    result = ek.calibrate_rule(all_or_none, "fractional", start="startle", grid={"q": [0.02, 0.05]}, runs=200)
+    assert result.fitted["density_per_m2"].nunique() <= 2
+    assert any("does not match" in note for note in result.notes)

@@ -1,10 +1,8 @@
-from types import ModuleType
-
 import pandas as pd
 import pytest
 
 import escapekit as ek
-from escapekit.cascades.api.fingerprint import fingerprint
+from escapekit.cascades.api import work
 from escapekit.cascades.read import journal
 from escapekit.core.parallel import progress_listener
 
@@ -78,21 +76,69 @@ def test_another_job_neither_uses_nor_removes_the_saved_chunks(tmp_path, monkeyp
     assert path.exists()
 
 
-def test_a_users_rule_is_known_by_its_code_and_by_what_the_code_uses():
-    def digest(level="0.1", helper="x", body="helper(LEVEL) + other.table[500]", entry=0):
-        namespace = {"other": ModuleType("other")}
-        namespace["other"].table = pd.Series([0] * 500 + [entry] + [0] * 500)
-        exec(
-            f"LEVEL = {level}\ndef helper(x): return {helper}\ndef rule(fleeing, visible): return {body}",
-            namespace,
-        )
-        return fingerprint(ek.contagion_rule(namespace["rule"]))
+class Settings:
+    q = 0.002
 
-    assert digest() == digest()
-    assert (
-        len({digest(), digest(level="0.2"), digest(helper="x / 2"), digest(body="LEVEL"), digest(entry=1)})
-        == 5
-    )
+
+def by_attribute(fleeing, visible):
+    return Settings.q
+
+
+def by_keyword(fleeing, visible):
+    return level()
+
+
+def level(*, q=0.002):
+    return q
+
+
+def only_in_a_panic(fleeing, visible):
+    return Settings.q if fleeing > 12 else 0.0001
+
+
+@pytest.mark.parametrize("function", [by_attribute, by_keyword, only_in_a_panic])
+@pytest.mark.parametrize("changed", [0.004, 0.002000001])
+def test_chunks_are_not_reused_after_anything_that_a_rule_reads_has_changed(
+    tmp_path, monkeypatch, function, changed
+):
+    def job(**options):
+        return ek.run_cascades(ek.contagion_rule(function), runs=600, **options)
+
+    interrupt(job, 2, checkpoint=tmp_path, jobs=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Settings, "q", changed)
+        patch.setattr(level, "__kwdefaults__", {"q": changed})
+        resumed = job(checkpoint=tmp_path)
+        pd.testing.assert_frame_equal(resumed.runs, job().runs)
+    assert not any("Resumed" in note for note in resumed.notes)
+    assert any("with 2 chunks" in note for note in job(checkpoint=tmp_path).notes)
+
+
+@pytest.mark.parametrize("size", [{"runs": 600}, {"kept": 60}])
+def test_a_change_that_the_staged_groups_miss_is_found_by_simulating_chunks_again(
+    tmp_path, monkeypatch, size
+):
+    def job(**options):
+        return ek.run_cascades(ek.contagion_rule(by_attribute), **size, **options)
+
+    monkeypatch.setattr(work, "behaviour_digest", lambda condition: "")
+    interrupt(job, 2, checkpoint=tmp_path, jobs=1)
+    monkeypatch.setattr(Settings, "q", 0.003)
+    resumed = job(checkpoint=tmp_path)
+    assert resumed.notes[-1].endswith("so it began again.")
+    pd.testing.assert_frame_equal(resumed.runs, job().runs)
+    assert "Resumed" in job(checkpoint=tmp_path).notes[-1]
+
+
+def test_the_chunks_of_version_0_1_are_neither_used_nor_removed(tmp_path):
+    interrupt(JOBS["runs"], 2, checkpoint=tmp_path)
+    (path,) = tmp_path.iterdir()
+    old = path.rename(path.with_name(path.name.replace("unfinished-2-", "unfinished-1-")))
+    before = old.read_bytes()
+    result = JOBS["runs"](checkpoint=tmp_path)
+    result.save(tmp_path, report=False)
+    assert not any("Resumed" in note for note in result.notes)
+    assert old.read_bytes() == before
 
 
 def test_the_command_resumes_from_its_folder_and_keeps_the_earlier_results_meanwhile(

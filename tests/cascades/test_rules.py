@@ -167,8 +167,9 @@ def test_every_parameter_matters_and_is_in_the_manual(name):
         return ek.run_cascades(parameters={"intercept": -13, "longest_s": 3, **parameters}, **options).runs
 
     default = getattr(Parameters(), name)
-    changed = {"shortest_s": 2.5, "memory_s": 0.1, "nearest_m": 0.2}.get(name, 0.7 * default)
-    assert not outcome(**{name: changed}).equals(outcome())
+    changed = {"shortest_s": 2.5, "memory_s": 0.1, "nearest_m": 0.2}.get(name, 0.7 * default or 1.5)
+    tank = {"tank_length_m": 9, "tank_width_m": 9} if name in ("tank_length_m", "tank_width_m") else {}
+    assert not outcome(**tank | {name: changed}).equals(outcome(**tank))
     manual = (Path(__file__).parents[2] / "docs" / "methods" / "cascades.md").read_text(encoding="utf-8")
     assert float(re.search(rf"^\| `{name}` \| ([\d.]+)", manual, re.M)[1]) == pytest.approx(default, rel=1e-3)
 
@@ -180,16 +181,16 @@ def test_every_parameter_matters_and_is_in_the_manual(name):
         ("run --agents 200000 --density 900", "cannot be placed"),
         ("run --density 0", "density"),
         ("run --density nan", "density"),
-        ("run --agents 1", "agents must be at least 2"),
+        ("run --agents 1", "--agents must be at least 2"),
         ("run --agents 2000000000", "at most 1,000,000"),
         ("run --runs 0", "runs must be at least 1"),
-        ("run --runs 5 --kept 6", "kept runs must be at least 1 and at most 5"),
+        ("run --runs 5 --kept 6", "--kept must be at least 1 and at most 5"),
         ("run --seed -1", "seed"),
         ("run --set range_m=-1", "range_m must be at least"),
         ("run --set rang_m=1", "Did you mean 'range_m'?"),
         ("run --set q=0.1", "rescaling has intercept, gain"),
-        ("run --set range_m", "--set takes NAME=VALUE"),
-        ("run --set range_m=far", "must be a number, not 'far'"),
+        ("run --set range_m", "not of the form NAME=VALUE"),
+        ("run --set range_m=far", "'far' is not a number"),
         ("run --set gain=inf", "gain must be a finite number"),
         ("run --set gain=-1", "rescaling.gain must be at least 0"),
         ("run --set tau_s=0", "tau_s must be above 0"),
@@ -200,9 +201,9 @@ def test_every_parameter_matters_and_is_in_the_manual(name):
         ("run --rule absent.json", "absent.json cannot be read"),
         ("run --family Scaridae", "no rule here is a fit"),
         ("run --rule simple --rule fractional --tracks 1", "one rule at one density"),
-        ("alarms --rate -1", "rate, per second, must be at least 0"),
+        ("alarms --rate -1", "--rate must be at least 0"),
         ("alarms --duration 0", "duration"),
-        ("movie --run -1", "number must be at least 0"),
+        ("movie --run -1", "RUN must be at least 0"),
         ("movie --agents 100000", "in a movie"),
         ("movie --rule simple --rule fractional", "takes one rule"),
     ],

@@ -50,7 +50,7 @@ def test_the_tables_count_what_happened_to_each_agent():
     result = ek.run_cascades(runs=300, **KEEN)
     charges = simulate_charges(condition(SIMPLE.with_values({"q": 0.02}), agents=20), 0, 0, 300)
     run, agent = np.indices(charges.fled.shape).reshape(2, -1)
-    agents = pd.DataFrame({name: getattr(charges, name).ravel() for name in charges._fields[4:]}).assign(
+    agents = pd.DataFrame({name: getattr(charges, name).ravel() for name in charges._fields[6:]}).assign(
         run=run
     )
     others = agents[agent != charges.aggressor[run]]

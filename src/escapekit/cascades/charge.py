@@ -1,4 +1,12 @@
-"""The charge experiment: one agent charges its nearest neighbour, and the alarm may spread."""
+"""One cascade: an agent charges its nearest neighbour, or startles by itself, and the alarm may spread.
+
+The charge is the experiment of Fahimipour et al. (2023, SI, "Numerical experiments for misinformation
+spread"). The cascade is traced by sight:
+
+    an agent joins if it is the target, or if it starts to flee while it sees a member fleeing
+
+This also counts agents that would have fled anyway. `coincidence` measures how many those are.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,18 +22,34 @@ from escapekit.core.compiled import compiled
 
 
 class Charges(NamedTuple):
-    """What happened, by run and then by (run, agent). The degrees are those at the start of the charge."""
+    """What happened, by run and then by (run, agent). The degrees are those at the start of the charge.
+
+    An agent that starts a run by its own startle is both the aggressor and the target.
+    """
 
     steps: Ints
     aggressor: Ints
     target: Ints
     completed: Bools
+    target_onset: Ints
+    """The step of the target's first flight, or 0."""
+    calm: Ints
+    """Over all the runs: the flights begun, and the decisions made, with nobody fleeing in sight."""
     fled: Bools
     member: Bools
     """Belongs to the cascade: the aggressor, a target that fled, or one that fled on seeing a member flee."""
     exposed: Bools
+    """Ever saw a neighbour flee or charge."""
     degree: Ints
     weighted_degree: Floats
+
+
+class FixedOdds(NamedTuple):
+    """The logits of fleeing in a step for agents that ignore what they see."""
+
+    everyone: float
+    target: float
+    """The target's, until its first flight."""
 
 
 class _Timing(NamedTuple):
@@ -33,6 +57,7 @@ class _Timing(NamedTuple):
 
     start: int
     charge: int
+    """0 if the run starts with a startle."""
     flight: int
     refractory: int
     quiet: int
@@ -46,24 +71,39 @@ Watcher = Callable[[int, World, Charges], None]
 
 
 def simulate_charges(
-    condition: Condition, seed: int, first: int, count: int, watcher: Watcher | None = None
+    condition: Condition,
+    seed: int,
+    first: int,
+    count: int,
+    watcher: Watcher | None = None,
+    *,
+    odds: FixedOdds | None = None,
 ) -> Charges:
-    """Runs `first` to `first + count`. Unless there is a watcher, agents look only when it can matter."""
-    world, timing, rule = World(condition, seed, first, count), _timing(condition), condition.rule
-    shape = world.heading.shape
-    by_run = np.zeros(count, np.int64), world.chosen, np.zeros(count, np.int64), np.zeros(count, bool)
-    flags = np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(shape, bool)
-    charges = Charges(*by_run, *flags, np.zeros(shape, np.int64), np.zeros(shape))
-    first_look = timing.start - rule.history(condition.parameters)
+    """Runs `first` to `first + count`. With `odds`, those take the place of the condition's rule.
+
+    Looking is most of the cost, so unless there is a watcher, agents look only when it can matter.
+    """
+    world = World(condition, seed, first, count)
+    timing = _timing(condition)
+    rule = condition.rule
+    charges = _nothing_yet(world)
+    # A rule with a memory or a delay must start to look before the first decision.
+    first_look = timing.start - (0 if odds else rule.history(condition.parameters))
     step = 0
     while len(world.running):
         if step >= first_look or watcher:
             near = world.near_flight(step)
-            everyone = not rule.contagious or step == timing.start or watcher is not None
-            viewers = _viewers(world.running, condition.agents, near, everyone)
+            if odds is not None:
+                viewers, logits = _fleeing_by_chance(
+                    step, world.keys, world.running, odds, world.flees_until, charges
+                )
+            else:
+                everyone = not rule.contagious or step == timing.start or watcher is not None
+                viewers = _viewers(world.running, condition.agents, near, everyone)
             views = world.look(viewers)
             alarms = fleeing_seen(step, viewers, views, near, world.flees_until)
-            logits = world.decide(step, viewers, views, alarms)
+            if odds is None:
+                logits = world.decide(step, viewers, views, alarms)
         if step == timing.start:
             _begin(timing, world.position, views, world.flees_until, world.chase, charges)
         if step >= timing.start:
@@ -78,15 +118,43 @@ def simulate_charges(
     return charges
 
 
+def _nothing_yet(world: World) -> Charges:
+    shape = world.heading.shape
+    runs = shape[0]
+    return Charges(
+        steps=np.zeros(runs, np.int64),
+        aggressor=world.chosen,
+        target=np.full(runs, -1),
+        completed=np.zeros(runs, bool),
+        target_onset=np.zeros(runs, np.int64),
+        calm=np.zeros(2, np.int64),
+        fled=np.zeros(shape, bool),
+        member=np.zeros(shape, bool),
+        exposed=np.zeros(shape, bool),
+        degree=np.zeros(shape, np.int64),
+        weighted_degree=np.zeros(shape),
+    )
+
+
 def _timing(condition: Condition) -> _Timing:
-    p, start = condition.parameters, condition.first_decision
-    spells = p.steps(p.charge_s), p.steps(p.flight_s), p.steps(p.refractory_s), p.steps(p.quiet_s)
-    return _Timing(start, *spells, start + p.steps(p.shortest_s), condition.last_step, p.contact_m)
+    p = condition.parameters
+    return _Timing(
+        start=condition.first_decision,
+        charge=p.steps(p.charge_s) if condition.start == "charge" else 0,
+        flight=p.steps(p.flight_s),
+        refractory=p.steps(p.refractory_s),
+        quiet=p.steps(p.quiet_s),
+        earliest_end=condition.first_decision + p.steps(p.shortest_s),
+        latest_end=condition.last_step,
+        contact=p.contact_m,
+    )
 
 
 @compiled
 def _viewers(runs: Ints, agents: int, near: Bools, everyone: bool) -> Indices:
-    viewers, count = np.empty(len(runs) * agents + 1, np.uint32), np.uint64(0)
+    """Who must look in these runs: everyone, or only those `near` a flight."""
+    viewers = np.empty(len(runs) * agents + 1, np.uint32)
+    count = np.uint64(0)
     for run in runs:
         for agent in range(np.uint32(run * agents), np.uint32((run + 1) * agents)):
             viewers[count] = agent
@@ -95,22 +163,61 @@ def _viewers(runs: Ints, agents: int, near: Bools, everyone: bool) -> Indices:
 
 
 @compiled
+def _fleeing_by_chance(
+    step: int, keys: Keys, runs: Ints, odds: FixedOdds, flees_until: Ints, charges: Charges
+) -> tuple[Indices, Floats]:
+    """Who is fleeing or about to flee under fixed odds, and their logits. Nobody else needs to look."""
+    agents = flees_until.shape[1]
+    viewers = np.empty(len(runs) * agents, np.uint32)
+    logits = np.empty(len(viewers))
+    count = 0
+    for run in runs:
+        luck = stream(keys[run], step, DECISION)
+        waiting = charges.target[run] if charges.target_onset[run] == 0 else -1
+        for agent in range(agents):
+            logit = odds.target if agent == waiting else odds.everyone
+            # The chosen agent is about to startle in the first step, and must see in order to steer.
+            active = step < flees_until[run, agent] or agent == charges.aggressor[run]
+            if active or responds(logit, uniform(luck, agent)):
+                viewers[count] = run * agents + agent
+                logits[count] = logit
+                count += 1
+    return viewers[:count], logits[:count]
+
+
+@compiled
 def _begin(
     timing: _Timing, position: Floats, views: Views, flees_until: Ints, chase: Ints, charges: Charges
 ) -> None:
+    """Note everyone's degree, and start each run's charge or startle."""
     runs, agents = flees_until.shape
     for run in range(runs):
-        x, y, aggressor, least = position[0, run], position[1, run], charges.aggressor[run], np.inf
+        x = position[0, run]
+        y = position[1, run]
+        aggressor = charges.aggressor[run]
+        least = np.inf
         for agent in range(agents):
-            first, stop = views.spans[run * agents + agent, 0], views.spans[run * agents + agent, 1]
+            first = views.spans[run * agents + agent, 0]
+            stop = views.spans[run * agents + agent, 1]
             charges.degree[run, agent] = stop - first
             for entry in range(first, stop):
                 charges.weighted_degree[run, agent] += views.size[entry]
             apart = (x[agent] - x[aggressor]) ** 2 + (y[agent] - y[aggressor]) ** 2
             if agent != aggressor and apart < least:
-                charges.target[run], least = agent, apart
-        chase[run, 0], chase[run, 1] = aggressor, charges.target[run]
-        flees_until[run, aggressor], charges.member[run, aggressor] = timing.start + timing.charge, True
+                charges.target[run] = agent
+                least = apart
+        charges.member[run, aggressor] = True
+        if timing.charge:
+            chase[run, 0] = aggressor
+            chase[run, 1] = charges.target[run]
+            # The aggressor counts as fleeing, or under contagion no cascade could begin.
+            flees_until[run, aggressor] = timing.start + timing.charge
+        else:
+            charges.target[run] = aggressor
+            charges.target_onset[run] = timing.start
+            charges.completed[run] = True
+            charges.fled[run, aggressor] = True
+            flees_until[run, aggressor] = timing.start + timing.flight
 
 
 @compiled
@@ -125,23 +232,40 @@ def _respond(
     flees_until: Ints,
     charges: Charges,
 ) -> None:
-    agents, until, member = flees_until.shape[1], flees_until.ravel(), charges.member.ravel()
-    exposed, starters = charges.exposed.ravel(), []
-    run, first, luck = 0, 0, stream(keys[0], step, DECISION)
+    """Let each viewer that is neither fleeing nor refractory decide, and trace the cascade."""
+    agents = flees_until.shape[1]
+    until = flees_until.ravel()
+    member = charges.member.ravel()
+    exposed = charges.exposed.ravel()
+    starters = []
+    calm_decisions = 0
+    # The viewers come in order of run. `first` is the number of the present run's first agent.
+    run = 0
+    first = 0
+    luck = stream(keys[0], step, DECISION)
     for row in range(len(viewers)):
         agent = viewers[row]
         if agent >= first + agents:
             run = agent // agents
-            first, luck = run * agents, stream(keys[run], step, DECISION)
+            first = run * agents
+            luck = stream(keys[run], step, DECISION)
         exposed[agent] |= alarms[row] > 0
-        if step >= until[agent] + timing.refractory and responds(logits[row], uniform(luck, agent - first)):
+        if step < until[agent] + timing.refractory:
+            continue
+        calm_decisions += alarms[row] == 0
+        if responds(logits[row], uniform(luck, agent - first)):
+            charges.calm[0] += alarms[row] == 0
             joins = agent - first == charges.target[run]
             for entry in range(views.offsets[row], views.offsets[row + 1] if alarms[row] else 0):
                 joins |= member[views.neighbour[entry]] and step <= until[views.neighbour[entry]]
             starters.append((run, agent - first, joins))
+    charges.calm[1] += calm_decisions
     # Only now, so that all have decided on the states of the step before.
     for run, own, joins in starters:
-        flees_until[run, own], charges.fled[run, own] = step + timing.flight, True
+        if own == charges.target[run] and not charges.fled[run, own]:
+            charges.target_onset[run] = step
+        flees_until[run, own] = step + timing.flight
+        charges.fled[run, own] = True
         charges.member[run, own] |= joins
 
 
@@ -150,17 +274,25 @@ def _advance(
     step: int, timing: _Timing, runs: Ints, position: Floats, flees_until: Ints, chase: Ints, charges: Charges
 ) -> Ints:
     """End the charges that have lapsed or arrived, and return the runs that go on."""
-    remaining, count = np.empty(len(runs), np.int64), 0
+    remaining = np.empty(len(runs), np.int64)
+    count = 0
     for run in runs:
-        x, y, pursuer, target = position[0, run], position[1, run], chase[run, 0], chase[run, 1]
+        x = position[0, run]
+        y = position[1, run]
+        pursuer = chase[run, 0]
+        target = chase[run, 1]
         if step >= timing.start + timing.charge:
             chase[run, 0] = -1
         elif (
             pursuer >= 0
             and (x[pursuer] - x[target]) ** 2 + (y[pursuer] - y[target]) ** 2 <= timing.contact**2
         ):
-            chase[run, 0], flees_until[run, pursuer], charges.completed[run] = -1, step, True
-        charges.steps[run], calm_from = step, timing.earliest_end
+            chase[run, 0] = -1
+            flees_until[run, pursuer] = step
+            charges.completed[run] = True
+        charges.steps[run] = step
+        # A run ends once nobody has fled for a while, but neither too soon nor too late.
+        calm_from = timing.earliest_end
         for agent in range(len(x)):
             calm_from = max(calm_from, flees_until[run, agent] + timing.quiet)
         if step < min(calm_from, timing.latest_end):

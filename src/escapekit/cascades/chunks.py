@@ -1,4 +1,7 @@
-"""The pieces of work that go to a thread or another machine, and the few whole numbers that come back."""
+"""The pieces of work that go to a thread or another machine, and the few whole numbers that come back.
+
+Whole numbers add up exactly, so no result depends on how the runs were divided, or on the order of the work.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -21,6 +24,8 @@ WEIGHTED_DEGREE_EDGES = np.concatenate([[0], 10 ** (np.arange(33) / 8), [np.inf]
 
 @dataclass(frozen=True, slots=True)
 class Chunk(ABC):
+    """`count` consecutive runs of one condition, from the run `first`. Calling it simulates them."""
+
     condition: Condition
     seed: int
     first: int
@@ -29,14 +34,22 @@ class Chunk(ABC):
     @abstractmethod
     def __call__(self) -> Outcome: ...
 
+    @abstractmethod
+    def flights(self, outcome: Outcome) -> int:
+        """How many agents the rule made flee."""
+
 
 @dataclass(frozen=True, slots=True)
 class ChargeChunk(Chunk):
-    """Gives `RUN_COLUMNS` for each run, and 'response' and 'exposure' by (selection, moment, bin)."""
+    """Gives `RUN_COLUMNS` for each run, and 'response' and 'exposure' by (selection, moment, bin).
+
+    'calm' has the flights and the decisions that were made with nobody fleeing in sight.
+    """
 
     def __call__(self) -> Outcome:
         charges = simulate_charges(self.condition, self.seed, self.first, self.count)
-        rows, runs = run_rows(charges), np.arange(self.count)
+        rows = run_rows(charges)
+        runs = np.arange(self.count)
         bystander = np.ones_like(charges.fled)
         bystander[runs, charges.aggressor] = bystander[runs, charges.target] = False
         bins = np.searchsorted(WEIGHTED_DEGREE_EDGES, charges.weighted_degree, side="right") - 1
@@ -45,7 +58,11 @@ class ChargeChunk(Chunk):
             **rows,
             "response": _binned(bins, bystander, charges.fled, kept),
             "exposure": _binned(charges.degree, bystander, charges.exposed, kept),
+            "calm": charges.calm,
         }
+
+    def flights(self, outcome: Outcome) -> int:
+        return int(outcome["n_fled"].sum())
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +78,12 @@ class AlarmChunk(Chunk):
         )
         return {"responded": np.array(np.count_nonzero(fled_at >= 0))}
 
+    def flights(self, outcome: Outcome) -> int:
+        return int(outcome["responded"])
+
 
 def run_rows(charges: Charges) -> Outcome:
+    """The `RUN_COLUMNS` of each run."""
     runs = np.arange(len(charges.steps))
     target_fled = charges.fled[runs, charges.target]
     columns = (
@@ -71,7 +92,8 @@ def run_rows(charges: Charges) -> Outcome:
         target_fled,
         charges.completed & target_fled,
         charges.fled.sum(axis=1) - charges.fled[runs, charges.aggressor],
-        charges.member.sum(axis=1) - 1,
+        # An aggressor is not counted in its cascade, but an agent that startled by itself is.
+        charges.member.sum(axis=1) - (charges.aggressor != charges.target),
     )
     return {name: column.astype(np.int64) for name, column in zip(RUN_COLUMNS, columns, strict=True)}
 
@@ -85,7 +107,9 @@ def add_moments(first: Ints, second: Ints) -> Ints:
 
 
 def _binned(bins: Ints, counted: Bools, hit: Bools, kept: Bools) -> Ints:
-    runs, width = len(bins), int(bins.max()) + 1
+    """The moments of `hit` among the `counted` agents of each bin, for kept runs and for all."""
+    runs = len(bins)
+    width = int(bins.max()) + 1
     cells = bins + width * np.arange(runs)[:, None]
     trials, hits = (
         np.bincount(cells[chosen], minlength=runs * width).reshape(runs, width)

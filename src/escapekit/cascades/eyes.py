@@ -5,12 +5,13 @@ import numpy as np
 from escapekit.cascades.neighbours import Indices, refresh_lists
 from escapekit.cascades.occlusion import LANES
 from escapekit.cascades.parameters import Parameters
-from escapekit.cascades.sight import Optics, Views, empty_views, look
+from escapekit.cascades.sight import CylinderOptics, Views, empty_views, look
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.errors import InputError
 
 MOST_PAIRS = 100_000_000
 _MARGIN_STRIDES = 12
+"""The margin of the neighbour lists, in steps of the fastest agent. Wider lists last, but cost more."""
 
 
 class Eyes:
@@ -18,14 +19,16 @@ class Eyes:
 
     def __init__(self, runs: int, agents: int, parameters: Parameters) -> None:
         p = parameters
-        self._optics = Optics(
+        self._optics = CylinderOptics(
             p.body_length_m, p.body_height_m, p.nearest_m, p.range_m, p.least_visible, p.step_s
         )
         self._margin = min(
             _MARGIN_STRIDES * max(p.flee_speed_m_s, p.forage_speed_m_s) * p.step_s, p.range_m / 2
         )
+        # Where each agent was when its list was built. Infinity forces the first build.
         self._anchor = np.full((2, runs, agents), np.inf)
         self.lengths = np.zeros(runs * agents, np.uint32)
+        # Two sets of views take turns, because loom needs those of the step before.
         self.views = empty_views(runs * agents, 0)
         self._spare = empty_views(runs * agents, 0)
         self.lists = np.empty((runs * agents, min(agents, 80)), np.uint32)
@@ -41,8 +44,9 @@ class Eyes:
             if len(self.lengths) * longest > MOST_PAIRS:
                 raise InputError(
                     f"Agents have up to {longest:,} others near them, and the limit is {MOST_PAIRS:,} pairs "
-                    "in all. Lower the density, the number of agents or range_m."
+                    "in all. Lower `density`, `agents` or the parameter range_m."
                 )
+            # Some list did not fit: widen them all, and build them again.
             self.lists = np.empty((len(self.lengths), longest + longest // 4), np.uint32)
             self._anchor.fill(np.inf)
 
@@ -50,8 +54,10 @@ class Eyes:
         """What these agents see. Loom and translation are 0 for those that did not look in the last call."""
         if len(self._spare.size) < self.lists.size + LANES:
             self._spare = empty_views(len(self.lengths), self.lists.size)
-        earlier, self.views = self.views, self._spare
-        now, then = position.reshape(2, -1), before.reshape(2, -1)
+        earlier = self.views
+        self.views = self._spare
+        now = position.reshape(2, -1)
+        then = before.reshape(2, -1)
         look(viewers, now, then, self.lists, self.lengths, self._optics, earlier, self.views)
         self._spare = earlier
         return self.views

@@ -1,4 +1,12 @@
-"""How agents move in one step: foraging, fleeing from the fuller side, or pursuing a target."""
+"""How agents move in one step: foraging, fleeing from the fuller side, or pursuing a target.
+
+    foraging    turn ~ N(0, σ_forage)                             advance ~ U(0, v_forage·Δt)
+    fleeing     turn ~ N(−a·(ΣS_left − ΣS_right), σ_flee)         advance = v_flee·Δt
+    pursuing    turn = share · (bearing of the target)            advance = v_flee·Δt
+
+S is the size of a visible neighbour, and turns are positive to the left (Fahimipour et al. 2023, SI,
+Table S3).
+"""
 
 import math
 from typing import NamedTuple
@@ -11,7 +19,7 @@ from escapekit.core.compiled import compiled
 from escapekit.core.fast_trig import arctan2, sin_cos
 
 
-class Gait(NamedTuple):
+class Strides(NamedTuple):
     """Lengths and turns per step."""
 
     forage_stride: float
@@ -22,9 +30,9 @@ class Gait(NamedTuple):
     pursuit: float
 
 
-def gait_of(p: Parameters) -> Gait:
+def strides_of(p: Parameters) -> Strides:
     """Random turns add in variance and steering in sum, so paths keep their shape when the step changes."""
-    return Gait(
+    return Strides(
         p.forage_speed_m_s * p.step_s,
         p.forage_turn_rad * math.sqrt(p.pace),
         p.flee_speed_m_s * p.step_s,
@@ -39,7 +47,7 @@ def move(
     step: int,
     runs: Ints,
     keys: Keys,
-    gait: Gait,
+    per_step: Strides,
     flees_until: Ints,
     chase: Ints,
     views: Views,
@@ -50,29 +58,40 @@ def move(
     """Turn, and write the next positions to `after`. `chase` is (run, [pursuer, target]), or −1 for none."""
     agents = heading.shape[1]
     for run in runs:
-        x, y, facing, until = position[0, run], position[1, run], heading[run], flees_until[run]
-        pursuer, target, first = chase[run, 0], chase[run, 1], run * agents
+        x = position[0, run]
+        y = position[1, run]
+        facing = heading[run]
+        until = flees_until[run]
+        pursuer = chase[run, 0]
+        target = chase[run, 1]
+        first = run * agents
+        # Steering is a loop of its own, so that the two below have no branches and vectorise.
         for agent in range(agents):
             if step >= until[agent]:
                 continue
             sine, cosine = sin_cos(facing[agent])
             if agent == pursuer:
-                dx, dy = x[target] - x[agent], y[target] - y[agent]
-                facing[agent] += gait.pursuit * arctan2(cosine * dy - sine * dx, cosine * dx + sine * dy)
+                dx = x[target] - x[agent]
+                dy = y[target] - y[agent]
+                facing[agent] += per_step.pursuit * arctan2(cosine * dy - sine * dx, cosine * dx + sine * dy)
                 continue
             left_less_right = 0.0
-            for place in range(views.spans[first + agent, 0], views.spans[first + agent, 1]):
-                other = views.neighbour[place] - first
+            for entry in range(views.spans[first + agent, 0], views.spans[first + agent, 1]):
+                other = views.neighbour[entry] - first
+                # The sign of the cross product of the heading and the line to the neighbour.
                 on_left = cosine * (y[other] - y[agent]) > sine * (x[other] - x[agent])
-                left_less_right += views.size[place] if on_left else -views.size[place]
-            facing[agent] -= gait.avoidance * left_less_right
-        turns, strides = stream(keys[run], step, TURN), stream(keys[run], step, STRIDE)
+                left_less_right += views.size[entry] if on_left else -views.size[entry]
+            facing[agent] -= per_step.avoidance * left_less_right
+        turns = stream(keys[run], step, TURN)
+        strides = stream(keys[run], step, STRIDE)
         for agent in range(agents):
-            spread = gait.flee_turn if step < until[agent] else gait.forage_turn
+            spread = per_step.flee_turn if step < until[agent] else per_step.forage_turn
             facing[agent] += normal(turns, agent) * (0.0 if agent == pursuer else spread)
-        next_x, next_y = after[0, run], after[1, run]
+        next_x = after[0, run]
+        next_y = after[1, run]
         for agent in range(agents):
-            wander = gait.forage_stride * uniform(strides, agent)
-            stride = gait.flee_stride if step < until[agent] else wander
+            wander = per_step.forage_stride * uniform(strides, agent)
+            stride = per_step.flee_stride if step < until[agent] else wander
             sine, cosine = sin_cos(facing[agent])
-            next_x[agent], next_y[agent] = x[agent] + stride * cosine, y[agent] + stride * sine
+            next_x[agent] = x[agent] + stride * cosine
+            next_y[agent] = y[agent] + stride * sine

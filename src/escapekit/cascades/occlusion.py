@@ -2,6 +2,10 @@
 
 A nearer body is then also the wider, so it cannot hide the middle of a farther one without hiding one of its
 ends. What stays visible is a single interval, found by a maximum and a minimum: nothing need be sorted.
+With bearing b and half-width h, for a body among nearer ones at offsets o = b′ − b:
+
+    visible width = min(h, o − h′ of those to the left) − max(−h, o + h′ of those to the right)
+
 Angles are 32-bit integers, counted in ticks of 3e-9 rad, so that sixteen fit a vector and a mask wraps them.
 """
 
@@ -18,7 +22,8 @@ _TURN = 2**31
 TICKS_PER_RADIAN = _TURN / (2 * math.pi)
 
 _VECTOR = ir.VectorType(ir.IntType(32), LANES)
-_TURNS, _WRAP = _VECTOR([_TURN] * LANES), _VECTOR([_TURN - 1] * LANES)
+_TURNS = _VECTOR([_TURN] * LANES)
+_WRAP = _VECTOR([_TURN - 1] * LANES)
 
 
 @intrinsic
@@ -37,15 +42,18 @@ def clip_bodies(_: Any, bearing: Any, half: Any, depth: Any, first: Any, last: A
         start, stop, here = arguments[3:6]
 
         def block(array: Any) -> Any:
+            """A pointer to the `LANES` values from `at`."""
             return builder.bitcast(builder.gep(array, [here]), _VECTOR.as_pointer())
 
         def repeated(array: Any, index: Any) -> Any:
+            """One value of the array, in every lane."""
             lane = builder.insert_element(
                 _VECTOR(None), builder.load(builder.gep(array, [index])), index.type(0)
             )
             return builder.shuffle_vector(lane, lane, _VECTOR(None))
 
         def tighten(edge: Any, compare: Any, beyond: str, candidate: Any, applies: Any) -> None:
+            """Move the edge to the candidate in the lanes where that narrows the body, and `applies`."""
             current = builder.load(edge)
             tighter = builder.select(compare(beyond, candidate, current), candidate, current)
             builder.store(builder.select(applies, tighter, current), edge)

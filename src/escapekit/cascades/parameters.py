@@ -1,4 +1,8 @@
-"""The constants of the simulated world, in physical units."""
+"""The constants of the simulated world, in physical units.
+
+The defaults are those of the simulator that Fahimipour et al. (2023) published, because the gains of their
+rule were tuned with it. Durations are rounded to whole steps where they are used.
+"""
 
 import math
 from collections.abc import Mapping
@@ -27,7 +31,8 @@ _POSITIVE = (
     "spacing_m",
 )
 _AT_LEAST_A_STEP = ("flight_s", "charge_s")
-_SMALLEST, _LARGEST = 1e-6, 1e6
+_SMALLEST = 1e-6
+_LARGEST = 1e6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +41,9 @@ class Parameters:
 
     step_s: float = 0.03
     reference_step_s: float = 0.03
+    """The step to which turns, pursuit and the probabilities of contagion refer."""
 
+    # Bodies and sight.
     body_length_m: float = 0.2
     body_height_m: float = 0.04
     nearest_m: float = 0.05
@@ -44,11 +51,18 @@ class Parameters:
     least_visible: float = 0.1
     memory_s: float = MEMORY_S
 
+    # The start: founders anywhere near the middle, and the others in clumps round them.
     founder_share: float = 0.25
     founder_spread: float = 0.8
     clump_m: float = 0.5
     spacing_m: float = 0.05
 
+    # A round tank or a rectangular one. 0 is no wall.
+    tank_diameter_m: float = 0.0
+    tank_length_m: float = 0.0
+    tank_width_m: float = 0.0
+
+    # Movement. Turns are standard deviations per reference step.
     forage_speed_m_s: float = 0.4
     forage_turn_rad: float = 0.05
     flee_speed_m_s: float = 1.0
@@ -57,6 +71,7 @@ class Parameters:
     flight_s: float = 0.69
     refractory_s: float = 0.69
 
+    # The course of a run.
     warm_up_s: float = 0.6
     charge_s: float = 0.69
     pursuit_share: float = 0.5
@@ -74,6 +89,15 @@ class Parameters:
         for name in _AT_LEAST_A_STEP:
             if self.steps(getattr(self, name)) < 1:
                 raise InputError(f"{name} must last at least one step of {self.step_s:g} s.")
+        if bool(self.tank_length_m) != bool(self.tank_width_m) or (
+            self.tank_diameter_m and self.tank_length_m
+        ):
+            raise InputError("A tank needs either tank_diameter_m, or both tank_length_m and tank_width_m.")
+
+    @property
+    def tank_m2(self) -> float:
+        """The area inside the walls, or 0 if there are none."""
+        return math.pi * self.tank_diameter_m**2 / 4 + self.tank_length_m * self.tank_width_m
 
     def steps(self, seconds: float) -> int:
         """The nearest whole number of steps."""

@@ -1,4 +1,11 @@
-"""Shares of agents, with intervals that allow for agents in one run being alike."""
+"""Shares of agents, with intervals that allow for agents in one run being alike.
+
+For y hits in n trials in each of R runs, with p = Σy / Σn (Korn and Graubard 1998):
+
+    variance = R / (R − 1) · Σ(y − p·n)² / (Σn)²        effective trials = p(1 − p) / variance
+
+The variance needs only six sums, so millions of runs can be added up chunk by chunk.
+"""
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -9,7 +16,8 @@ from escapekit.inference.intervals import wilson
 
 def moments(trials: Ints, hits: Ints) -> Ints:
     """From counts shaped (run, …), the six sums over runs that `share` needs. They add up exactly."""
-    n, y = trials.astype(np.int64), hits.astype(np.int64)
+    n = trials.astype(np.int64)
+    y = hits.astype(np.int64)
     return np.stack([part.sum(axis=0) for part in (n > 0, n, y, n * n, n * y, y * y)])
 
 

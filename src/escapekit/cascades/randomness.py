@@ -1,5 +1,7 @@
 """Random numbers that are a function of (run, step, purpose, agent), by the mixing function of SplitMix64.
 
+    draw = mix(mix(mix(seed, run), step and purpose), agent)        (Steele, Lea and Flood 2014)
+
 Nothing is consumed, so a draw does not depend on which others were needed. Runs can then be made in any
 order and place, and two rules or parameter values meet exactly the same luck.
 """
@@ -24,6 +26,7 @@ _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 def seed_key(seed: int) -> int:
+    """The key from which all the runs of a seed branch."""
     return int(random_stream(seed, "cascades").integers(2**63))
 
 
@@ -38,6 +41,7 @@ def run_keys(key: int, first: int, count: int) -> Keys:
 
 @compiled_inline
 def stream(run_key: np.uint64, step: int, purpose: int) -> np.uint64:
+    """The key of one run's draws for one purpose in one step."""
     return _branch(run_key, step * _PURPOSES + purpose)
 
 
@@ -58,6 +62,7 @@ def normal(key: np.uint64, index: int) -> float:
 def logarithm(x: float) -> float:
     """ln x to 1e-13, without the call that would keep a loop from vectorising."""
     bits = np.float64(x).view(np.int64)
+    # x = mantissa · 2^exponent with the mantissa between √½ and √2, where the series converges fast.
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = float(np.int64(bits - (exponent << 52)).view(np.float64))
     s = (mantissa - 1) / (mantissa + 1)
@@ -66,6 +71,7 @@ def logarithm(x: float) -> float:
 
 @compiled_inline
 def _branch(key: np.uint64, index: int) -> np.uint64:
+    """Output number `index` of a SplitMix64 generator that starts from `key`."""
     z = key + np.uint64(index + 1) * _GOLDEN
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

@@ -19,6 +19,8 @@ MOST_SIGHTINGS = 30_000_000
 
 
 class State(IntEnum):
+    """What an agent is doing, as movies and figures colour it."""
+
     CALM = 0
     CHARGING = 1
     IN_CASCADE = 2
@@ -27,7 +29,7 @@ class State(IntEnum):
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordedRun:
     """Arrays are shaped (step, agent). A step shows the positions on which its decisions were made."""
 
     condition: Condition
@@ -51,12 +53,14 @@ class Recording:
 
     @property
     def fleeing(self) -> Bools:
+        """Whether the agent fled or charged in the move that follows the step."""
         return np.arange(len(self.heading))[:, None] < self.flees_until
 
     @property
     def at_risk(self) -> Bools:
         """Whether the agent was free to decide: past the warm-up, and not charging, fleeing or refractory."""
-        steps, p = np.arange(len(self.heading))[:, None], self.condition.parameters
+        steps = np.arange(len(self.heading))[:, None]
+        p = self.condition.parameters
         until = np.vstack([self.flees_until[:1], self.flees_until[:-1]])
         free = (steps >= self.condition.first_decision) & (steps >= until + p.steps(p.refractory_s))
         free[self.condition.first_decision, self.aggressor] = False
@@ -65,15 +69,18 @@ class Recording:
     @property
     def states(self) -> Ints:
         """One of the `State`s, for each step and agent."""
-        fleeing, start = self.fleeing, self.condition.first_decision
+        fleeing = self.fleeing
+        start = self.condition.first_decision
         charging = np.zeros_like(fleeing)
-        charging[start : self.flees_until[start:, self.aggressor].min(), self.aggressor] = True
+        if self.condition.start == "charge":
+            charging[start : self.flees_until[start:, self.aggressor].min(), self.aggressor] = True
         cases = [charging, fleeing & self.member, fleeing, self.flees_until >= 0]
         return np.select(
             cases, [State.CHARGING, State.IN_CASCADE, State.OTHER_FLIGHT, State.HAS_FLED], State.CALM
         )
 
     def tracks(self) -> Tracks:
+        """The run as a perfect tracker would give it."""
         return Tracks(
             positions=self.position[:, :, None],
             individuals=tuple(map(str, range(self.condition.agents))),
@@ -83,11 +90,13 @@ class Recording:
             origin=Origin(name=f"Simulated run {self.run}"),
         )
 
-    def spells(self) -> pd.DataFrame:
+    def periods(self) -> pd.DataFrame:
         """A row for each time that an agent was at risk, with the onset of any flight that ended it."""
-        at_risk, step_s = self.at_risk, self.condition.parameters.step_s
+        at_risk = self.at_risk
+        step_s = self.condition.parameters.step_s
         onset = at_risk & self.fleeing
         waiting = np.vstack([at_risk[:1], (at_risk & ~onset)[:-1]])
+        # Transposed, so that starts and ends both come in order of agent and then of time.
         agent, start = np.nonzero((at_risk & ~waiting).T)
         end = np.nonzero((onset | (at_risk & ~np.vstack([at_risk[1:], at_risk[:1]]))).T)[1]
         fled = onset[end, agent]
@@ -104,8 +113,19 @@ class Recording:
             }
         )
 
+    def flights(self) -> pd.DataFrame:
+        """Every flight in order of time, with the startle that began the run, which was no decision."""
+        flights = self.periods().dropna(subset="onset_s")[["individual", "role", "onset_s", "in_cascade"]]
+        if self.condition.start == "startle":
+            onset_s = self.condition.first_decision * self.condition.parameters.step_s
+            first = pd.DataFrame([(self.target, "", onset_s, True)], columns=flights.columns)
+            flights = pd.concat([first, flights])
+            flights["role"] = np.where(flights["individual"] == self.target, "first to startle", "")
+        return flights.sort_values(["onset_s", "individual"], ignore_index=True)
 
-def record(condition: Condition, seed: int, run: int, *, sightings: bool = False) -> Recording:
+
+def record(condition: Condition, seed: int, run: int, *, sightings: bool = False) -> RecordedRun:
+    """Simulate one run and keep every step; with `sightings`, also who saw whom."""
     frames: list[tuple[np.ndarray, ...]] = []
     seen = [np.empty(0, np.uint32)]
     total = 0
@@ -126,4 +146,6 @@ def record(condition: Condition, seed: int, run: int, *, sightings: bool = False
 
     charges = simulate_charges(condition, seed, run, 1, watch)
     position, heading, until, member, degree = (np.stack(series) for series in zip(*frames, strict=True))
-    return Recording(condition, run, charges, position, heading, until, member, degree, np.concatenate(seen))
+    return RecordedRun(
+        condition, run, charges, position, heading, until, member, degree, np.concatenate(seen)
+    )

@@ -1,5 +1,13 @@
 """What each agent sees: the simulator's hot loop.
 
+A neighbour is an upright cylinder of diameter L and height H. At distance d (Fahimipour et al. 2023, SI,
+"Agent sensing and decision-making"):
+
+    width = 2·atan(L / 2d), less what nearer bodies hide        height = 2·atan(H / 2d)
+    size S = √(width · height)        loom = max(0, dS/dt)        translation = |d bearing / dt|
+
+The bearing is taken from the viewer's present position, so its own motion causes no translation.
+
 Viewers are taken a few dozen at a time, so that their pairs stay in the fastest cache. The maths runs in
 short, flat loops over those pairs, which vectorise; the loops that pick pairs out do little else, and do not
 branch. Indices are unsigned, which spares a test for negative ones.
@@ -27,7 +35,9 @@ _DX_BEFORE, _DY_BEFORE, _SIZE_BEFORE, _VISIBLE = range(2, 6)
 Ticks = NDArray[np.int32]
 
 
-class Optics(NamedTuple):
+class CylinderOptics(NamedTuple):
+    """The parameters of sight as compiled code reads them, in metres and seconds."""
+
     length: float
     height: float
     nearest: float
@@ -43,12 +53,16 @@ class Views(NamedTuple):
     spans: Indices
     """The same bounds by agent, shaped (agent, 2). They are empty for an agent that did not look."""
     neighbour: Indices
+    """Who is seen, by the number that agents have through all the runs of a batch."""
     size: Floats
+    """In degrees."""
     loom: Floats
+    """In degrees per second, like `translation`."""
     translation: Floats
 
 
 def empty_views(agents: int, pairs: int) -> Views:
+    """Views in which nobody sees anything, with room for this many pairs."""
     room = pairs + LANES
     bounds = np.zeros(agents + 1, np.int64), np.zeros((agents, 2), np.uint32)
     return Views(*bounds, np.empty(room, np.uint32), np.empty(room), np.empty(room), np.empty(room))
@@ -61,36 +75,49 @@ def look(
     before: Floats,
     lists: Indices,
     lengths: Indices,
-    optics: Optics,
+    optics: CylinderOptics,
     earlier: Views,
     views: Views,
 ) -> None:
     """Fill `views`, from the positions (x or y, agent) and the views of the step before."""
     room = _PAIRS_AT_ONCE + lists.shape[1] + LANES
-    near, ticks, seen = np.ones((3, room)), np.zeros((4, room), np.int32), np.ones((6, room))
-    other, picked, rank = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room, np.uint32)
-    ends, sizes = np.zeros(_PAIRS_AT_ONCE + 1, np.uint32), np.zeros(position.shape[1])
+    # Stale entries are computed too, so they start as numbers that cannot divide by zero.
+    near = np.ones((3, room))
+    ticks = np.zeros((4, room), np.int32)
+    seen = np.ones((6, room))
+    other = np.empty(room, np.uint32)
+    picked = np.empty(room, np.uint32)
+    rank = np.empty(room, np.uint32)
+    # The pairs of the viewer in `row` are ends[row] : ends[row + 1].
+    ends = np.zeros(_PAIRS_AT_ONCE + 1, np.uint32)
+    sizes = np.zeros(position.shape[1])
     for agent in range(len(views.spans)):
         views.spans[agent, 0] = views.spans[agent, 1] = 0
-    done, total = 0, 0
+    done = 0
+    total = 0
     while done < len(viewers):
         group = viewers[done : done + _PAIRS_AT_ONCE]
+        # Who is in range, and how much of each body shows?
         rows = _find_in_range(group, position, lists, lengths, optics.range, near, other, ends)
         _measure(_whole_vectors(ends[rows]), near, optics, ticks)
         _occlude(rows, ends, ticks)
         count = _pick_seen(rows, ends, ticks, optics.least_visible, picked, rank)
+        # Pack the pairs that are seen together, and compare them with the step before.
         neighbour = views.neighbour[total:]
-        for place in range(count):
-            pair = picked[place]
-            neighbour[place], seen[_VISIBLE, place] = other[pair], ticks[_WIDTH, pair]
-            seen[_DX, place], seen[_DY, place] = near[_DX, pair], near[_DY, pair]
+        for index in range(count):
+            pair = picked[index]
+            neighbour[index] = other[pair]
+            seen[_VISIBLE, index] = ticks[_WIDTH, pair]
+            seen[_DX, index] = near[_DX, pair]
+            seen[_DY, index] = near[_DY, pair]
         _recall(group[:rows], ends, neighbour, position, before, earlier, sizes, seen)
-        places = slice(total, total + _whole_vectors(count))
-        _stimuli(seen, optics, views.size[places], views.loom[places], views.translation[places])
+        entries = slice(total, total + _whole_vectors(count))
+        _stimuli(seen, optics, views.size[entries], views.loom[entries], views.translation[entries])
         for row in range(rows):
             views.offsets[done + row + 1] = views.spans[group[row], 1] = total + ends[row + 1]
             views.spans[group[row], 0] = total + ends[row]
-        done, total = done + rows, total + count
+        done = done + rows
+        total = total + count
 
 
 @compiled
@@ -111,14 +138,20 @@ def _find_in_range(
     ends: Indices,
 ) -> int:
     """Take viewers until the working arrays are full, and return how many were taken."""
-    pair, rows = np.uint64(0), 0
+    pair = np.uint64(0)
+    rows = 0
     while rows < len(viewers) and pair < _PAIRS_AT_ONCE:
         viewer = viewers[rows]
-        x, y = position[0, viewer], position[1, viewer]
+        x = position[0, viewer]
+        y = position[1, viewer]
         for slot in range(lengths[viewer]):
             agent = lists[viewer, slot]
-            dx, dy = position[0, agent] - x, position[1, agent] - y
-            near[_DX, pair], near[_DY, pair], other[pair] = dx, dy, agent
+            dx = position[0, agent] - x
+            dy = position[1, agent] - y
+            near[_DX, pair] = dx
+            near[_DY, pair] = dy
+            other[pair] = agent
+            # Always write, and advance only if in range: a branch here would be mispredicted.
             pair += np.uint64(dx**2 + dy**2 <= sight**2)
         rows += 1
         ends[rows] = pair
@@ -126,7 +159,8 @@ def _find_in_range(
 
 
 @compiled
-def _measure(pairs: int, near: Floats, optics: Optics, ticks: Ticks) -> None:
+def _measure(pairs: int, near: Floats, optics: CylinderOptics, ticks: Ticks) -> None:
+    """Each pair's distance, bearing and half-width, as the whole numbers that `occlusion` compares."""
     for pair in range(pairs):
         distance = math.sqrt(near[_DX, pair] ** 2 + near[_DY, pair] ** 2)
         near[_DISTANCE, pair] = max(distance, optics.nearest)
@@ -139,9 +173,14 @@ def _measure(pairs: int, near: Floats, optics: Optics, ticks: Ticks) -> None:
 
 @compiled
 def _occlude(rows: int, ends: Indices, ticks: Ticks) -> None:
-    bearing, half, depth, width = ticks[_BEARING], ticks[_HALF], ticks[_DEPTH], ticks[_WIDTH]
+    """The width of each body that the viewer's nearer neighbours leave visible."""
+    bearing = ticks[_BEARING]
+    half = ticks[_HALF]
+    depth = ticks[_DEPTH]
+    width = ticks[_WIDTH]
     for row in range(rows):
-        first, stop = np.int64(ends[row]), np.int64(ends[row + 1])
+        first = np.int64(ends[row])
+        stop = np.int64(ends[row + 1])
         for at in range(first, stop, LANES):
             clip_bodies(bearing, half, depth, first, stop, at, width)  # type: ignore[call-arg]
 
@@ -149,12 +188,15 @@ def _occlude(rows: int, ends: Indices, ticks: Ticks) -> None:
 @compiled
 def _pick_seen(rows: int, ends: Indices, ticks: Ticks, least: float, picked: Indices, rank: Indices) -> int:
     """List the pairs that show enough in `picked`, make `ends` refer to that list, and return its length."""
-    pairs, count = ends[rows], np.uint32(0)
+    pairs = ends[rows]
+    count = np.uint32(0)
     for pair in range(pairs):
         rank[pair] = ticks[_WIDTH, pair] >= max(2 * least * ticks[_HALF, pair], 1.0)
+    # `rank` turns from "is it seen?" into "how many are seen before it?".
     for pair in range(pairs):
         shows = rank[pair]
-        picked[count], rank[pair] = pair, count
+        picked[count] = pair
+        rank[pair] = count
         count += shows
     rank[pairs] = count
     for row in range(rows + 1):
@@ -174,34 +216,40 @@ def _recall(
     seen: Floats,
 ) -> None:
     """Where each seen neighbour was a step ago, and how large it looked: 0 if it was unseen."""
-    spans, old_neighbour, old_size = earlier.spans, earlier.neighbour, earlier.size
+    spans = earlier.spans
+    old_neighbour = earlier.neighbour
+    old_size = earlier.size
     for row in range(len(viewers)):
         viewer = viewers[row]
-        x, y = position[0, viewer], position[1, viewer]
+        x = position[0, viewer]
+        y = position[1, viewer]
+        # Spread the old sizes out by agent, look them up, and clear them for the next viewer.
         for old in range(spans[viewer, 0], spans[viewer, 1]):
             sizes[old_neighbour[old]] = old_size[old]
-        for place in range(ends[row], ends[row + 1]):
-            agent = neighbour[place]
-            seen[_DX_BEFORE, place], seen[_DY_BEFORE, place] = before[0, agent] - x, before[1, agent] - y
-            seen[_SIZE_BEFORE, place] = sizes[agent]
+        for index in range(ends[row], ends[row + 1]):
+            agent = neighbour[index]
+            seen[_DX_BEFORE, index] = before[0, agent] - x
+            seen[_DY_BEFORE, index] = before[1, agent] - y
+            seen[_SIZE_BEFORE, index] = sizes[agent]
         for old in range(spans[viewer, 0], spans[viewer, 1]):
             sizes[old_neighbour[old]] = 0
 
 
 @compiled
-def _stimuli(seen: Floats, optics: Optics, size: Floats, loom: Floats, translation: Floats) -> None:
+def _stimuli(seen: Floats, optics: CylinderOptics, size: Floats, loom: Floats, translation: Floats) -> None:
+    """Size, loom and translation of the pairs that are seen. Motion is 0 for one that was unseen before."""
     # The distance and the height pass through `size`: the processor overlaps short loops best.
-    for place in range(len(size)):
-        size[place] = max(math.sqrt(seen[_DX, place] ** 2 + seen[_DY, place] ** 2), optics.nearest)
-    for place in range(len(size)):
-        size[place] = subtended(optics.height, size[place])
-    for place in range(len(size)):
-        now, was = (
-            size_of(seen[_VISIBLE, place] * (1 / TICKS_PER_RADIAN), size[place]),
-            seen[_SIZE_BEFORE, place],
-        )
-        size[place], loom[place] = now, loom_of(now, was, optics.interval) if was > 0 else 0.0
-    for place in range(len(size)):
-        dx, dy = seen[_DX, place], seen[_DY, place]
-        sliding = translation_of(dx, dy, seen[_DX_BEFORE, place], seen[_DY_BEFORE, place], optics.interval)
-        translation[place] = abs(sliding) if seen[_SIZE_BEFORE, place] > 0 else 0.0
+    for index in range(len(size)):
+        size[index] = max(math.sqrt(seen[_DX, index] ** 2 + seen[_DY, index] ** 2), optics.nearest)
+    for index in range(len(size)):
+        size[index] = subtended(optics.height, size[index])
+    for index in range(len(size)):
+        now = size_of(seen[_VISIBLE, index] * (1 / TICKS_PER_RADIAN), size[index])
+        was = seen[_SIZE_BEFORE, index]
+        size[index] = now
+        loom[index] = loom_of(now, was, optics.interval) if was > 0 else 0.0
+    for index in range(len(size)):
+        dx = seen[_DX, index]
+        dy = seen[_DY, index]
+        sliding = translation_of(dx, dy, seen[_DX_BEFORE, index], seen[_DY_BEFORE, index], optics.interval)
+        translation[index] = abs(sliding) if seen[_SIZE_BEFORE, index] > 0 else 0.0

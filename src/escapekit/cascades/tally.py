@@ -1,11 +1,14 @@
-"""The charge experiment's tables, gathered chunk by chunk for one condition."""
+"""The experiments' tables, gathered chunk by chunk for one condition."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from escapekit.cascades.alarms import chance_per_step
 from escapekit.cascades.chunks import RUN_COLUMNS, SELECTIONS, WEIGHTED_DEGREE_EDGES, Outcome, add_moments
+from escapekit.cascades.coincidence import BlindRuns, blind_runs
 from escapekit.cascades.proportions import moments, share
 from escapekit.cascades.world import Condition
 from escapekit.core.arrays import Ints
@@ -13,26 +16,51 @@ from escapekit.inference.intervals import wilson
 
 
 class Tally:
+    """The outcomes so far. Only the rows of `runs.csv` grow with the number of runs."""
+
     def __init__(self, condition: Condition) -> None:
-        self.condition, self.attempts, self.kept, self.cut_off = condition, 0, 0, 0
+        self.condition = condition
+        self.attempts = 0
+        self.kept = 0
+        self.cut_off = 0
+        """The runs that reached `longest_s`."""
+        self._calm = np.zeros(2, np.int64)
+        self._steps = 0
         self._rows: list[Ints] = []
         self._sums = {name: np.zeros((2, 6, 0), np.int64) for name in ("response", "exposure")}
 
     def add(self, outcome: Outcome) -> None:
+        """Count the next chunk."""
+        self._calm += outcome["calm"]
+        self._steps += int(outcome["steps"].sum())
         self._rows.append(np.column_stack([outcome[name] for name in RUN_COLUMNS]).astype(np.int32))
         self.attempts += len(outcome["kept"])
         self.kept += int(outcome["kept"].sum())
         self.cut_off += int((outcome["steps"] == self.condition.last_step).sum())
         self._sums = {name: add_moments(sums, outcome[name]) for name, sums in self._sums.items()}
 
-    def tables(self) -> dict[str, pd.DataFrame]:
+    @property
+    def sizes(self) -> Ints:
+        """The cascade of each attempt."""
+        return np.concatenate(self._rows)[:, RUN_COLUMNS.index("cascade_size")].astype(np.int64)
+
+    def blind(self, seed: int, jobs: int | None) -> BlindRuns:
+        """The same experiment with agents that flee as often as these do when they see no flight."""
+        flights, decisions = self._calm.tolist()
+        chance = flights / max(decisions, 1)
+        return blind_runs(self.condition, chance, self._steps / self.attempts, self.attempts, seed, jobs)
+
+    def tables(self, blind: BlindRuns) -> dict[str, pd.DataFrame]:
+        """This condition's rows of each table of `CascadesResult`."""
         runs = pd.DataFrame(np.concatenate(self._rows), columns=RUN_COLUMNS)
         selected = dict(zip(SELECTIONS, [runs[runs["kept"] > 0], runs], strict=True))
         edges = WEIGHTED_DEGREE_EDGES
         tables = {
             "runs": [runs.reset_index(names="run")],
-            "response_by_density": [self._responses(name, rows) for name, rows in selected.items()],
-            "sizes": [_sizes(name, rows["cascade_size"].to_numpy()) for name, rows in selected.items()],
+            "response_by_density": [self._responses(name, rows, blind) for name, rows in selected.items()],
+            "sizes": [
+                _sizes(name, rows["cascade_size"].to_numpy(), blind) for name, rows in selected.items()
+            ],
             "response_by_degree": self._by_bin(
                 "response", weighted_degree_from_deg=edges[:-1], weighted_degree_to_deg=edges[1:]
             ),
@@ -40,13 +68,16 @@ class Tally:
         }
         return {name: labelled(pd.concat(parts), self.condition) for name, parts in tables.items()}
 
-    def _responses(self, selection: str, rows: pd.DataFrame) -> pd.DataFrame:
-        others, certain = self.condition.agents - 1, int(selection == "kept")
+    def _responses(self, selection: str, rows: pd.DataFrame, blind: BlindRuns) -> pd.DataFrame:
+        others = self.condition.agents - 1
+        startled = self.condition.start == "startle"
+        certain = int(selection == "kept" or startled)
+        may_join = others + startled - certain
         response = share(moments(np.full((len(rows), 1), others), rows[["n_fled"]].to_numpy()))
         # The target of a kept run is in its cascade for certain, and only the rest vary.
-        free = max(others - certain, 1)
+        free = max(may_join, 1)
         joined = share(moments(np.full((len(rows), 1), free), rows[["cascade_size"]].to_numpy() - certain))
-        size = [certain + part * (others - certain) for part in joined]
+        size = [certain + part * may_join for part in joined]
         return pd.DataFrame(
             {
                 "selection": selection,
@@ -54,10 +85,12 @@ class Tally:
                 **with_interval("response_probability", *response),
                 **with_interval("mean_cascade_size", *size),
                 "largest_cascade": pd.array([rows["cascade_size"].max()], dtype="Int64"),
+                "blind_cascade_size": blind.mean_size(selection),
             }
         )
 
     def _by_bin(self, measure: str, **bins: np.ndarray) -> list[pd.DataFrame]:
+        """For each selection, a row for each bin that held any bystander."""
         tables = []
         for selection, sums in zip(SELECTIONS, self._sums[measure], strict=True):
             used = np.flatnonzero(sums[1])
@@ -66,6 +99,22 @@ class Tally:
             counts = {"runs": sums[0, used], "bystanders": sums[1, used]}
             tables.append(pd.DataFrame({"selection": selection, **columns, **counts, **estimate}))
         return tables
+
+
+def alarm_table(
+    condition: Condition, rates: Sequence[float], duration_s: float, runs: int, responded: Ints
+) -> pd.DataFrame:
+    """The false-alarm experiment's rows for one condition, from how many focal agents fled at each rate."""
+    p = condition.parameters
+    columns = {
+        "rate_per_s": rates,
+        "alarm_probability_per_step": [chance_per_step(rate, p.step_s) for rate in rates],
+        "duration_s": p.steps(duration_s) * p.step_s,
+        "runs": runs,
+        "responded": responded,
+        **with_interval("response_probability", *wilson(responded, runs)),
+    }
+    return labelled(pd.DataFrame(columns), condition)
 
 
 def labelled(table: pd.DataFrame, condition: Condition) -> pd.DataFrame:
@@ -79,11 +128,14 @@ def labelled(table: pd.DataFrame, condition: Condition) -> pd.DataFrame:
 
 
 def with_interval(name: str, value: object, low: object, high: object) -> dict[str, object]:
+    """The three columns of an estimate."""
     return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
-def _sizes(selection: str, sizes: Ints) -> pd.DataFrame:
+def _sizes(selection: str, sizes: Ints, blind: BlindRuns) -> pd.DataFrame:
+    """A row for each size that occurred, with the share of runs that reached it."""
     size, runs = np.unique(sizes, return_counts=True)
     at_least = runs[::-1].cumsum()[::-1]
     estimate = with_interval("share_at_least", *wilson(at_least, len(sizes)))
+    estimate["blind_share_at_least"] = blind.share_at_least(size, selection)
     return pd.DataFrame({"selection": selection, "cascade_size": size, "runs": runs, **estimate})

@@ -1,21 +1,21 @@
-"""`cascades calibrate`: the values of a rule that give observed response probabilities."""
+"""`cascades calibrate`: the values of a rule that give observed responses or cascade sizes."""
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from escapekit.cascades.api.choosing import Rules
-from escapekit.cascades.api.setup import Settings, distinct, set_up
-from escapekit.cascades.api.work import ResumableResult, WorkOptions, count_of, working
-from escapekit.cascades.calibration import Responses, default_grid, on_edge, rmse_surface
+from escapekit.cascades.api.run import attempt
+from escapekit.cascades.api.setup import distinct, require_runs, set_up
+from escapekit.cascades.api.work import ResumableResult, Work, do_job
+from escapekit.cascades.calibration import BlockSums, default_grid, grid_errors, on_edge
 from escapekit.cascades.chunks import ChargeChunk
-from escapekit.cascades.read.observed import COLUMNS, observed_of
+from escapekit.cascades.options import CalibrationOptions
+from escapekit.cascades.read.observed import COLUMNS, targets_of
 from escapekit.cascades.read.settings import settings_toml
 from escapekit.cascades.report.calibration import (
     calibration_listing,
@@ -23,13 +23,15 @@ from escapekit.cascades.report.calibration import (
     calibration_page,
     calibration_verdict,
 )
-from escapekit.cascades.tally import with_interval
 from escapekit.cascades.world import Condition
+from escapekit.core.arrays import Floats, Ints
 from escapekit.core.errors import InputError, require_range
+from escapekit.core.options import public
 from escapekit.core.parallel import random_stream
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots
-from escapekit.tables.reader import TableSource, read_table
+from escapekit.reporting.saved import SavedResult
+from escapekit.tables.reader import read_table
 from escapekit.tables.run_folder import Content
 
 _MOST_CELLS = 100_000
@@ -37,9 +39,10 @@ _MOST_CELLS = 100_000
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class CalibrationResult(ResumableResult):
-    """A rule's fit to observed response probabilities over a grid of its parameters."""
+    """A rule's fit to the observations over a grid of its parameters."""
 
     command = "cascades calibrate"
+    answers = ("best", "on_edge")
 
     best: Mapping[str, float]
     """The values with the least RMSE. Pass them as `parameters` to simulate with them."""
@@ -63,13 +66,11 @@ class CalibrationResult(ResumableResult):
         }
 
     def _plots(self) -> Plots:
-        from escapekit.cascades.plots import calibration, conventions
+        return _figures(self)
 
-        return {
-            "rmse": partial(calibration.plot_rmse, self.calibration, list(self.best)),
-            "fitted": partial(calibration.plot_fitted, self.fitted),
-            "conventions": conventions.plot_conventions,
-        }
+    @classmethod
+    def _saved_plots(cls, saved: SavedResult) -> Plots:
+        return _figures(saved)
 
     def _page(self) -> Page:
         return calibration_page(
@@ -77,103 +78,98 @@ class CalibrationResult(ResumableResult):
         )
 
 
-def calibrate_rule(
-    observed: TableSource,
-    rule: Rules = "rescaling",
-    *,
-    grid: Mapping[str, Iterable[float]] | None = None,
-    runs: int = 400,
-    kept_only: bool = False,
-    parameters: Settings = None,
-    preset: str = "simulator",
-    family: str | None = None,
-    seed: int = 0,
-    **options: Unpack[WorkOptions],
-) -> CalibrationResult:
-    """Search a grid for the values of a rule that best give observed response probabilities.
+def _figures(tables: CalibrationResult | SavedResult) -> Plots:
+    from escapekit.cascades.plots import calibration, conventions
+    from escapekit.reporting.style import OnePanel
 
-    Args:
-        observed: A table with `density_per_m2`, `agents` and `response_probability`: the mean share of the
-            animals, besides the aggressor, that fled. With `events`, the number behind each mean, the noise
-            of the observations counts too in judging which points fit as well as the best.
-        rule: One rule, as in `run_cascades`, like every argument not listed here.
-        grid: The values to try for one or two of the rule's parameters. By default they lie round the
-            present values of the intercept and first gain, or of a contagion rule's first parameter.
-        runs: Attempts for each observation at each point. Every point has the same random numbers.
-        kept_only: The observations are of charges that were completed and made the target flee, so average
-            over kept runs and not over all attempts.
-    """
-    table = read_table(observed, [*COLUMNS, "events"])
-    data, notes = observed_of(table)
-    setup = set_up(rule, parameters, preset, family)
-    start, world = setup.only("Calibration")
-    axes = {
-        name: distinct(f"value of {name}", values) for name, values in (grid or default_grid(start)).items()
+    return {
+        "rmse": OnePanel(partial(calibration.draw_rmse, tables.calibration), (4.4, 3.0)),
+        "fitted": OnePanel(partial(calibration.draw_fitted, tables.fitted)),
+        "conventions": conventions.CONVENTIONS,
     }
-    require_range("The number of parameters in the grid", len(axes), 1, 2)
-    cells = math.prod(map(len, axes.values())) * len(data.density)
-    require_range("The number of grid points times observations", cells, 1, _MOST_CELLS)
-    runs = count_of("The number of runs", runs, cells)
-    require_range("The number of runs", runs, 10)
+
+
+@public(CalibrationOptions)
+def calibrate_rule(options: CalibrationOptions) -> CalibrationResult:
+    """Search a grid for the values of one rule that best give observed responses or cascade sizes.
+
+    Every point of the grid has the same random numbers.
+
+    Returns:
+        The best values, the error at each point, and the observations beside what the best point gives.
+    """
+    table = read_table(options.observed, COLUMNS, sheet=options.sheet)
+    targets, notes = targets_of(table)
+    # The cascades that `observe_cascades` finds each begin with a startle.
+    start = options.start or ("startle" if "start_s" in table else "charge")
+    # A table of sizes without a 0 leaves out the charges that set nobody off.
+    kept_only = options.kept_only or (targets.at_least is not None and bool(targets.at_least.min() > 1))
+    setup = set_up(options.rule, options)
+    rule, world = setup.only("Calibration")
+    grid = options.grid or default_grid(rule)
+    axes = {name: distinct(f"value of {name}", values) for name, values in grid.items()}
+    require_range("The number of parameters in `grid`", len(axes), 1, 2)
+    count = math.prod(map(len, axes.values()))
+    require_range("The number of grid points times observations", count * len(targets.mean), 1, _MOST_CELLS)
+    require_runs(options.runs, count * len(targets.groups[0]))
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
-    groups, group_of = np.unique(np.column_stack([data.agents, data.density]), axis=0, return_inverse=True)
-    conditions = [
-        [
-            Condition(rule=each, agents=int(size), density=float(density), parameters=world)
-            for size, density in groups
-        ]
-        for each in map(start.with_values, points)
-    ]
-    plan = [
-        (point, group, ChargeChunk(condition, seed, *batch))
-        for point, row in enumerate(conditions)
-        for group, condition in enumerate(row)
-        for batch in condition.batches(0, runs)
-    ]
-    responses = Responses(len(points), len(data.density), runs)
-    with working(
-        [CalibrationResult.command, start, world, list(axes.items()), groups, runs, seed], options
-    ) as work:
-        outcomes = work.outcomes([chunk for *_, chunk in plan], "Simulating the grid")
-        for (point, group, chunk), outcome in zip(plan, outcomes, strict=True):
-            counted = np.flatnonzero(outcome["kept"]) if kept_only else np.arange(chunk.count)
-            shares = outcome["n_fled"][counted] / (chunk.condition.agents - 1)
-            for observation in np.flatnonzero(group_of == group).tolist():
-                responses.add(point, observation, chunk.first + counted, shares)
-    counts = responses.counts.sum(axis=2).astype(np.int64)
-    if not counts.all(axis=1).any():
-        raise InputError(
-            "No point of the grid had a kept run at every density. Raise --runs, or move the grid."
+    conditions = {
+        (point, group): Condition(
+            rule=each, agents=int(agents), density=density, parameters=world, start=start
         )
-    surface = rmse_surface(responses, data, random_stream(seed, "calibration"))
-    best = surface.best
-    calibration = pd.DataFrame(points).assign(
-        rmse=surface.rmse,
-        best=np.arange(len(points)) == best,
-        as_good_as_best=surface.as_good,
-        fewest_runs=counts.min(axis=1),
-    )
-    estimate = surface.simulated[best], surface.simulated_low[best], surface.simulated_high[best]
-    fitted = pd.DataFrame(
-        {
-            "density_per_m2": data.density,
-            "agents": data.agents,
-            **({} if data.events is None else {"events": data.events}),
-            "observed": data.probability,
-            **with_interval("simulated", *estimate),
-            "runs": counts[best],
-        }
-    )
-    edges = on_edge(points[best], axes)
+        for point, each in enumerate(map(rule.with_values, points))
+        for group, (agents, density) in enumerate(targets.groups[0].tolist())
+    }
+    plan = [
+        (cell, ChargeChunk(condition, options.seed, *batch))
+        for cell, condition in conditions.items()
+        for batch in condition.batches(0, options.runs)
+    ]
+
+    def job(work: Work) -> BlockSums:
+        sums = BlockSums(len(points), targets, options.runs)
+        outcomes = work.outcomes([chunk for _, chunk in plan], "Simulating the grid")
+        for (cell, chunk), outcome in zip(plan, outcomes, strict=True):
+            sums.add(*cell, chunk.first, outcome, kept_only)
+        return sums
+
+    sums, work = do_job(job, list(conditions.values()), [CalibrationResult.command, options.runs], options)
+    if not sums.runs.all(axis=1).any():
+        raise InputError(
+            "No point of the grid had a kept run at every density. Raise `runs`, or move `grid`."
+        )
+    errors = grid_errors(sums, random_stream(options.seed, "calibration"))
+    calibration, fitted = errors.tables(points, sums)
+    at_best = [conditions[errors.best, group] for group in range(len(targets.groups[0]))]
+    if targets.at_least is not None:
+        fitted["blind"] = _blind_shares(at_best, targets.groups[1], targets.at_least, kept_only, options)
+    best = points[errors.best]
+    edges = on_edge(best, axes)
     return CalibrationResult(
-        run=setup.run(seed, [table.path] if table.path else [], grid=axes, runs=runs, kept_only=kept_only),
-        verdict=calibration_verdict(calibration, start.name, points[best], edges),
+        run=setup.run(
+            options, [table.path] if table.path else [], grid=axes, start=start, kept_only=kept_only
+        ),
+        verdict=calibration_verdict(calibration, rule.name, best, edges),
         notes=[*notes, *setup.notes, *calibration_notes(calibration, fitted, list(axes)), *work.notes],
-        best=points[best],
+        best=best,
         on_edge=edges,
         calibration=calibration,
         fitted=fitted,
-        _condition=conditions[best][0],
+        _condition=at_best[0],
         _kept_only=kept_only,
         _journal=work.journal,
     )
+
+
+def _blind_shares(
+    conditions: Sequence[Condition], group_of: Ints, sizes: Ints, kept_only: bool, options: CalibrationOptions
+) -> Floats:
+    """The share of a blind rule's cascades that reach each size, in that size's group."""
+    shares = np.empty(len(sizes))
+    tallies = attempt(conditions, min(options.runs, 400), options.seed, Work(options.jobs))
+    for group, tally in enumerate(tallies):
+        blind = tally.blind(options.seed, options.jobs)
+        shares[group_of == group] = blind.share_at_least(
+            sizes[group_of == group], "kept" if kept_only else "all"
+        )
+    return shares

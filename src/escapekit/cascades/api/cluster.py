@@ -40,13 +40,14 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
         except (CancelledError, distributed.KilledWorker, distributed.client.ClosedClientError) as error:
             raise InputError(
                 f"The scheduler at {address}, or its workers, stopped before the job was done. "
-                "If the job had --out, the same command goes on from where it was."
+                "If the job had a folder for its chunks, it goes on from where it was when you repeat it."
             ) from error
         finally:
             finished.set()
 
 
 def _connect(address: str) -> Any:
+    """A client of the scheduler, or a refusal within the time limit."""
     import distributed
 
     if not re.fullmatch(r".+:\d{1,5}", address):

@@ -5,15 +5,16 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from escapekit.cascades.api.choosing import BUILT_IN, Rules, RuleSource, named_rules
+from escapekit.cascades.options import MOST_RUNS, WorldOptions
 from escapekit.cascades.parameters import PRESETS, Parameters
 from escapekit.cascades.read.settings import read_settings
 from escapekit.cascades.report.caveats import fit_notes, step_notes
 from escapekit.cascades.rules import Rule
 from escapekit.cascades.world import Condition
-from escapekit.core.errors import InputError, listing, require_choice, suggestion
+from escapekit.core.errors import InputError, listing, require_range, suggestion
 from escapekit.reporting.result import Run
 from escapekit.tables.files import FilePath
 
@@ -32,26 +33,29 @@ class Setup:
     notes: Sequence[str]
     inputs: Sequence[Path]
 
-    def conditions(self, agents: int, density: float | Iterable[float]) -> list[Condition]:
-        densities = distinct("density", density)
+    def conditions(
+        self, agents: int, density: float | Iterable[float], start: Literal["charge", "startle"] = "charge"
+    ) -> list[Condition]:
+        """Every rule at every density."""
+        densities = distinct("`density`", density)
         if len(densities) * len(self.rules) > MOST_CONDITIONS:
             raise InputError(f"Rules times densities may be at most {MOST_CONDITIONS}. Split the job.")
         return [
-            Condition(
-                rule=rule, agents=whole("The number of agents", agents), density=each, parameters=parameters
-            )
+            Condition(rule=rule, agents=agents, density=each, parameters=parameters, start=start)
             for rule, parameters in self.rules
             for each in densities
         ]
 
     def only(self, purpose: str) -> tuple[Rule, Parameters]:
+        """The one rule and its world."""
         if len(self.rules) > 1:
             raise InputError(
                 f"{purpose} takes one rule, not {listing([rule.name for rule, _ in self.rules])}."
             )
         return self.rules[0]
 
-    def run(self, seed: int, inputs: Sequence[Path] = (), **arguments: object) -> Run:
+    def run(self, options: WorldOptions, inputs: Sequence[Path] = (), **resolved: object) -> Run:
+        """The record of a call, with every value that each rule ran with."""
         rules = {
             rule.name: {
                 "values": dict(rule.values),
@@ -60,18 +64,20 @@ class Setup:
             }
             for rule, parameters in self.rules
         }
-        return Run({**arguments, "rules": rules}, seed, [*inputs, *self.inputs])
+        return Run.of(options, [*inputs, *self.inputs], **resolved, rules=rules)
 
 
-def set_up(rule: Rules, parameters: Settings, preset: str, family: str | None) -> Setup:
-    require_choice("The preset", preset, PRESETS)
-    layers: list[SettingsSource] = [] if parameters is None else _several(parameters)
+def set_up(rule: Rules, options: WorldOptions) -> Setup:
+    """Load the rules, and give each its world. Later layers of `parameters` win over earlier ones."""
+    family = options.family
+    layers: list[SettingsSource] = [] if options.parameters is None else _several(options.parameters)
     sources: list[RuleSource] = _several(rule)
     settings = {name: value for layer in layers for name, value in read_settings(layer).items()}
     chosen = named_rules(sources, family)
     _refuse_unknown(settings, [each for each, _ in chosen])
-    world = {**PRESETS[preset], **{name: settings[name] for name in _WORLD if name in settings}}
-    rules, notes = [], []
+    world = {**PRESETS[options.preset], **{name: settings[name] for name in _WORLD if name in settings}}
+    rules = []
+    notes = []
     for each, fit in chosen:
         step_s = fit.interval_s if fit and fit.interval_s else world.get("step_s", Parameters.step_s)
         if not math.isclose(world.get("step_s", step_s), step_s, rel_tol=1e-6):
@@ -94,10 +100,9 @@ def distinct(what: str, values: float | Iterable[float]) -> list[float]:
     return numbers
 
 
-def whole(what: str, value: float) -> int:
-    if value % 1:
-        raise InputError(f"{what} must be a whole number, not {value}.")
-    return int(value)
+def require_runs(runs: int, times: int) -> None:
+    """Refuse a number of runs that is beyond the limit when it is made `times` over."""
+    require_range("`runs`", runs, 1, MOST_RUNS // times)
 
 
 def _several(source: object) -> list[Any]:
@@ -117,6 +122,7 @@ def _refuse_unknown(settings: Mapping[str, float], rules: Sequence[Rule]) -> Non
 
 
 def _with_settings(rule: Rule, settings: Mapping[str, float]) -> Rule:
+    """A value that is named with its rule wins over one that is named alone."""
     short = {name: settings[name] for name in rule.values if name in settings and name not in _WORLD}
     long = {name: settings[key] for name in rule.values if (key := f"{rule.name}.{name}") in settings}
     return rule.with_values({**short, **long})

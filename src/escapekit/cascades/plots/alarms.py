@@ -1,24 +1,51 @@
 """The figure of the false-alarm experiment."""
 
+from collections.abc import Callable
+from functools import partial
+
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from escapekit.cascades.plots.curves import band, bars, curves, label
+from escapekit.cascades.plots.curves import band, bars, colours_of
+from escapekit.reporting.style import SINGLE_COLUMN_IN, OnePanel
 
 _MOST_TICKS = 8
 
 
-def plot_alarms(alarms: pd.DataFrame) -> Figure:
-    figure, rates = Figure(layout="constrained"), alarms["rate_per_s"].drop_duplicates()
-    for axes, curve, colour in curves(figure, alarms):
-        (band if len(rates) > 1 else bars)(axes, curve["rate_per_s"], curve, "response_probability", colour)
+def alarms_figure(alarms: pd.DataFrame) -> Callable[[], Figure]:
+    """One panel with a curve for each rule or, with several densities, a panel for each rule."""
+    if alarms["density_per_m2"].nunique() == 1:
+        return OnePanel(partial(_draw, alarms, "rule"))
+    if alarms["rule"].nunique() == 1:
+        return OnePanel(partial(_draw, alarms, "density_per_m2"))
+    return partial(_by_rule, alarms)
+
+
+def _by_rule(alarms: pd.DataFrame) -> Figure:
+    rules = alarms.groupby("rule", sort=False)
+    figure = Figure(figsize=(SINGLE_COLUMN_IN, 2.4 * len(rules)), layout="constrained")
+    for axes, (rule, rows) in zip(figure.subplots(len(rules), sharey=True), rules, strict=True):
+        _draw(rows, "density_per_m2", axes)
+        axes.set_title(str(rule), loc="left")
+    return figure
+
+
+def _draw(alarms: pd.DataFrame, key: str, axes: Axes) -> None:
+    rates = alarms["rate_per_s"].drop_duplicates()
+    colours = colours_of(list(alarms[key].unique()), ordered=key != "rule")
+    for value, curve in alarms.groupby(key, sort=False):
+        draw = band if len(rates) > 1 else bars
+        draw(axes, curve["rate_per_s"], curve, "response_probability", colours[value])
+    names = [str(value) if key == "rule" else f"{value:g}/m²" for value in colours]
+    axes.legend(axes.lines[-len(names) :], names)
     least = rates[rates > 0].min()
-    for axes in figure.axes:
-        if rates.max() >= 20 * least:
-            # Logarithmic, but with a place for a rate of 0.
-            axes.set_xscale("symlog", linthresh=least, linscale=0.5)
-            ticks = rates.iloc[:: -(-len(rates) // _MOST_TICKS)]
-            axes.set_xticks(ticks, [f"{rate:.3g}" for rate in ticks])
-            axes.minorticks_off()
-    duration = alarms["duration_s"].iloc[0]
-    return label(figure, "False alarms per agent and second", f"Probability of fleeing in {duration:.2g} s")
+    if rates.max() >= 20 * least:
+        # Logarithmic, but with room for a rate of 0.
+        axes.set_xscale("symlog", linthresh=least, linscale=0.5)
+        ticks = rates.iloc[:: -(-len(rates) // _MOST_TICKS)]
+        axes.set_xticks(ticks, [f"{rate:.3g}" for rate in ticks])
+        axes.minorticks_off()
+    axes.set_xlabel("False alarms per agent and second")
+    axes.set_ylabel(f"Probability of fleeing in {alarms['duration_s'].iloc[0]:.2g} s")
+    axes.set_ylim(bottom=0)

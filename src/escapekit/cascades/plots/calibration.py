@@ -6,17 +6,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
-from matplotlib.figure import Figure
 
-from escapekit.cascades.plots.curves import bars, plain_log
-from escapekit.reporting.style import BLACK, BLUE, SINGLE_COLUMN_IN, VERMILION
+from escapekit.cascades.plots.curves import band, bars, colours_of, plain_log
+from escapekit.reporting.style import BLACK, BLUE, VERMILION
 
 _MOST_TICKS = 9
 
 
-def plot_rmse(grid: pd.DataFrame, names: Sequence[str]) -> Figure:
-    figure = Figure(figsize=(SINGLE_COLUMN_IN * 1.25, 3.0), layout="constrained")
-    axes = figure.subplots()
+def draw_rmse(grid: pd.DataFrame, axes: Axes) -> None:
+    """The error over the grid, with the best point and those that are as good."""
+    names = list(grid.columns[: grid.columns.get_loc("rmse")])
     varied = [name for name in names if grid[name].nunique() > 1] or names[:1]
     x, y = _surface(axes, grid, varied) if len(varied) == 2 else _profile(axes, grid, varied[0])
     others = grid["as_good_as_best"] & ~grid["best"]
@@ -31,12 +30,14 @@ def plot_rmse(grid: pd.DataFrame, names: Sequence[str]) -> Figure:
         markeredgewidth=0.4,
         clip_on=False,
     )
-    return figure
 
 
-def plot_fitted(fitted: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(SINGLE_COLUMN_IN, 2.6), layout="constrained")
-    axes, rows = figure.subplots(), fitted.sort_values("density_per_m2")
+def draw_fitted(fitted: pd.DataFrame, axes: Axes) -> None:
+    """The observations beside what the best point gives."""
+    if "size_at_least" in fitted:
+        _draw_sizes(fitted, axes)
+        return
+    rows = fitted.sort_values("density_per_m2")
     bars(axes, rows["density_per_m2"], rows, "simulated", BLUE)
     axes.plot(rows["density_per_m2"], rows["observed"], "x", color=BLACK, markersize=5)
     if rows["agents"].nunique() > 1:
@@ -44,7 +45,22 @@ def plot_fitted(fitted: pd.DataFrame) -> Figure:
         axes.lines[0].set_linestyle("none")
     axes.legend(axes.lines, ["simulated", "observed"])
     axes.set(xlabel="Density (agents per m²)", ylabel="Response probability", ylim=(0, None))
-    return figure
+
+
+def _draw_sizes(fitted: pd.DataFrame, axes: Axes) -> None:
+    groups = fitted.groupby(["agents", "density_per_m2"])
+    colours = colours_of(list(groups.groups), ordered=True)
+    for (agents, density), rows in groups:
+        colour = colours[agents, density]
+        band(axes, rows["size_at_least"], rows, "simulated", colour)
+        axes.plot(rows["size_at_least"], rows["blind"], "--", color=colour, linewidth=0.8)
+        name = f"{agents} at {density:.3g}/m²"
+        axes.plot(rows["size_at_least"], rows["observed"], "x", color=colour, markersize=5, label=name)
+    axes.set(
+        xlabel="Cascade size (animals)", ylabel="Share at least this large", xscale="log", ylim=(0, None)
+    )
+    plain_log(axes.xaxis)
+    axes.legend()
 
 
 def _profile(axes: Axes, grid: pd.DataFrame, name: str) -> tuple["pd.Series[float]", "pd.Series[float]"]:
@@ -77,7 +93,7 @@ def _surface(
         (axes.xaxis, surface.columns, names[0]),
         (axes.yaxis, surface.index, names[1]),
     ):
-        places = range(0, len(values), -(-len(values) // _MOST_TICKS))
-        axis.set_ticks(places, [f"{values[place]:.4g}".replace("-", "−") for place in places])
+        ticks = range(0, len(values), -(-len(values) // _MOST_TICKS))
+        axis.set_ticks(ticks, [f"{values[tick]:.4g}".replace("-", "−") for tick in ticks])
         axis.set_label_text(name)
     return grid[names[0]].rank(method="dense") - 1, grid[names[1]].rank(method="dense") - 1

@@ -11,6 +11,7 @@ _ENOUGH_RUNS = 20
 
 
 def plot_sizes(sizes: pd.DataFrame) -> Figure:
+    """The share of runs that reach each size. Runs saved by version 0.1.0 have no blind rule."""
     figure = Figure(layout="constrained")
     for axes, curve, colour in curves(figure, sizes):
         curve = curve[curve["cascade_size"] > 0]
@@ -19,6 +20,9 @@ def plot_sizes(sizes: pd.DataFrame) -> Figure:
             every = np.arange(1, curve["cascade_size"].max() + 1)
             curve = curve.iloc[np.searchsorted(curve["cascade_size"], every)]
             band(axes, every, curve, "share_at_least", colour)
+            if "blind_share_at_least" in curve:
+                blind = curve.drop_duplicates("cascade_size")
+                axes.plot(blind["cascade_size"], blind["blind_share_at_least"], "--", color=colour, lw=0.8)
     least = (
         0.5 / sizes.groupby(["selection", "rule", "density_per_m2"])["runs"].sum().groupby("selection").max()
     )
@@ -36,11 +40,10 @@ def plot_sizes(sizes: pd.DataFrame) -> Figure:
 
 
 def plot_density(responses: pd.DataFrame) -> Figure:
-    figure, densities, rules = (
-        Figure(layout="constrained"),
-        responses["density_per_m2"],
-        list(responses["rule"].unique()),
-    )
+    """The response against density, or against the rule if there is one density."""
+    figure = Figure(layout="constrained")
+    densities = responses["density_per_m2"]
+    rules = list(responses["rule"].unique())
     several = densities.nunique() > 1
     for axes, curve, colour in curves(figure, responses, by_density=False):
         bars(
@@ -65,6 +68,7 @@ def plot_density(responses: pd.DataFrame) -> Figure:
 
 
 def plot_response(by_degree: pd.DataFrame) -> Figure:
+    """Bystanders' response against weighted degree, at the geometric middle of each bin."""
     figure = Figure(layout="constrained")
     middle = np.sqrt(by_degree["weighted_degree_from_deg"] * by_degree["weighted_degree_to_deg"])
     shown = _well_sampled(by_degree.assign(middle=middle)[np.isfinite(middle) & (middle > 0)])
@@ -77,6 +81,7 @@ def plot_response(by_degree: pd.DataFrame) -> Figure:
 
 
 def plot_exposure(by_degree: pd.DataFrame) -> Figure:
+    """Bystanders' exposure against the number of neighbours that they see."""
     figure = Figure(layout="constrained")
     for axes, curve, colour in curves(figure, _well_sampled(by_degree)):
         band(axes, curve["degree"], curve, "exposure_probability", colour)

@@ -2,12 +2,13 @@
 
 import math
 
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Wedge
 
-from escapekit.reporting.style import BLACK, BLUE, GREY, LIGHT_GREY, SINGLE_COLUMN_IN
+from escapekit.reporting.style import BLACK, BLUE, GREY, LIGHT_GREY, SINGLE_COLUMN_IN, OnePanel
 
-_RADIUS, _RANGE = 0.2, 2.5
+_RADIUS = 0.2
+_RANGE = 2.5
 # (distance, bearing in degrees, what it is, where its label goes)
 _NEIGHBOURS = (
     (1.0, 25, "seen", (0, -14)),
@@ -18,15 +19,15 @@ _NEIGHBOURS = (
 )
 
 
-def plot_conventions() -> Figure:
-    figure = Figure(figsize=(SINGLE_COLUMN_IN, 2.9))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-3.5, 3.0), ylim=(-2.65, 2.65), aspect="equal")
+def _draw(axes: Axes) -> None:
+    axes.set(xlim=(-3.5, 3.0), ylim=(-2.65, 2.65), aspect="equal")
     axes.set_axis_off()
     axes.add_patch(Circle((0, 0), _RANGE, fill=False, color=GREY, linestyle=":", linewidth=0.8))
     hidden_to = 25 + math.degrees(math.atan(_RADIUS / 1.0))
     for distance, bearing, name, offset in _NEIGHBOURS:
         centre = distance * math.cos(math.radians(bearing)), distance * math.sin(math.radians(bearing))
-        half, seen = math.degrees(math.atan(_RADIUS / distance)), name in ("seen", "partly hidden")
+        half = math.degrees(math.atan(_RADIUS / distance))
+        seen = name in ("seen", "partly hidden")
         if seen:
             start = hidden_to if name == "partly hidden" else bearing - half
             axes.add_patch(Wedge((0, 0), distance, start, bearing + half, color=BLUE, alpha=0.2, linewidth=0))
@@ -41,4 +42,6 @@ def plot_conventions() -> Figure:
         (0, -2.35, "range"),
     ):
         axes.text(x, y, text, ha="center", fontsize=7)
-    return figure
+
+
+CONVENTIONS = OnePanel(_draw, (SINGLE_COLUMN_IN, 2.9))

@@ -13,7 +13,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from matplotlib.typing import ColorType
 from numpy.typing import ArrayLike
 
-from escapekit.reporting.style import DOUBLE_COLUMN_IN, PALETTE, SINGLE_COLUMN_IN
+from escapekit.reporting.style import DOUBLE_COLUMN_IN, PALETTE
 
 SELECTIONS = {"kept": "Kept runs", "all": "All attempts"}
 
@@ -29,15 +29,16 @@ def curves(
     by_density &= table["density_per_m2"].nunique() > 1
     key = "density_per_m2" if by_density else "rule"
     rows: Sequence[str | None] = list(table["rule"].unique()) if by_density else [None]
-    columns: Sequence[str | None] = list(SELECTIONS) if "selection" in table else [None]
-    colours = _colours(list(table[key].unique()), ordered=by_density)
-    figure.set_size_inches(DOUBLE_COLUMN_IN if len(columns) > 1 else SINGLE_COLUMN_IN, 0.7 + 1.9 * len(rows))
+    columns = list(SELECTIONS)
+    colours = colours_of(list(table[key].unique()), ordered=by_density)
+    figure.set_size_inches(DOUBLE_COLUMN_IN, 0.7 + 1.9 * len(rows))
     panels = figure.subplots(len(rows), len(columns), sharex=True, sharey="col", squeeze=False)
     for (row, column), axes in np.ndenumerate(panels):
-        rule, selection = rows[row], columns[column]
+        rule = rows[row]
+        selection = columns[column]
         part = table if rule is None else table[table["rule"] == rule]
-        part = part if selection is None else part[part["selection"] == selection]
-        axes.set_title(": ".join(filter(None, [rule, SELECTIONS.get(selection or "")])), loc="left")
+        part = part[part["selection"] == selection]
+        axes.set_title(": ".join(filter(None, [rule, SELECTIONS[selection]])), loc="left")
         if not part["runs"].any():
             axes.text(0.5, 0.5, "nothing to show", transform=axes.transAxes, ha="center")
         for value, curve in part.groupby(key, sort=False):
@@ -49,21 +50,24 @@ def curves(
 
 
 def band(axes: Axes, x: ArrayLike, curve: pd.DataFrame, name: str, colour: ColorType) -> None:
+    """The column `name` as a line, with its interval as a band."""
     axes.fill_between(x, curve[f"{name}_low"], curve[f"{name}_high"], color=colour, alpha=0.18, linewidth=0)
     axes.plot(x, curve[name], color=colour, marker="o", markersize=2.5)
 
 
 def bars(axes: Axes, x: ArrayLike, curve: pd.DataFrame, name: str, colour: ColorType) -> None:
+    """The column `name` as points, with its interval as bars."""
     axes.vlines(x, curve[f"{name}_low"], curve[f"{name}_high"], color=colour, linewidth=0.8)
     axes.plot(x, curve[name], color=colour, marker="o", markersize=3.5)
 
 
 def label(figure: Figure, x: str, y: str) -> Figure:
+    """Name the axes of the outer panels only."""
     for axes in figure.axes:
-        place = axes.get_subplotspec()
+        cell = axes.get_subplotspec()
         axes.set(
-            xlabel=x if place and place.is_last_row() else "",
-            ylabel=y if place and place.is_first_col() else "",
+            xlabel=x if cell and cell.is_last_row() else "",
+            ylabel=y if cell and cell.is_first_col() else "",
         )
         if axes.get_yscale() == "linear":
             axes.set_ylim(bottom=0)
@@ -78,7 +82,8 @@ def plain_log(axis: Axis) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def _colours(values: Sequence[object], *, ordered: bool) -> dict[object, ColorType]:
+def colours_of(values: Sequence[object], *, ordered: bool) -> dict[object, ColorType]:
+    """Shades for values that have an order, and distinct colours for those that have none."""
     if ordered or len(values) > len(PALETTE):
         shades = np.linspace(0, 0.85, len(values))
         return {

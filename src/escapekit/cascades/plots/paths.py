@@ -5,7 +5,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from escapekit.cascades.recording import Recording, State
+from escapekit.cascades.recording import RecordedRun, State
 from escapekit.reporting.style import BLACK, BLUE, DOUBLE_COLUMN_IN, GREY, LIGHT_GREY, VERMILION
 
 _FLIGHTS = (
@@ -15,10 +15,11 @@ _FLIGHTS = (
 )
 
 
-def plot_paths(recording: Recording) -> Figure:
+def plot_paths(recording: RecordedRun) -> Figure:
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 3.5), layout="constrained")
     arena, counts = figure.subplots(1, 2)
-    position, states = recording.position, recording.states
+    position = recording.position
+    states = recording.states
     strides = np.stack([position[:-1], position[1:]], axis=2)
     time_s = np.arange(len(states)) * recording.condition.parameters.step_s
     arena.add_collection(

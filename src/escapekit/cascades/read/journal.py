@@ -12,7 +12,7 @@ import numpy as np
 from escapekit.cascades.chunks import Outcome
 from escapekit.core.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SAVE_EVERY_S = 2.0
 """A job that ends sooner writes nothing."""
 
@@ -23,7 +23,9 @@ class Journal:
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self.path = folder.absolute() / f"unfinished-{FORMAT_VERSION}-{fingerprint}.jsonl"
         self.recalled = 0
-        self._offset, self._reading = 0, True
+        self.discarded = False
+        self._offset = 0
+        self._reading = True
         self._unsaved: list[bytes] = []
         self._saved_at = time.monotonic()
 
@@ -44,10 +46,20 @@ class Journal:
                 file.truncate(self._offset)
                 self._reading = False
                 return None
-        self._offset, self.recalled = self._offset + len(line), self.recalled + 1
+        self._offset = self._offset + len(line)
+        self.recalled = self.recalled + 1
         return {name: np.array(values, dtype=np.int64) for name, values in json.loads(payload).items()}
 
+    def discard(self) -> None:
+        """Forget every chunk, and begin again."""
+        with self._using():
+            self.path.unlink(missing_ok=True)
+        self._unsaved = []
+        self._offset = self.recalled = 0
+        self.discarded = True
+
     def add(self, outcome: Outcome) -> None:
+        """Keep the next chunk. It reaches the disk within `SAVE_EVERY_S` of the one after it."""
         payload = json.dumps(
             {name: values.tolist() for name, values in outcome.items()}, separators=(",", ":")
         )
@@ -57,18 +69,21 @@ class Journal:
             self._save()
 
     def close(self) -> None:
+        """Write what is left, if the job lasted long enough to write anything."""
         if self._unsaved and self.path.exists():
             self._save()
 
     def _save(self) -> None:
-        lines, self._unsaved, self._saved_at = self._unsaved, [], time.monotonic()
+        lines = self._unsaved
+        self._unsaved = []
+        self._saved_at = time.monotonic()
         with self._using():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("ab") as file:
                 file.write(b"".join(lines))
 
     def _line(self, payload: bytes) -> bytes:
-        """The checksum covers the line's place too, so a line is never taken for another chunk's."""
+        """The checksum covers the line's position too, so a line is never taken for another chunk's."""
         return b"%08x %s\n" % (zlib.crc32(b"%d %s" % (self._offset, payload)), payload)
 
     @contextmanager

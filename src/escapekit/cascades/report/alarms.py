@@ -20,7 +20,8 @@ from escapekit.reporting.references import FAHIMIPOUR_2023
 
 
 def alarms_verdict(alarms: pd.DataFrame) -> str:
-    rates, duration = alarms["rate_per_s"], alarms["duration_s"].iloc[0]
+    rates = alarms["rate_per_s"]
+    duration = alarms["duration_s"].iloc[0]
     trends = [
         f"{_trend(curve)} under {condition_name(curve.iloc[0], alarms)}"
         for _, curve in alarms.groupby(["rule", "density_per_m2"], sort=False)
@@ -50,7 +51,8 @@ def alarms_listing(alarms: pd.DataFrame) -> Listing:
 
 
 def alarms_page(alarms: pd.DataFrame, conditions: Sequence[Condition]) -> Page:
-    duration, runs = alarms["duration_s"].iloc[0], alarms["runs"].iloc[0]
+    duration = alarms["duration_s"].iloc[0]
+    runs = alarms["runs"].iloc[0]
     rates = [f"{rate:g}" for rate in alarms["rate_per_s"].unique()]
     curves = Picture(
         "alarms",
@@ -77,7 +79,9 @@ def alarms_page(alarms: pd.DataFrame, conditions: Sequence[Condition]) -> Page:
 def _trend(curve: pd.DataFrame) -> str:
     """A change is claimed only where the intervals do not overlap."""
     share, low, high = (curve[f"response_probability{end}"].to_numpy() for end in ("", "_low", "_high"))
-    first, last, peak = percent(share[0]), percent(share[-1]), int(share.argmax())
+    first = percent(share[0])
+    last = percent(share[-1])
+    peak = int(share.argmax())
     if len(share) == 1:
         return f"was {first}"
     if low[peak] > max(high[0], high[-1]):

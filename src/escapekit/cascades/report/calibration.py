@@ -10,6 +10,9 @@ from escapekit.core.errors import counted, listing
 from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.reporting.references import FAHIMIPOUR_2023
 
+_MISFIT_ERRORS = 3.5
+"""Standard errors. The limit is high because many shares are compared."""
+
 
 def calibration_verdict(
     grid: pd.DataFrame, rule: str, best: Mapping[str, float], edges: Sequence[str]
@@ -33,7 +36,8 @@ def calibration_verdict(
 
 
 def calibration_notes(grid: pd.DataFrame, fitted: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    notes, good = [], grid[grid["as_good_as_best"]]
+    notes = []
+    good = grid[grid["as_good_as_best"]]
     if len(good) > 1:
         ranges = listing([f"{name} from {good[name].min():.6g} to {good[name].max():.6g}" for name in names])
         notes.append(f"The points that fit as well as the best have {ranges}.")
@@ -41,6 +45,18 @@ def calibration_notes(grid: pd.DataFrame, fitted: pd.DataFrame, names: Sequence[
         notes.append(
             "The observations were taken as exact. Add a column 'events' to allow for their noise too."
         )
+    if "size_at_least" in fitted:
+        # Both the observed and the simulated shares are binomial.
+        middle = (fitted["observed"] + fitted["simulated"]) / 2
+        error = (middle * (1 - middle) * (1 / fitted["events"] + 1 / fitted["runs"])) ** 0.5
+        gap = (fitted["observed"] - fitted["simulated"]).abs()
+        if (gap > _MISFIT_ERRORS * error).any():
+            worst = fitted.iloc[int((gap / error).fillna(0).argmax())]
+            notes.append(
+                f"Even the best point does not match the sizes: {worst['observed']:.0%} of the observed "
+                f"cascades reach {worst['size_at_least']:.0f} animals in one group, against "
+                f"{worst['simulated']:.0%} of the simulated ones. Check the body, range and speeds."
+            )
     if len(fitted) < len(names):
         notes.append("One observation cannot fix two parameters: a whole curve of their values will fit it.")
     if empty := int(grid["rmse"].isna().sum()):
@@ -58,13 +74,26 @@ def calibration_page(
     grid: pd.DataFrame, fitted: pd.DataFrame, names: Sequence[str], best: Condition, kept_only: bool
 ) -> Page:
     noise = "the simulation and of the observations" if "events" in fitted else "the simulation"
+    of_sizes = "size_at_least" in fitted
+    measure = "distributions of cascade size" if of_sizes else "response probabilities"
     surface = Picture(
         "rmse",
-        "The root-mean-square error between simulated and observed response probabilities. The star is the "
-        "best point, and rings mark those that cannot be told from it.",
+        f"The root-mean-square error between simulated and observed {measure}. The star is the best point, "
+        "and rings mark those that fit as well within the noise.",
     )
-    curve = Picture("fitted", "The observations, and what the best point gives with its 95% interval.")
-    runs = "runs in which the charge was completed and the target fled" if kept_only else "attempts"
+    blind = " Dashed lines are what a blind rule gives by coincidence." if of_sizes else ""
+    curve = Picture(
+        "fitted", f"The observations (crosses), and what the best point gives with its 95% interval.{blind}"
+    )
+    compared = (
+        "the observed and simulated shares of cascades that reached 2, 3, 4, 6, 8, 11, … animals, with each "
+        "group weighted by its number of cascades, in"
+        if of_sizes
+        else f"{counted(len(fitted), 'observation')} of the response probability and the share of agents "
+        "besides the aggressor that fled, averaged over"
+    )
+    charged = kept_only and best.start == "charge"
+    runs = "runs in which the charge was completed and the target fled" if charged else "attempts"
     return Page(
         title="Which values of the rule match the observations?",
         certainty=[
@@ -74,16 +103,13 @@ def calibration_page(
         ],
         sections=[
             Section("The error over the grid", [surface, calibration_listing(grid)]),
-            Section(
-                "The best point", [curve, Listing(fitted, "Observed and simulated response probabilities.")]
-            ),
+            Section("The best point", [curve, Listing(fitted, f"Observed and simulated {measure}.")]),
             model_section([best]),
         ],
         methods=(
             f"{model_methods([best])} {charge_methods(best)} We chose {listing(names)} from a grid of "
             f"{counted(len(grid), 'point')}, to minimise the root-mean-square error between "
-            f"{counted(len(fitted), 'observation')} of the response probability and the share of agents "
-            f"besides the aggressor that fled, averaged over simulated {runs} at the same density and group "
+            f"{compared} simulated {runs} at the same density and group "
             "size. Every point had the same random numbers, and points were compared by a paired bootstrap "
             "of the runs."
         ),

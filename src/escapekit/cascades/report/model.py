@@ -18,6 +18,12 @@ SIMULATED = (
     "model describes real animals."
 )
 KEPT = "A run is kept, as in the paper, if the charge was completed and the target fled."
+STARTLED = "Every run is kept. The agent that startled is the target, and counts in its cascade."
+BLIND = (
+    "A cascade traced by sight includes agents that would have fled anyway. The blind rule shows how many: "
+    "its agents ignore each other, and flee as often as the real ones do when they see no flight. Only what "
+    "exceeds it is evidence of spread."
+)
 
 
 def percent(share: float) -> str:
@@ -72,16 +78,28 @@ def model_methods(conditions: Sequence[Condition]) -> str:
 
 def groups_methods(conditions: Sequence[Condition]) -> str:
     densities = [f"{density:g}" for density in sorted({condition.density for condition in conditions})]
-    return f"Groups of {conditions[0].agents:,} started in clumps at {listing(densities, most=200)} per m²."
+    p = conditions[0].parameters
+    tank = (
+        f"{p.tank_diameter_m:g} m across"
+        if p.tank_diameter_m
+        else f"of {p.tank_length_m:g} by {p.tank_width_m:g} m"
+    )
+    walls = f", in a tank {tank} whose walls reflected them" if p.tank_m2 else ""
+    agents = conditions[0].agents
+    return f"Groups of {agents:,} started in clumps at {listing(densities, most=200)} per m²{walls}."
 
 
 def charge_methods(condition: Condition) -> str:
     p = condition.parameters
+    began = (
+        f"charged its nearest neighbour, until it came within {p.contact_m:g} m or {p.charge_s:g} s passed"
+        if condition.start == "charge"
+        else "startled by itself"
+    )
     return (
-        f"After a warm-up of {(condition.first_decision - 1) * p.step_s:.3g} s a random agent charged its "
-        f"nearest neighbour, until it came within {p.contact_m:g} m or {p.charge_s:g} s had passed. A run "
+        f"After a warm-up of {(condition.first_decision - 1) * p.step_s:.3g} s a random agent {began}. A run "
         f"ended once nobody had fled for {p.quiet_s:g} s, between {p.shortest_s:g} and {p.longest_s:g} s "
-        "after the charge began."
+        f"after the {condition.start} began."
     )
 
 

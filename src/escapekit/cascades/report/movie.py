@@ -1,11 +1,12 @@
 """One run as a page that plays, and the report on it."""
 
 import base64
+import math
 from collections.abc import Mapping
 
 import pandas as pd
 
-from escapekit.cascades.recording import Recording
+from escapekit.cascades.recording import RecordedRun
 from escapekit.cascades.report.model import charge_methods, groups_methods, model_methods, model_section
 from escapekit.core.errors import counted
 from escapekit.reporting.page import Embed, Listing, Page, Picture, Section
@@ -15,12 +16,17 @@ MOST_AGENTS = 5000
 _HOW_TO = "Point at an agent, or click it, to see whom it sees. Sight need not be mutual."
 
 
-def movie_verdict(outcome: Mapping[str, int], recording: Recording) -> str:
+def movie_verdict(outcome: Mapping[str, int], recording: RecordedRun, blind: float) -> str:
+    held = f"the cascade held {outcome['cascade_size']:,}"
+    held += "" if math.isnan(blind) else f" (a blind rule gives {blind:.2f} on average)"
+    if recording.condition.start == "startle":
+        others = counted(outcome["n_fled"], "other agent")
+        return f"In run {outcome['run']} agent {recording.target} startled; {others} fled, and {held}."
     return (
         f"In run {outcome['run']} the charge of agent {recording.aggressor} at agent {recording.target} "
         f"{'was completed' if outcome['charge_completed'] else 'lapsed'} and the target "
         f"{'fled' if outcome['target_fled'] else 'did not flee'}; {counted(outcome['n_fled'], 'agent')} "
-        f"fled in all, and the cascade held {outcome['cascade_size']:,}."
+        f"fled in all, and {held}."
     )
 
 
@@ -28,7 +34,7 @@ def movie_listing(flights: pd.DataFrame) -> Listing:
     return Listing(flights, "Every flight, in order.", {"onset_s": ".2f"})
 
 
-def movie_html(recording: Recording, verdict: str) -> str:
+def movie_html(recording: RecordedRun, verdict: str) -> str:
     from escapekit.reporting.render import render
 
     return render(
@@ -40,7 +46,7 @@ def movie_html(recording: Recording, verdict: str) -> str:
     )
 
 
-def movie_page(recording: Recording, flights: pd.DataFrame) -> Page:
+def movie_page(recording: RecordedRun, flights: pd.DataFrame) -> Page:
     conditions = [recording.condition]
     paths = Picture(
         "paths",
@@ -59,13 +65,13 @@ def movie_page(recording: Recording, flights: pd.DataFrame) -> Page:
     )
 
 
-def _title(recording: Recording) -> str:
+def _title(recording: RecordedRun) -> str:
     condition = recording.condition
     group = f"{condition.agents:,} agents at {condition.density:g}/m²"
     return f"Simulated run {recording.run}: {group}, {condition.rule.name}"
 
 
-def _player(recording: Recording) -> dict[str, object]:
+def _player(recording: RecordedRun) -> dict[str, object]:
     """The player's data. Arrays are little-endian bytes in base 64."""
     arrays = {
         "position": recording.position.astype("<f4"),

@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 
 from escapekit.cascades.report.model import (
+    BLIND,
     KEPT,
     SIMULATED,
+    STARTLED,
     charge_methods,
     condition_name,
     groups_methods,
@@ -26,18 +28,21 @@ _FEW_KEPT = 20
 _PANELS = "Left: kept runs. Right: all attempts."
 
 
-def run_verdict(responses: pd.DataFrame) -> str:
+def run_verdict(responses: pd.DataFrame, start: str) -> str:
     kept, attempts = (responses[responses["selection"] == name] for name in ("kept", "all"))
     tally = f"{kept['runs'].sum():,} of {counted(attempts['runs'].sum(), 'attempt')}"
     opening = f"The charge was completed and the target fled in {tally}"
+    if start == "startle":
+        opening = f"One agent startled by itself in each of {counted(attempts['runs'].sum(), 'run')}"
     sizes = [
         f"{_mean_size(row)} under {condition_name(row, responses)}"
+        + (f", where a blind rule gives {_blind_size(row)}" if _blind_size(row) else "")
         for _, row in kept[kept["runs"] > 0].sort_values("mean_cascade_size").iterrows()
     ]
     if not sizes:
         return f"{opening}."
-    reach = sizes[0] if len(sizes) == 1 else f"from {sizes[0]} to {sizes[-1]}"
-    return f"{opening}; in a group of {kept['agents'].iloc[0]:,}, those cascades averaged {reach}."
+    averages = sizes[0] if len(sizes) == 1 else f"from {sizes[0]}, to {sizes[-1]}"
+    return f"{opening}; in a group of {kept['agents'].iloc[0]:,}, those cascades averaged {averages}."
 
 
 def run_notes(tallies: Sequence[Tally], wanted: int | None) -> list[str]:
@@ -55,10 +60,20 @@ def run_notes(tallies: Sequence[Tally], wanted: int | None) -> list[str]:
         notes.append(
             f"The search ended with fewer than {wanted:,} runs kept: {few}."
             if wanted
-            else f"Few runs were kept: {few}. Ask for a number of them with --kept."
+            else f"Few runs were kept: {few}. Ask for a number of them with `kept`."
         )
     if cut := named({tally: tally.cut_off for tally in tallies if tally.cut_off > tally.attempts / 1000}):
         notes.append(f"Some runs reached longest_s, so their counts might have grown further: {cut}.")
+    sparse = [
+        each
+        for each in (tally.condition for tally in tallies)
+        if 0 < each.parameters.tank_m2 * each.density < each.agents
+    ]
+    if sparse:
+        full = sparse[0].agents / sparse[0].parameters.tank_m2
+        notes.append(
+            f"The tank holds its {sparse[0].agents:,} agents at {full:.3g}/m², above the `density` given."
+        )
     return notes
 
 
@@ -73,12 +88,13 @@ def run_listing(responses: pd.DataFrame) -> Listing:
             "kept": kept["runs"],
             "fled, kept": [_fled(row) for _, row in kept.iterrows()],
             "cascade": [_mean_size(row) for _, row in kept.iterrows()],
+            "if blind": [_blind_size(row) for _, row in kept.iterrows()],
             "largest": kept["largest_cascade"],
         }
     )
     caption = (
         "The share of agents, besides the aggressor, that fled for any reason, in all attempts and in kept "
-        "runs; and the mean and largest cascade in kept runs."
+        "runs; and in kept runs the mean cascade, the mean under a blind rule, and the largest."
     )
     return Listing(table, caption, {"attempts": ",", "kept": ","})
 
@@ -88,7 +104,7 @@ def run_page(runs: pd.DataFrame, responses: pd.DataFrame, conditions: Sequence[C
         "sizes",
         "The share of runs whose cascade had at least each size. A cascade holds the target, if it fled, and "
         "all who fled while seeing a fleeing member; the aggressor is a member but is not counted. "
-        f"{_PANELS}",
+        f"Dashed lines are the blind rule. {_PANELS}",
     )
     density = Picture("response_by_density", f"The share of agents that fled, whatever the cause. {_PANELS}")
     response = Picture(
@@ -101,11 +117,13 @@ def run_page(runs: pd.DataFrame, responses: pd.DataFrame, conditions: Sequence[C
         "The share of bystanders that saw anyone flee, the charging aggressor included, against the number "
         f"of neighbours that they saw as the charge began (compare the paper's Fig. S6). {_PANELS}",
     )
+    charged = conditions[0].start == "charge"
+    kept = f", and kept the {runs['kept'].sum():,} in which the charge was completed and the target fled"
     largest = runs.nlargest(5, "cascade_size").drop(columns=["agents", "charge_completed", "target_fled"])
     replay = "The largest cascades. Replay one with 'cascades movie RUN' and the same settings."
     return Page(
         title="How does a false alarm spread?",
-        certainty=[f"{KEPT} {SIMULATED}"],
+        certainty=[f"{KEPT if charged else STARTLED} {SIMULATED}", BLIND],
         sections=[
             Section("Cascades", [sizes, run_listing(responses), Listing(largest, replay)]),
             Section("Who responds", [density, response]),
@@ -114,8 +132,9 @@ def run_page(runs: pd.DataFrame, responses: pd.DataFrame, conditions: Sequence[C
         ],
         methods=(
             f"{model_methods(conditions)} {groups_methods(conditions)} {charge_methods(conditions[0])} We "
-            f"made {counted(len(runs), 'attempt')} in all, and kept the {runs['kept'].sum():,} in which the "
-            "charge was completed and the target fled. Intervals are Wilson score ones; for shares of "
+            f"made {counted(len(runs), 'attempt')} in all{kept if charged else ''}. As a null model for "
+            "cascade size, we repeated the experiment with agents that ignored each other, and fled at the "
+            "rate measured when no flight was in sight. Intervals are Wilson score ones; for shares of "
             "agents, the sample size was reduced to match the variance between runs."
         ),
         references=[FAHIMIPOUR_2023],
@@ -126,6 +145,11 @@ def _mean_size(row: "pd.Series[Any]") -> str:
     mean, low, high = (row[f"mean_cascade_size{end}"] for end in ("", "_low", "_high"))
     digits = 2 if mean < 10 else 1
     return f"{mean:.{digits}f} ({low:.{digits}f}–{high:.{digits}f})" if row["runs"] else ""
+
+
+def _blind_size(row: "pd.Series[Any]") -> str:
+    blind = row["blind_cascade_size"]
+    return f"{blind:.{2 if blind < 10 else 1}f}" if row["runs"] and pd.notna(blind) else ""
 
 
 def _fled(row: "pd.Series[Any]") -> str:
