@@ -224,7 +224,7 @@ def test_the_search_can_be_narrowed_or_widened():
     assert find(rigid(), stimulus_s=0.2, max_latency_s=0.3).clips["status"][0] == "no response"
     assert find(rigid(0, speed=0.5), min_speed_bl_s=1).clips["status"][0] == "escaped"
     assert find(rigid(0), min_speed_m_s=0.7, px_per_mm=1).clips["status"][0] == "no response"
-    with pytest.raises(ek.InputError, match="--px-per-mm"):
+    with pytest.raises(ek.InputError, match="px_per_mm"):
         find(rigid(), min_speed_m_s=0.5)
     with pytest.raises(ek.InputError, match="before its stimulus"):
         find(rigid(), stimulus_s=50)

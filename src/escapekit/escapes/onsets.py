@@ -14,7 +14,8 @@ from escapekit.core.arrays import Floats
 from escapekit.escapes.animal import Animal
 from escapekit.escapes.routine import least_outstanding
 from escapekit.tracks import series
-from escapekit.tracks.body import lengths, quantile_of_known
+from escapekit.tracks.body import lengths
+from escapekit.tracks.series import quantile_of_known
 
 Status = Literal["escaped", "no response", "already moving", "lost"]
 

@@ -56,7 +56,7 @@ def split_threat(tracks: Tracks, name: str, how: Cleaning) -> tuple[Tracks, Thre
         )
     if not everyone or not whole:
         raise InputError(f"{tracks.origin.name} tracks nothing but the threat '{name}'.")
-    plain = Cleaning(min_confidence=how.min_confidence, max_gap_s=how.max_gap_s, find_jumps=True)
+    plain = Cleaning(min_confidence=how.min_confidence, max_gap_s=how.max_gap_s)
     path = clean(replace(threat, heading_rad=None), plain).centre[:, 0]
     return _subset(tracks, everyone, whole), threat_along(path, f"the tracked '{name}'")
 
@@ -77,6 +77,7 @@ def _subset(tracks: Tracks, individuals: list[int], keypoints: list[int]) -> Tra
         positions=tracks.positions[cells],
         individuals=tuple(tracks.individuals[place] for place in individuals),
         keypoints=tuple(tracks.keypoints[place] for place in keypoints),
+        height=None if tracks.height is None else tracks.height[cells],
         confidence=None if tracks.confidence is None else tracks.confidence[cells],
         heading_rad=None if tracks.heading_rad is None else tracks.heading_rad[:, individuals],
     )

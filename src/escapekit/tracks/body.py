@@ -1,4 +1,8 @@
-"""Which keypoints are the head, the tail and the midline."""
+"""Which keypoints are the head, the tail and the midline.
+
+Names decide where they can, and the arrangement and motion of the points decide the rest. The order of a
+file's columns is the last resort, for an unnamed animal that never moves.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +12,8 @@ import numpy as np
 
 from escapekit.core.arrays import Complexes, Floats
 from escapekit.core.errors import InputError, listing
+from escapekit.tracks import midline as geometry
+from escapekit.tracks.series import quantile_of_known
 from escapekit.tracks.tracks import Tracks
 
 MID_EYES = "mid-eyes"
@@ -17,19 +23,22 @@ _TAILS = ("tailbase", "abdomen", "tail", "tailtip", "tailend", "rear", "back", "
 _CENTRES = ("centroid", "wcentroid", "centre", "center", "bodycentre", "bodycenter", "com", "thorax", "body")
 
 # A fish is stiff ahead of about here, and its centre of mass is near it.
-_STIFF_SHARE, _STIFF_SHARE_FROM_THE_EYES = 1 / 3, 1 / 4
+_STIFF_SHARE = 1 / 3
+_STIFF_SHARE_FROM_THE_EYES = 1 / 4
 PAIRED = re.compile(r"(?i:left|right|^[lr](?:_|$)|_[lr]\d*$)|[a-z][LR]\d*$")
 _PUNCTUATION = re.compile(r"[\W_]")
 _EAR = re.compile(r"(?:^|[\W_]|left|right)ear", re.IGNORECASE)
 _POSES_SAMPLED = 2000
 _MOST_STRETCH = 3
-# As a share of the length: how far a point of the midline may be off its axis, and how near its neighbour.
-_ON_THE_AXIS = 0.04
+# Points of unknown meaning are a midline only if nearly all of them lie along it.
+_LEAST_SHARE_ON_THE_LINE = 0.75
+_MOMENT_S = 0.02
+_CLEARLY_FORWARDS = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Body:
-    """Places on the keypoint axis. Without a `head` the heading comes from a column or from motion."""
+    """Indices on the keypoint axis. Without a `head` the heading comes from a column or from motion."""
 
     head: int | None = None
     rear: int | None = None
@@ -40,7 +49,7 @@ class Body:
     centre: int | None = None
     """The point whose path is the animal's. Without one it is the mean of the keypoints."""
     assumed: bool = False
-    """Whether the head is only taken to be the keypoint that the file lists first."""
+    """Whether the head was inferred, because no name says which end it is."""
 
 
 def find_body(
@@ -52,35 +61,38 @@ def find_body(
     centre: str | None = None,
 ) -> Body:
     """The body that the user names, completed from the keypoints' own names and arrangement."""
-    front, back, middle = (None if name is None else tracks.keypoint(name) for name in (head, tail, centre))
+    front = None if head is None else tracks.keypoint(head)
+    back = None if tail is None else tracks.keypoint(tail)
+    middle = first_named(tracks, _CENTRES) if centre is None else tracks.keypoint(centre)
     line = _named_line(tracks, midline)
-    if middle is None:
-        middle = first_named(tracks, _CENTRES)
-    if tracks.heading_rad is not None and front is None and back is None and not line:
-        return _beside_a_heading_column(tracks, middle)
     stated = bool(line) or front is not None or back is not None
-    front = front if front is not None else line[0] if line else first_named(tracks, HEADS)
-    usual_back = back if back is not None else first_named(tracks, _TAILS)
-    line = line or _found_line(tracks, front, usual_back)
+    if tracks.heading_rad is not None and not stated:
+        return _beside_a_heading_column(tracks, middle)
+    if front is None:
+        front = line[0] if line else first_named(tracks, HEADS)
+    usual_back = first_named(tracks, _TAILS) if back is None else back
     assumed = not stated and front is None and usual_back is None
+    line = line or _found_line(tracks, front, usual_back)
     if len(line) > 2:
         stiff = _end_of_stiff_part(tracks, line)
-        front, rear = line[0] if front is None else front, stiff if back is None else back
         body = Body(
-            head=front,
-            rear=rear,
+            head=line[0] if front is None else front,
+            rear=stiff if back is None else back,
             tail=line[-1],
             midline=line,
             centre=stiff if middle is None else middle,
             assumed=assumed,
         )
     else:
-        front, back = line or (front, middle if usual_back is None else usual_back)
+        if line:
+            front = line[0] if front is None else front
+            usual_back = line[1] if usual_back is None else usual_back
+        back = middle if usual_back is None else usual_back
         body = Body(head=front, rear=back, tail=back, centre=middle, assumed=assumed and bool(line))
     if body.head is not None and body.rear is not None and body.head != body.rear:
         return body
     if stated:
-        raise InputError(f"{tracks.origin.name}: a heading needs two keypoints. Give --head and --tail.")
+        raise InputError(f"{tracks.origin.name}: a heading needs two keypoints. Give `head` and `tail`.")
     return Body(centre=middle)
 
 
@@ -93,35 +105,33 @@ def require_one_body(tracks: Tracks, body: Body) -> None:
     if quantile_of_known(sizes, 0.95) > _MOST_STRETCH * quantile_of_known(sizes, 0.05):
         raise InputError(
             f"{tracks.origin.name}: {listing(tracks.keypoints)} do not move as one body. Name the animal's "
-            "points with --head and --tail or --centre, and any others with --threat."
+            "points with `head` and `tail` or `centre`, and any others with `threat`."
         )
 
 
-def typical_poses(tracks: Tracks) -> Floats:
-    """Poses from all through the recording, shaped (frame, individual, keypoint, 2)."""
-    return tracks.positions[:: max(1, len(tracks) * len(tracks.individuals) // _POSES_SAMPLED)]
-
-
-def quantile_of_known(values: Floats, share: float = 0.5) -> Floats:
-    """A quantile along the first axis, leaving out NaN. Unlike NumPy's it is quick on short series."""
-    ordered = np.sort(values.reshape(len(values), -1), axis=0)
-    places = (share * np.count_nonzero(ordered == ordered, axis=0)).astype(int)
-    return np.asarray(ordered[places, np.arange(len(places))]).reshape(values.shape[1:])
+def typical_poses(tracks: Tracks, *, with_height: bool = False) -> Floats:
+    """Poses from all through the recording, shaped (frame, individual, keypoint, coordinate)."""
+    frames = slice(None, None, max(1, len(tracks) * len(tracks.individuals) // _POSES_SAMPLED))
+    if with_height and tracks.height is not None:
+        return np.concatenate([tracks.positions[frames], tracks.height[frames, ..., None]], axis=-1)
+    return tracks.positions[frames]
 
 
 def lengths(vectors: Floats) -> Floats:
-    """The length of each (x, y) on the last axis."""
-    return np.asarray(np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2))
+    """The length of each (x, y) or (x, y, z) on the last axis."""
+    squares = vectors[..., 0] ** 2 + vectors[..., 1] ** 2
+    return np.asarray(np.sqrt(squares if vectors.shape[-1] == 2 else squares + vectors[..., 2] ** 2))
 
 
 def at_the_edge(pose: Floats, length: float) -> bool:
     """Files do not give the image's size, so only its two edges through the origin are known."""
-    return bool(np.fmin.reduce(np.abs(pose), axis=None) < length / 4)
+    return bool(np.fmin.reduce(np.abs(pose[..., :2]), axis=None) < length / 4)
 
 
 def _beside_a_heading_column(tracks: Tracks, centre: int | None) -> Body:
     """The tracker's heading is used, but the ends of the body are still worth knowing."""
-    head, tail = first_named(tracks, HEADS), first_named(tracks, _TAILS)
+    head = first_named(tracks, HEADS)
+    tail = first_named(tracks, _TAILS)
     if head is None or tail is None:
         return Body(centre=centre)
     line = _found_line(tracks, head, tail)
@@ -136,67 +146,75 @@ def _named_line(tracks: Tracks, names: Sequence[str]) -> tuple[int, ...]:
 
 
 def first_named(tracks: Tracks, wanted: Sequence[str]) -> int | None:
+    """The keypoint with the first of these names that the tracks have, ignoring case and punctuation."""
     names = [_PUNCTUATION.sub("", name.casefold()) for name in tracks.keypoints]
     return next((names.index(name) for name in wanted if name in names), None)
 
 
 def _found_line(tracks: Tracks, head: int | None, tail: int | None) -> tuple[int, ...]:
     """The animals' keypoints from head to tail, or none if they lie along no line."""
-    poses = typical_poses(tracks)
-    seen = np.isfinite(poses[..., 0]).max(axis=0)
+    if len(tracks.keypoints) < 2:
+        return ()
+    seen = np.isfinite(typical_poses(tracks)[..., 0]).max(axis=0)
     # A tracked threat or landmark has keypoints of its own, so the fullest individual decides.
-    fullest = seen.sum(axis=1).argmax()
+    fullest = int(seen.sum(axis=1).argmax())
     names = {point: tracks.keypoints[point] for point in np.flatnonzero(seen[fullest]).tolist()}
-    unpaired = listed = [point for point, name in names.items() if not PAIRED.search(name)]
-    ends = [point for point, name in names.items() if point == tail or "tail" in name.casefold()]
-    if tail in names and any(map(_EAR.search, tracks.keypoints)):
+    points = [point for point, name in names.items() if not PAIRED.search(name)]
+    if len(points) < 2 or not {head, tail} <= {None, *points}:
+        return ()
+    frames = np.arange(0, len(tracks), max(1, len(tracks) // _POSES_SAMPLED))
+    poses = tracks.positions[frames, fullest].view(complex)[..., 0]
+    apart = geometry.spans(poses[:, points])
+
+    def furthest(start: int, among: list[int]) -> int:
+        return max(among, key=lambda point: apart[points.index(start), points.index(point)])
+
+    if head is None and tail is None:
+        start = points[apart.max(axis=1).argmax()]
+        line = geometry.line_between(poses, points, start, furthest(start, points))
+        if len(line) < _LEAST_SHARE_ON_THE_LINE * len(points):
+            return ()
+        moment = np.minimum(frames + max(1, round(_MOMENT_S * (tracks.fps or 0))), len(tracks) - 1)
+        later = tracks.positions[moment, fullest].view(complex)[..., 0]
+        return _head_first(tracks, line, poses, later)
+    start = furthest(tail or 0, points) if head is None else head
+    if tail is not None and any(map(_EAR.search, tracks.keypoints)):
         # A mouse's body ends where its tail begins.
-        listed, ends = [point for point in unpaired if point <= max(tail, head or 0)], [tail]
-    line = _line_in_file_order(poses, listed, head, tail)
-    if len(line) < 3 and head in names and (ends := [point for point in ends if point != head]):
-        return (
-            _line_by_place(poses[:, fullest, :, 0] + 1j * poses[:, fullest, :, 1], unpaired, head, ends)
-            or line
-        )
-    return line
+        return geometry.line_between(poses, points, start, tail)
+    # The body may go on beyond the point that is called its tail, unless those points are not its own.
+    line = geometry.line_between(poses, points, start, furthest(start, points))
+    if tail in (None, *line) and len(line) > 2 and geometry.is_attached(poses, line):
+        return line
+    tails = [
+        point for point in points if point != start and (point == tail or "tail" in names[point].lower())
+    ]
+    if tails:
+        return geometry.line_between(poses, points, start, furthest(start, tails))
+    return line if len(line) == len(points) else ()
 
 
-def _line_by_place(poses: Complexes, points: list[int], head: int, ends: list[int]) -> tuple[int, ...]:
-    """Those that lie between the head and the furthest of the `ends` when the body is straightest."""
-    offsets = poses - poses[:, [head]]
-    reach = np.nan_to_num(quantile_of_known(np.abs(offsets[:, ends]), 0.75))
-    if not reach.any():
-        return ()
-    end = ends[reach.argmax()]
-    straight = offsets[np.abs(offsets[:, end]) >= reach.max()]
-    places = straight * straight[:, [end]].conj() / np.abs(straight[:, [end]]) ** 2
-    along, across = quantile_of_known(places.real), quantile_of_known(places.imag)
-    line = [head]
-    for point in sorted(points, key=lambda point: np.nan_to_num(along[point])):
-        clear = along[line[-1]] + _ON_THE_AXIS < along[point] < 1 - _ON_THE_AXIS
-        if clear and abs(across[point]) < _ON_THE_AXIS:
-            line.append(point)
-    return (*line, end) if len(line) > 1 else ()
+def _head_first(tracks: Tracks, line: tuple[int, ...], poses: Complexes, later: Complexes) -> tuple[int, ...]:
+    """A line of unnamed points, turned so that it begins at the head.
+
+    An animal that bends from side to side swims head first. A stiff one may flee backwards, so its travel
+    only chooses between the order of the columns and that of the names.
+    """
+    listed = line if line[0] < line[-1] else line[::-1]
+    named = line if _natural(tracks.keypoints[line[0]]) < _natural(tracks.keypoints[line[-1]]) else line[::-1]
+    forwards = geometry.forward_share(poses, later, line)
+    if abs(forwards) > _CLEARLY_FORWARDS and (listed != named or geometry.bends(poses, line)):
+        return line if forwards > 0 else line[::-1]
+    numbered = len({_natural(tracks.keypoints[point])[0] for point in line}) == 1
+    return named if numbered else listed
 
 
-def _line_in_file_order(
-    poses: Floats, line: list[int], head: int | None, tail: int | None
-) -> tuple[int, ...]:
-    """These keypoints from head to tail, if in this order they usually lie along a line."""
-    if len(line) < 2 or not {head, tail} <= {None, *line}:
-        return ()
-    backwards = head == line[-1] or tail == line[0] or (head is not None and tail is not None and head > tail)
-    points = poses[:, :, line].reshape(-1, len(line), 2)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        straightness = lengths(points[:, -1] - points[:, 0]) / lengths(np.diff(points, axis=1)).sum(axis=1)
-    # A fleeing fish is bent for most of a short clip, but no zigzag of limbs is ever straight.
-    fairly, very, known = (np.count_nonzero(straightness > least) for least in (0.8, 0.97, 0))
-    if fairly <= known / 4 or very <= known / 50:
-        return ()
-    return tuple(line[::-1] if backwards else line)
+def _natural(name: str) -> tuple[str, list[int]]:
+    """A key that sorts 'pt2' before 'pt10'."""
+    return re.sub(r"\d+", "", name), [int(digits) for digits in re.findall(r"\d{1,9}", name)]
 
 
 def _end_of_stiff_part(tracks: Tracks, line: tuple[int, ...]) -> int:
+    """The point of the midline that is nearest to a third of the way down the body."""
     points = typical_poses(tracks)[:, :, line].reshape(-1, len(line), 2)
     along = np.cumsum(lengths(np.diff(points, axis=1)), axis=1)
     # As shares of each pose's length, because the animals may differ in size.

@@ -1,4 +1,12 @@
-"""From a tracker's guesses to positions and headings that can be measured."""
+"""From a tracker's guesses to positions and headings that can be measured.
+
+The steps, in order: doubtful points are removed, swaps of identity and of head and tail are undone, spikes
+are removed, short gaps are bridged, and the tracks are resampled and smoothed. Where an animal leaps or its
+identity is in doubt, the track is cut: the gap there is never bridged.
+
+A bridged point is a convenience for drawing and smoothing, and no evidence of what the animal did.
+`CleanTracks.observed` tells the two apart.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,17 +19,20 @@ from escapekit.core.arrays import Bools, Floats
 from escapekit.core.compiled import compiled
 from escapekit.core.errors import InputError, require_range
 from escapekit.tracks import series
-from escapekit.tracks.body import Body, find_body, lengths, quantile_of_known, typical_poses
+from escapekit.tracks.body import Body, find_body, lengths, typical_poses
 from escapekit.tracks.eyes import with_mid_eyes
-from escapekit.tracks.flips import flipped_frames
+from escapekit.tracks.flips import flipped_frames, with_reversals
 from escapekit.tracks.jumps import drop_spikes
 from escapekit.tracks.motion import jitter, travel_heading
 from escapekit.tracks.options import MOST_FPS
+from escapekit.tracks.series import quantile_of_known
+from escapekit.tracks.swaps import Swap, find_swaps, undo_swaps
 from escapekit.tracks.tracks import Tracks, require_size
 
 _MOST_WINDOW = 2001
 # By default a gap is short if it is within both of these, or is a single frame.
-_SHORT_GAP_FRAMES, _SHORT_GAP_S = 5, 0.1
+_SHORT_GAP_FRAMES = 5
+_SHORT_GAP_S = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,16 +48,14 @@ class Cleaning:
     resample_fps: float | None = None
     smooth_s: float = 0.0
     smooth_order: int = 2
-    find_jumps: bool = False
-    """Also find the leaps that no animal made, and drop those that come straight back."""
 
     def __post_init__(self) -> None:
-        require_range("The least confidence", self.min_confidence or 0, 0, 100)
-        require_range("The longest gap to bridge, in seconds,", self.max_gap_s or 0, 0, 1e6)
-        require_range("The smoothing window, in seconds,", self.smooth_s, 0, 1e6)
-        require_range("The order of the smoothing", self.smooth_order, 0, 9)
+        require_range("`min_confidence`", self.min_confidence or 0, 0, 100)
+        require_range("`max_gap_s`", self.max_gap_s or 0, 0, 1e6)
+        require_range("`smooth_s`", self.smooth_s, 0, 1e6)
+        require_range("`smooth_order`", self.smooth_order, 0, 9)
         if self.resample_fps is not None:
-            require_range("The rate to resample to", self.resample_fps, 0, MOST_FPS, above=True)
+            require_range("`resample_fps`", self.resample_fps, 0, MOST_FPS, above=True)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -64,7 +73,9 @@ class CleanTracks:
     flipped: Bools
     """Which (frame, individual) had head and tail put back, in the frames of the file."""
     jumps: Bools
-    """Which (frame, individual) begin with a leap, in the frames of the file, if they were looked for."""
+    """Which (frame, individual) begin with a leap, in the frames of the file."""
+    swaps: Sequence[Swap]
+    """The swaps of identity that were repaired, and the doubtful ones at which the tracks were cut."""
     min_confidence: float
     max_gap_s: float
 
@@ -75,13 +86,19 @@ class CleanTracks:
 
     @cached_property
     def centre(self) -> Floats:
-        """Each animal's place, shaped (frame, individual, 2)."""
-        return _centres(self.tracks, self.body)
+        """Each animal's position, shaped (frame, individual, 2)."""
+        return _mean_of(self.tracks.positions, self.centre_points)
+
+    @cached_property
+    def centre_points(self) -> Bools:
+        """Which (individual, keypoint) the centre is the mean of."""
+        return _centre_points(self.tracks, self.body)
 
     @cached_property
     def heading_source(self) -> tuple[str, ...]:
         """For each individual 'keypoints', 'column' or 'motion'."""
-        seen, column = self.seen, self.tracks.heading_rad
+        seen = self.seen
+        column = self.tracks.heading_rad
         sources = np.full(len(seen), "motion", dtype="U9")
         if column is not None:
             sources[~np.isnan(column).all(axis=0)] = "column"
@@ -92,7 +109,9 @@ class CleanTracks:
     @cached_property
     def heading_rad(self) -> Floats:
         """Each (frame, individual)'s heading in [−π, π]. NaN if it is lost, or is a still centroid."""
-        tracks, body, sources = self.tracks, self.body, np.array(self.heading_source)
+        tracks = self.tracks
+        body = self.body
+        sources = np.array(self.heading_source)
         if body.head is None or body.rear is None:
             heading = np.full(tracks.positions.shape[:2], np.nan)
         else:
@@ -102,7 +121,7 @@ class CleanTracks:
         if tracks.heading_rad is not None:
             np.copyto(heading, tracks.heading_rad, where=sources == "column")
         if (sources == "motion").any():
-            moving = travel_heading(self.centre, self.jitter.max(axis=1), tracks.rate)
+            moving = travel_heading(self.centre, (self.jitter * self.centre_points).max(axis=1), tracks.rate)
             np.copyto(heading, moving, where=sources == "motion")
         return heading
 
@@ -114,51 +133,52 @@ class CleanTracks:
     @property
     def notes(self) -> list[str]:
         """What was assumed, in words."""
-        names, body = self.tracks.keypoints, self.body
+        names = self.tracks.keypoints
+        body = self.body
         notes = list(self.tracks.origin.notes)
         if "keypoints" in self.heading_source and body.head is not None and body.rear is not None:
-            guess = ", taking the first keypoint for the head (--midline or --head changes this)"
+            guess = ", which was taken for the head (`midline` or `head` changes this)"
             notes.append(
                 f"The heading points from {names[body.rear]} to {names[body.head]}{guess * body.assumed}."
             )
             if len(body.midline) > 3 and body.rear == body.tail:
                 notes.append(
-                    "That line swings as the body bends. Without --tail, it is the stiff front third."
+                    "That line swings as the body bends. Without `tail`, it is the stiff front third."
                 )
         if "column" in self.heading_source:
             notes.append("The heading is the file's own.")
         if "motion" in np.array(self.heading_source)[self.seen.any(axis=1)]:
             notes.append(
-                "Without a head and tail (--head, --tail), the heading is the direction of travel, "
+                "Without a head and tail (`head`, `tail`), the heading is the direction of travel, "
                 "so a still animal has none."
             )
+        if any(swap.repaired for swap in self.swaps):
+            notes.append(
+                "Swaps of identity between animals were repaired. The check of the tracks lists them."
+            )
+        if not all(swap.repaired for swap in self.swaps):
+            notes.append("Tracks were cut where two animals may have changed identities.")
         return notes
 
 
 def clean(tracks: Tracks, how: Cleaning) -> CleanTracks:
-    """Mask doubtful points, repair flips, bridge short gaps, resample and smooth, in that order."""
+    """A cleaned copy of the tracks. The module's description gives the steps."""
     fps = tracks.rate
     threshold = tracks.origin.min_confidence if how.min_confidence is None else how.min_confidence
     if how.head is None and not how.midline:
         tracks = with_mid_eyes(tracks)
+    # From here on the arrays are our own, and are changed in place.
     tracks, trusted = mask_doubtful(tracks, threshold)
     body = find_body(tracks, head=how.head, tail=how.tail, midline=how.midline, centre=how.centre)
     most_gap = max(1, min(_SHORT_GAP_FRAMES, int(_SHORT_GAP_S * fps)))
     if how.max_gap_s is not None:
         most_gap = int(how.max_gap_s * fps + 1e-9)
-    flipped = _repair_flips(tracks, body, most_gap)
     noise = jitter(tracks.positions)
-    positions, heading = tracks.positions, tracks.heading_rad
-    jumps = np.zeros(positions.shape[:2], dtype=bool)
-    if how.find_jumps:
-        jumps = drop_spikes(positions, _least_jumps(tracks, body, noise))
-    observed = ~np.isnan(positions[..., 0])
-    series.bridge_gaps(positions, most_gap)
-    if heading is not None:
-        heading = series.unwrap(heading)
-        series.bridge_gaps(heading, most_gap)
-    tracks = replace(tracks, heading_rad=heading, confidence=None)
-    del positions, heading
+    cuts = np.zeros(trusted.shape[:2], dtype=bool)
+    swaps = _repair_swaps(tracks, body, noise, trusted, cuts)
+    flipped = _repair_flips(tracks, body, most_gap)
+    jumps = _drop_spikes(tracks, body, noise, cuts)
+    tracks, observed = _bridge(tracks, cuts, most_gap)
     if how.resample_fps not in (None, fps):
         tracks, observed = _resample(tracks, observed, how.resample_fps or fps)
     return CleanTracks(
@@ -169,6 +189,7 @@ def clean(tracks: Tracks, how: Cleaning) -> CleanTracks:
         observed=observed,
         flipped=flipped,
         jumps=jumps,
+        swaps=swaps,
         min_confidence=threshold,
         max_gap_s=most_gap / fps,
     )
@@ -182,7 +203,9 @@ def mask_doubtful(tracks: Tracks, min_confidence: float) -> tuple[Tracks, Bools]
         np.less(tracks.confidence, min_confidence, out=doubtful)
     _blank(positions.reshape(-1, 2), doubtful.reshape(-1))
     heading = None if tracks.heading_rad is None else np.array(tracks.heading_rad, dtype=float)
-    return replace(tracks, positions=positions, heading_rad=heading), np.logical_not(doubtful, out=doubtful)
+    height = None if tracks.height is None else np.where(doubtful, np.nan, tracks.height).copy(order="C")
+    masked = replace(tracks, positions=positions, height=height, heading_rad=heading, confidence=None)
+    return masked, np.logical_not(doubtful, out=doubtful)
 
 
 @compiled
@@ -194,33 +217,33 @@ def _blank(points: Floats, doubtful: Bools) -> None:
 
 
 def _body_lengths(tracks: Tracks, body: Body) -> Floats:
+    """The sum of the median lengths of the midline's segments."""
     if body.head is None or body.tail is None:
         return np.full(len(tracks.individuals), np.nan)
-    line = typical_poses(tracks)[:, :, body.midline or (body.head, body.tail)]
+    line = typical_poses(tracks, with_height=True)[:, :, body.midline or (body.head, body.tail)]
     return np.asarray(quantile_of_known(lengths(np.diff(line, axis=2))).sum(axis=1))
 
 
-def _least_jumps(tracks: Tracks, body: Body, noise: Floats) -> Floats:
-    """A jump is far beyond the noise, and a fair part of the body or else of the ground covered."""
-    points = typical_poses(tracks).reshape(-1, 2)
-    extent = np.fmax.reduce(points[:, 0]) - np.fmin.reduce(points[:, 0])
-    least = np.nan_to_num(_body_lengths(tracks, body) / 5, nan=extent / 100)
-    return np.maximum(20 * noise, least[:, None])
-
-
-def _centres(tracks: Tracks, body: Body) -> Floats:
-    positions = tracks.positions
+def _centre_points(tracks: Tracks, body: Body) -> Bools:
+    """The body's own centre, or else its two ends, or else the points that are nearly always there."""
     if len(tracks.keypoints) == 1:
-        return positions[:, :, 0]
-    seen = ~np.isnan(typical_poses(tracks)[..., 0])
+        return np.ones((len(tracks.individuals), 1), dtype=bool)
+    seen = (~np.isnan(typical_poses(tracks)[..., 0])).mean(axis=0)
     # Points that come and go would make the mean jump, so only the steadiest ones count.
-    steady = seen.mean(axis=0) >= 0.9 * seen.mean(axis=0).max(axis=1, keepdims=True)
+    steady: Bools = seen >= 0.9 * seen.max(axis=1, keepdims=True)
     for preferred in ([body.head, body.tail], [body.centre]):
         if None not in preferred:
-            chosen = np.isin(np.arange(steady.shape[1]), np.array(preferred))
-            steady[seen.max(axis=0)[:, chosen].all(axis=1)] = chosen
+            chosen = np.zeros(len(tracks.keypoints), dtype=bool)
+            chosen[np.array(preferred)] = True
+            steady[seen[:, chosen].all(axis=1)] = chosen
+    return steady
+
+
+def _mean_of(positions: Floats, chosen: Bools) -> Floats:
+    if positions.shape[2] == 1:
+        return positions[:, :, 0]
     centres = np.empty((*positions.shape[:2], 2))
-    _mean_of_chosen(positions, steady, centres)
+    _mean_of_chosen(positions, chosen, centres)
     return centres
 
 
@@ -228,54 +251,109 @@ def _centres(tracks: Tracks, body: Body) -> Floats:
 def _mean_of_chosen(positions: Floats, chosen: Bools, out: Floats) -> None:
     for frame in range(len(positions)):
         for animal in range(positions.shape[1]):
-            x, y, count = 0.0, 0.0, 0
+            x = y = 0.0
+            count = 0
             for point in range(positions.shape[2]):
                 if chosen[animal, point]:
                     x += positions[frame, animal, point, 0]
                     y += positions[frame, animal, point, 1]
                     count += 1
-            out[frame, animal, 0], out[frame, animal, 1] = x / count, y / count
+            out[frame, animal, 0] = x / count
+            out[frame, animal, 1] = y / count
+
+
+def _repair_swaps(tracks: Tracks, body: Body, noise: Floats, trusted: Bools, cuts: Bools) -> list[Swap]:
+    """Give each animal its own track, in place, and say where identities had changed."""
+    if len(tracks.individuals) == 1:
+        return []
+    chosen = _centre_points(tracks, body)
+    centres = _mean_of(tracks.positions, chosen).view(complex)[..., 0]
+    swaps = find_swaps(np.ascontiguousarray(centres), (noise * chosen).max(axis=1), tracks.rate, cuts)
+    for values in (tracks.positions, tracks.height, tracks.heading_rad, trusted):
+        if values is not None:
+            undo_swaps(values, swaps)
+    return swaps
 
 
 def _repair_flips(tracks: Tracks, body: Body, most_gap: int) -> Bools:
     """Put swapped ends back, in place, and say where."""
-    positions, heading, fps = tracks.positions, tracks.heading_rad, tracks.rate
-    flipped = np.zeros(positions.shape[:2], dtype=bool)
+    points = tracks.positions.view(complex)[..., 0]
+    flipped = np.zeros(points.shape[:2], dtype=bool)
     line = body.midline or (() if body.head is None or body.tail is None else (body.head, body.tail))
-    for front, back in zip(line[: len(line) // 2], line[::-1], strict=False):
+    if line:
+        # Each pair of points at the same distance from the two ends may have changed places.
+        pairs = np.array([line[: len(line) // 2], line[::-1][: len(line) // 2]])
         poses = typical_poses(tracks)
-        spans = quantile_of_known(lengths(poses[:, :, front] - poses[:, :, back]))
-        for animal in np.flatnonzero(spans > 0).tolist():
-            ends = positions[:, animal, front], positions[:, animal, back]
-            # One animal's frames lie far apart in memory, so they are gathered once.
-            head, tail = (end.view(complex).copy().view(float) for end in ends)
-            axis = head - tail
-            # In a tight C the ends pass close by each other, and the line between them swings round.
-            axis[lengths(axis) < spans[animal] / 2] = np.nan
-            swap = flipped_frames(axis, (head + tail) / 2, spans[animal], fps, most_gap)
-            ends[0][swap], ends[1][swap] = tail[swap], head[swap]
+        spans = quantile_of_known(lengths(poses[:, :, pairs[0]] - poses[:, :, pairs[1]]))
+        for animal, pair in np.argwhere(with_reversals(points, pairs, spans, most_gap)).tolist():
+            front, back = pairs[:, pair]
+            ends = points[:, animal, [front, back]]
+            axis = ends[:, 0] - ends[:, 1]
+            span = spans[animal, pair]
+            swap = flipped_frames(axis, ends.mean(axis=1), span, span / 2, tracks.rate, most_gap)
+            for values in (points, tracks.height):
+                if values is not None:
+                    rows = np.flatnonzero(swap)[:, None]
+                    values[rows, animal, [front, back]] = values[rows, animal, [back, front]]
             flipped[:, animal] |= swap
-    if heading is not None and body.rear is None:
-        centres = _centres(tracks, body)
+    if tracks.heading_rad is not None and body.rear is None:
+        centres = _mean_of(tracks.positions, _centre_points(tracks, body))
         for animal, noise in enumerate(jitter(centres)):
-            axis = np.stack([np.cos(heading[:, animal]), np.sin(heading[:, animal])], axis=1)
+            axis = np.exp(1j * tracks.heading_rad[:, animal])
+            path = centres[:, animal].view(complex)[:, 0].copy()
             # With no body to go by, a length is a distance that noise cannot cover.
-            swap = flipped_frames(axis, centres[:, animal].copy(), max(30 * noise, 1e-12), fps, most_gap)
-            heading[swap, animal] += np.pi
+            swap = flipped_frames(axis, path, max(30 * noise, 1e-12), 0.0, tracks.rate, most_gap)
+            tracks.heading_rad[swap, animal] += np.pi
             flipped[:, animal] |= swap
     return flipped
 
 
+def _drop_spikes(tracks: Tracks, body: Body, noise: Floats, cuts: Bools) -> Bools:
+    """Remove spikes in place, mark the `cuts`, and say which (frame, individual) begin with a leap."""
+    # A leap is far beyond the noise, and a fair part of the body or else of the ground covered.
+    x = typical_poses(tracks)[..., 0]
+    extent = np.fmax.reduce(x, axis=None) - np.fmin.reduce(x, axis=None)
+    size = _body_lengths(tracks, body) / 5
+    least = np.fmax(20 * noise, np.where(np.isnan(size), extent / 100, size)[:, None])
+    jumps = np.zeros_like(cuts)
+    drop_spikes(tracks.positions.view(complex)[..., 0], least, jumps, cuts)
+    if tracks.height is not None:
+        height = tracks.height.astype(complex)
+        drop_spikes(height, np.fmax(least, 20 * jitter(height[..., None].view(float))), jumps, cuts)
+        removed = np.isnan(height) | np.isnan(tracks.positions[..., 0])
+        tracks.positions[removed] = tracks.height[removed] = np.nan
+    return jumps
+
+
+def _bridge(tracks: Tracks, cuts: Bools, most_gap: int) -> tuple[Tracks, Bools]:
+    """The tracks with short gaps bridged and the cuts left open, and which points were really seen."""
+    cut = np.unravel_index(np.flatnonzero(cuts), cuts.shape)
+    observed = ~np.isnan(tracks.positions[..., 0])
+    observed[cut] = False
+    heading = None if tracks.heading_rad is None else series.unwrap(tracks.heading_rad)
+    for values in (tracks.positions, tracks.height, heading):
+        if values is not None:
+            series.bridge_gaps(values, most_gap)
+            values[cut] = np.nan
+    return replace(tracks, heading_rad=heading), observed
+
+
 def _resample(tracks: Tracks, observed: Bools, fps: float) -> tuple[Tracks, Bools]:
+    """A new point counts as observed if the old ones on both sides of it were."""
     step = tracks.rate / fps
     first = int(np.ceil(tracks.first_frame / step - 1e-9))
     last = int((tracks.first_frame + len(tracks) - 1) / step + 1e-9)
     require_size(tracks.origin.name, last - first + 1, tracks.positions[0].size // 2)
     frames = np.arange(first, last + 1) * step - tracks.first_frame
-    heading = None if tracks.heading_rad is None else series.sample(tracks.heading_rad, frames)
-    positions = series.sample(tracks.positions, frames)
-    observed = series.sample(observed.astype(float), frames) == 1
-    return replace(tracks, positions=positions, heading_rad=heading, fps=fps, first_frame=first), observed
+    resampled = replace(
+        tracks,
+        positions=series.sample(tracks.positions, frames),
+        height=None if tracks.height is None else series.sample(tracks.height, frames),
+        heading_rad=None if tracks.heading_rad is None else series.sample(tracks.heading_rad, frames),
+        fps=fps,
+        first_frame=first,
+    )
+    return resampled, series.sample(observed.astype(float), frames) == 1
 
 
 def _smooth(tracks: Tracks, seconds: float, order: int) -> Tracks:
@@ -285,5 +363,10 @@ def _smooth(tracks: Tracks, seconds: float, order: int) -> Tracks:
             f"A smoothing window of {seconds:g} s is {window:,} frames, and the limit is {_MOST_WINDOW:,}. "
             "Give the window in seconds."
         )
-    heading = None if tracks.heading_rad is None else wrap(series.smooth(tracks.heading_rad, window, order))
-    return replace(tracks, positions=series.smooth(tracks.positions, window, order), heading_rad=heading)
+    heading = tracks.heading_rad
+    return replace(
+        tracks,
+        positions=series.smooth(tracks.positions, window, order),
+        height=None if tracks.height is None else series.smooth(tracks.height, window, order),
+        heading_rad=None if heading is None else wrap(series.smooth(heading, window, order)),
+    )

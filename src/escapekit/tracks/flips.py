@@ -7,7 +7,7 @@ between is never cut, and one that takes a single frame is kept unless the trave
 
 import numpy as np
 
-from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.arrays import Bools, Complexes, Floats, Ints
 from escapekit.core.compiled import compiled
 
 _REVERSED_COSINE = -0.7
@@ -21,10 +21,34 @@ _MOST_FOR_DURATION = 1.5
 _UNDOING_A_POSSIBLE_TURN = 1.0
 
 
-def flipped_frames(axis: Floats, centre: Floats, length: float, fps: float, most_gap: int) -> Bools:
-    """Which frames of one animal have their tail-to-head `axis` reversed. Both are shaped (frame, 2)."""
+@compiled
+def with_reversals(points: Complexes, pairs: Ints, spans: Floats, most_gap: int) -> Bools:
+    """Which (individual, pair of keypoints) ever reverse. Most never do, and one quick pass shows it."""
+    found = np.zeros(spans.shape, np.bool_)
+    last_axis = np.zeros(spans.shape, np.complex128)
+    last_frame = np.zeros(spans.shape, np.int64)
+    for frame in range(len(points)):
+        for animal in range(points.shape[1]):
+            for pair in range(pairs.shape[1]):
+                axis = points[frame, animal, pairs[0, pair]] - points[frame, animal, pairs[1, pair]]
+                if axis.real**2 + axis.imag**2 >= spans[animal, pair] ** 2 / 4 > 0:
+                    reversed_ = (axis * last_axis[animal, pair].conjugate()).real < 0
+                    found[animal, pair] |= reversed_ and frame - last_frame[animal, pair] <= most_gap + 1
+                    last_axis[animal, pair] = axis
+                    last_frame[animal, pair] = frame
+    return found
+
+
+def flipped_frames(
+    axis: Complexes, centre: Complexes, length: float, shortest: float, fps: float, most_gap: int
+) -> Bools:
+    """Which frames of one animal have their tail-to-head `axis` reversed.
+
+    An axis under `shortest` is passed over: in a tight C the ends pass close by each other, and the line
+    between them swings round.
+    """
     flipped = np.zeros(len(axis), dtype=bool)
-    starts, stops, travel, reversal = _pieces(axis, centre, most_gap)
+    starts, stops, travel, reversal = _pieces(axis, centre, shortest, most_gap)
     if not reversal.any():
         return flipped
     after = np.append(reversal[1:], False)
@@ -48,7 +72,8 @@ def _cheapest(cost_of_flipping: list[float], reversal: list[bool]) -> list[bool]
     for cost, cut in zip(cost_of_flipping, reversal, strict=True):
         came_from.append((flipped < kept + cut, flipped + cut < kept))
         kept, flipped = min(kept + cut, flipped), min(kept, flipped + cut) + cost
-    state, states = flipped < kept, []
+    state = flipped < kept
+    states = []
     for choices in reversed(came_from):
         states.append(state)
         state = choices[state]
@@ -56,24 +81,31 @@ def _cheapest(cost_of_flipping: list[float], reversal: list[bool]) -> list[bool]
 
 
 @compiled
-def _pieces(axis: Floats, centre: Floats, most_gap: int) -> tuple[Ints, Ints, Floats, Bools]:
+def _pieces(
+    axis: Complexes, centre: Complexes, shortest: float, gap: int
+) -> tuple[Ints, Ints, Floats, Bools]:
     """Each piece's start, stop and travel head first, and whether a reversal (not a gap) begins it."""
-    frames = len(axis)
-    starts, stops = np.empty(frames, np.int64), np.empty(frames, np.int64)
-    travel, reversal = np.empty(frames), np.empty(frames, np.bool_)
-    count, last, last_x, last_y = 0, -1, 0.0, 0.0
-    for frame in range(frames):
-        size = np.sqrt(axis[frame, 0] ** 2 + axis[frame, 1] ** 2)
-        if not size > 0:
+    starts = np.empty(len(axis), np.int64)
+    stops = np.empty(len(axis), np.int64)
+    travel = np.empty(len(axis))
+    reversal = np.empty(len(axis), np.bool_)
+    count = 0
+    last = -1
+    last_forwards = 0j
+    for frame in range(len(axis)):
+        if not abs(axis[frame]) > shortest:
             continue
-        x, y = axis[frame, 0] / size, axis[frame, 1] / size
-        joined = last >= 0 and frame - last <= most_gap + 1
-        if not joined or x * last_x + y * last_y < _REVERSED_COSINE:
-            starts[count], travel[count], reversal[count] = frame, 0.0, joined
+        forwards = axis[frame] / abs(axis[frame])
+        joined = last >= 0 and frame - last <= gap + 1
+        if not joined or (forwards * last_forwards.conjugate()).real < _REVERSED_COSINE:
+            starts[count] = frame
+            travel[count] = 0.0
+            reversal[count] = joined
             count += 1
         else:
-            step = x * (centre[frame, 0] - centre[last, 0]) + y * (centre[frame, 1] - centre[last, 1])
+            step = ((centre[frame] - centre[last]) * forwards.conjugate()).real
             travel[count - 1] += 0.0 if np.isnan(step) else step
         stops[count - 1] = frame + 1
-        last, last_x, last_y = frame, x, y
+        last = frame
+        last_forwards = forwards
     return starts[:count], stops[:count], travel[:count], reversal[:count]

@@ -4,7 +4,8 @@ import numpy as np
 
 from escapekit.core.arrays import Floats
 from escapekit.core.compiled import compiled
-from escapekit.tracks.body import lengths, quantile_of_known
+from escapekit.tracks.body import lengths
+from escapekit.tracks.series import quantile_of_known
 
 # A displacement of this many standard deviations has a direction good to about 8°.
 CLEAR_OF_JITTER = 10.0

@@ -46,6 +46,13 @@ def unwrap(angles: Floats) -> Floats:
     return unwrapped
 
 
+def quantile_of_known(values: Floats, share: float = 0.5) -> Floats:
+    """A quantile along the first axis, leaving out NaN. Unlike NumPy's it is quick on short series."""
+    ordered = np.sort(values.reshape(len(values), -1), axis=0)
+    indices = (share * np.count_nonzero(ordered == ordered, axis=0)).astype(int)
+    return np.asarray(ordered[indices, np.arange(len(indices))]).reshape(values.shape[1:])
+
+
 def stretches(flags: Bools) -> Ints:
     """(start, stop) of each run of true values."""
     padded = np.zeros(len(flags) + 2, dtype=bool)

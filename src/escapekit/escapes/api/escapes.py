@@ -75,7 +75,7 @@ def find_escapes(options: EscapeOptions) -> Escapes:
     camera, cleaning = split_options(options.keywords(TrackOptions))
     stimulus = None if options.stimulus_s is None else Moment(options.stimulus_s)
     defaults = Plan(stimulus=stimulus, threat=options.threat or "", threat_at=options.threat_at)
-    cleaning = replace(cleaning, smooth_s=options.smooth_s, find_jumps=True)
+    cleaning = replace(cleaning, smooth_s=options.smooth_s)
     criteria = Criteria(
         scored_by_user=options.onsets is not None,
         every=options.every,

@@ -73,7 +73,7 @@ def check_tracks(options: BatchOptions) -> TrackCheck:
     source, options = completed(options)
     camera, cleaning = split_options(options.keywords(TrackOptions))
     batch = gather(source, one_recording=options.one_recording, manifest=options.manifest)
-    outcomes = batch.map(lambda clip: _check(clip, camera, replace(cleaning, find_jumps=True)), options.jobs)
+    outcomes = batch.map(lambda clip: _check(clip, camera, cleaning), options.jobs)
     rows, checked = [], {}
     for clip, outcome in zip(batch.clips, outcomes, strict=True):
         if isinstance(outcome, InputError):
