@@ -14,7 +14,7 @@ def result():
 
 def test_the_limit_is_a_range_at_the_bend_where_head_meets_tail(result):
     assert result.turn_range_deg == pytest.approx((70.543, 124.360), abs=5e-4)
-    assert "70.5° (neutrally buoyant) to 124.4° (massless)." in result.verdict
+    assert "70.5° (neutrally buoyant) to 124.4° (massless):" in result.verdict
     assert "`max_turn_deg=97`" in result.verdict
     assert result.limit["max_bend_deg"].tolist() == 2 * list(range(5, 181, 5))
     assert result.limit["collides"].tolist() == (result.limit["max_bend_deg"] > 120).tolist()

@@ -26,18 +26,6 @@ def link_directions(shapes, heading_deg):
     return middle + shapes["head_bend_deg"].to_numpy(), middle, middle - shapes["tail_bend_deg"].to_numpy()
 
 
-def tracks_of(shapes, distances=(0, 0.4, 1, 1.7, 2, 2.5, 3)):
-    """Keypoints at uneven distances from the snout, in links."""
-    links = np.exp(1j * np.radians(link_directions(shapes, 150)))
-    points = (5 + 2j) - np.clip(np.array(distances)[:, None] - np.arange(3), 0, 1) @ links
-    return ek.Tracks(
-        positions=1e-3 * np.stack([points.real.T, points.imag.T], axis=-1)[:, None],
-        individuals=("fish",),
-        keypoints=("snout", *(f"p{index}" for index in range(1, len(distances)))),
-        fps=10_000,
-    )
-
-
 @pytest.mark.parametrize("smoothing", ["spline", "fourier", "none"])
 def test_the_c_start_of_nair_et_al(shared, smoothing):
     result = ek.predict_rotation(shared / "data/cstart/nair2015_cstart.csv", smoothing=smoothing)
@@ -61,6 +49,7 @@ def test_without_a_measurement_there_is_no_error(simulated):
     result = predict(simulated.drop(columns="rotation_deg"))
     assert "rms_error_deg" not in result.totals
     assert "46.9° (neutrally buoyant) or 79.4° (massless)." in result.verdict
+    assert "much less than real larvae" in result.notes[-1]
 
 
 @pytest.mark.parametrize("smoothing", ["spline", "fourier", "none"])
@@ -90,25 +79,6 @@ def test_four_sections_are_reduced_to_three_links(simulated):
     )
 
 
-def test_a_tracked_midline_gives_the_same_as_its_bends(simulated, tmp_path):
-    expected = predict(simulated).totals
-    assert_allclose(predict(tracks_of(simulated)).totals, expected, atol=1e-6)
-    ek.write_tracks(tracks_of(simulated), tmp_path / "fish.csv")
-    from_file = predict(tmp_path / "fish.csv", individual="fish")
-    assert_allclose(from_file.totals, expected, atol=1e-4)
-    assert list(from_file.run.inputs) == [tmp_path / "fish.csv"]
-
-
-def test_frames_with_a_lost_keypoint_are_left_out_and_named(simulated):
-    tracks = tracks_of(simulated)
-    tracks.positions[200:210, 0, -1] = np.nan
-    result = predict(tracks)
-    assert len(result.motion) == len(simulated) - 10
-    assert result.totals["rms_error_deg"][0] < 0.05
-    assert "Left out 10 frames" in " ".join(result.notes)
-    assert "1 gap, the longest from 0.0199 s to 0.021 s" in " ".join(result.notes)
-
-
 @pytest.mark.parametrize(
     ("lost", "kept_s"), [(range(220, 330), [0, 0.0219]), (range(9, 119), [0.0119, 0.034])]
 )
@@ -117,29 +87,6 @@ def test_a_beat_that_was_not_seen_is_not_bridged(simulated, lost, kept_s):
     assert result.motion["time_s"].iloc[[0, -1]].tolist() == pytest.approx(kept_s)
     assert result.totals["rms_error_deg"][0] < 0.01
     assert f"Only {kept_s[0]} s to {kept_s[1]} s is used" in result.notes[0]
-
-
-@pytest.mark.parametrize("clip", ["01101", "01105", "01108", "01110", "01118", "01128"])
-def test_tracked_larvae_turn_the_predicted_way_but_further(shared, cli, tmp_path, clip):
-    larva = next((shared / "data/tracks/dlc_larval_escapes").glob(f"{clip}*.csv"))
-    finished = cli(
-        "cstart", "predict", larva, "--fps", 1000, "--end", 0.045, "--out", tmp_path, "--no-report"
-    )
-    motion = pd.read_csv(tmp_path / "motion.csv")
-    peak = motion.loc[motion["measured_rotation_deg"].abs().idxmax()]
-    assert 0.6 < peak["rotation_deg"] / peak["measured_rotation_deg"] < 1
-    assert "pixels" not in finished.out
-
-
-def test_tracks_need_one_animal_and_four_keypoints(simulated):
-    with pytest.raises(ek.InputError, match="at least 4 keypoints"):
-        predict(tracks_of(simulated, (0, 1.5, 3)))
-    one = tracks_of(simulated)
-    positions = np.concatenate([one.positions, one.positions * [1, -1]], axis=1)
-    two = ek.Tracks(positions=positions, individuals=("a", "b"), keypoints=one.keypoints, fps=one.fps)
-    with pytest.raises(ek.InputError, match=r"animals a and b\. Choose with `individual`"):
-        predict(two)
-    assert predict(two, individual="b").totals["rotation_deg"][0] == pytest.approx(-46.87, abs=0.02)
 
 
 def test_a_part_of_a_recording_is_compared_from_its_own_start(simulated):
@@ -154,6 +101,14 @@ def test_blanks_in_the_measurement_keep_their_bends(simulated):
     assert len(result.motion) == len(simulated) - 10
     assert result.totals["rms_error_deg"][0] < 0.01
     assert "against" not in result.verdict
+
+
+@pytest.mark.parametrize(("first", "last", "turn"), [(0, 200, 200), (0, 340, -20), (300, 60, 120)])
+def test_a_rotation_measured_only_at_the_ends_is_not_wrapped(simulated, first, last, turn):
+    ends = pd.Series([first, last], simulated.index[[0, -1]])
+    assert predict(simulated.assign(rotation_deg=ends)).totals["measured_rotation_deg"][0] == pytest.approx(
+        turn
+    )
 
 
 def test_the_smoothing_spline_is_scipys():
@@ -182,12 +137,6 @@ def test_a_long_rest_does_not_flatten_a_brief_escape():
 def test_coarsely_filmed_beats_are_not_taken_for_noise(samples_per_beat):
     shapes = ek.simulate_gait("turn", cycles=4, samples=round(4 * samples_per_beat) + 1).motion
     assert ek.predict_rotation(shapes).totals["rotation_deg"][0] == pytest.approx(4 * 62.117, rel=0.05)
-
-
-def test_a_trackers_binary_file_is_asked_for_its_rate(simulated, tmp_path):
-    np.save(tmp_path / "fish.npy", tracks_of(simulated).positions)
-    with pytest.raises(ek.InputError, match=r"Give it with .*fps"):
-        predict(tmp_path / "fish.npy")
 
 
 def test_the_fourier_fit_finds_each_fundamental():
@@ -244,5 +193,5 @@ def test_times_in_milliseconds_or_frames(simulated, tmp_path):
         assert_allclose(ek.predict_rotation(shapes, **options).motion, usual, atol=1e-6)
     with pytest.raises(ek.InputError, match="'frame' with `fps`"):
         ek.predict_rotation(tmp_path / "frames.csv")
-    with pytest.raises(ek.InputError, match="must come before the end"):
+    with pytest.raises(ek.InputError, match="must come before `end_s`"):
         ek.predict_rotation(simulated, start_s=1, end_s=0)

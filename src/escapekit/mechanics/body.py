@@ -1,8 +1,8 @@
 """The model's body: three equal ellipsoids hinged tip to tip, and the inertia of each.
 
 A link has the semi-axes a along the body, b across it and c in depth. When it accelerates, so does the fluid
-around it. Per unit mass of displaced fluid, that added mass is (Lamb, Hydrodynamics, §§114–115; Jiao et al.
-2023, SI section 8)
+around it. Per unit mass of displaced fluid, that added mass is given by Lamb's coefficients (Jiao et al.
+2023, SI section 8):
 
     along      p / (2 − p),   p = ⅔ abc R_D(b², c², a²)
     across     q / (2 − q),   q = ⅔ abc R_D(a², c², b²)

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from escapekit.core.errors import InputError
 from escapekit.core.options import Option, Options, Workbooks
 from escapekit.tracks.options import TrackOptions
 
@@ -137,9 +138,31 @@ class PredictOptions(BodyOptions, TrackOptions):
         ),
     ] = "spline"
     start_s: Annotated[
-        float | None, Option("Use the recording from this time, in seconds.", flag="--start")
+        float | None,
+        Option(
+            "Use the recording from this time, in seconds. Without this or `end_s`, a table is used whole, "
+            "and tracks are cut to their first C-start.",
+            flag="--start",
+        ),
     ] = None
     end_s: Annotated[float | None, Option("Use the recording up to this time, in seconds.", flag="--end")] = (
         None
     )
+    stimulus_s: Annotated[
+        float | None,
+        Option("In tracks, use the first C-start after this time, in seconds.", flag="--stimulus", least=0),
+    ] = None
     individual: Annotated[str | None, Option("Which animal of the tracks, if there are several.")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.stimulus_s is not None and (self.start_s is not None or self.end_s is not None):
+            raise InputError("Give `stimulus_s` to find a C-start, or `start_s` and `end_s`, not both.")
+        if self.start_s is not None and self.end_s is not None and self.start_s >= self.end_s:
+            raise InputError(f"`start_s`, {self.start_s:g} s, must come before `end_s`, {self.end_s:g} s.")
+
+    @property
+    def names_tracks(self) -> bool:
+        """Whether an option was given that usually goes with a tracker's file."""
+        given = self.keywords(TrackOptions) | {"sheet": None, "individual": self.individual}
+        return any(value is not None for value in given.values())

@@ -4,9 +4,9 @@ The default is the cubic smoothing spline g, which minimises
 
     Σ (yᵢ − g(tᵢ))² + λ ∫ g″(t)² dt
 
-(Reinsch 1967; the notation is that of Green and Silverman 1994, chapter 2). SciPy's spline chooses λ by
-cross-validation on all samples; here it is chosen by likelihood, on the escape alone. The alternative is the
-third-order Fourier series of Jiao et al. (2023).
+and is found by Reinsch's algorithm. SciPy's spline chooses λ by cross-validation on all samples; here it is
+chosen by likelihood, on the escape alone. The alternative is the third-order Fourier series of Jiao et al.
+(2023).
 """
 
 from collections.abc import Callable

@@ -1,43 +1,85 @@
-"""A tracked midline as a recording of the model's two bends."""
+"""One animal's midline from a tracker's output, and the times of its escape."""
 
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from escapekit.core.errors import InputError, counted, listing
-from escapekit.mechanics.recording import Recording, from_midline
-from escapekit.tracks.api.reading import TrackSource, clean_tracks
+from escapekit.core.errors import InputError, listing
+from escapekit.escapes.api.escapes import find_escapes
+from escapekit.mechanics.c_start import OWN_STRETCH
+from escapekit.mechanics.links import TrackedLinks, from_midline
+from escapekit.mechanics.options import PredictOptions
+from escapekit.tracks.api.reading import clean_tracks
+from escapekit.tracks.options import CameraOptions, TrackOptions
+from escapekit.tracks.tracks import Tracks
 
 _FEWEST_POINTS = 4
 
 
-def read_midline(
-    source: TrackSource, individual: str | None, options: Mapping[str, Any]
-) -> tuple[Recording, str, list[Path], list[str]]:
-    """The recording, its name, its files, and notes."""
-    cleaned = clean_tracks(source, **options)
+def read_links(tracks: Tracks, options: PredictOptions) -> tuple[TrackedLinks, list[str]]:
+    """The links of the chosen animal through the whole clip, and notes."""
+    cleaned = clean_tracks(tracks, **_cleaning(options))
     tracks = cleaned.tracks
-    line = cleaned.body.midline
     name = tracks.origin.name
+    line = list(cleaned.body.midline)
     if len(line) < _FEWEST_POINTS:
         raise InputError(
             f"Two bends need a midline of at least {_FEWEST_POINTS} keypoints. Name them from snout to tail "
             f"with `midline`. {name} has {listing(tracks.keypoints, most=20)}."
         )
-    if individual is None and len(tracks.individuals) > 1:
-        raise InputError(f"{name} has the animals {listing(tracks.individuals)}. Choose with `individual`.")
-    points = tracks.positions[:, 0 if individual is None else tracks.individual(individual), line]
-    # Trackers may put all the points of a lost animal in one place.
-    seen = np.ptp(points, axis=1).sum(axis=1) > 0
+    animal = _animal(tracks, options.individual)
+    points = tracks.positions[:, animal, line]
+    if tracks.height is not None:
+        points = np.dstack([points, tracks.height[:, animal, line]])
+    keypoints = [tracks.keypoints[point] for point in line]
+    observed = cleaned.observed[:, animal, line]
     notes = [
+        f"The midline is {', '.join(keypoints)}. It is taken as the whole body, and cut into thirds.",
         # Positions come out in body lengths, whatever the scale.
         *(note for note in tracks.origin.notes if not note.startswith("Scale")),
-        f"The midline is {', '.join(tracks.keypoints[point] for point in line)}, from snout to tail. "
-        "The links are its thirds, and the measured rotation is that of the middle one.",
     ]
-    if not seen.all():
-        notes.append(f"Left out {counted(int((~seen).sum()), 'frame')} in which part of the midline is lost.")
-    files = [Path(file) for file in tracks.origin.files]
-    return from_midline(tracks.time_s[seen], points[seen]), name, files, notes
+    return from_midline(name, keypoints, tracks.time_s, tracks.rate, points, observed), notes
+
+
+def read_escapes(tracks: Tracks, options: PredictOptions) -> pd.DataFrame:
+    """The chosen animal's rows of escapes.csv, of which the first has a measured stage 1."""
+    found = find_escapes(tracks, every=True, stimulus_s=options.stimulus_s, jobs=1, **_cleaning(options))
+    escapes = found.trials
+    statuses = found.clips
+    if len(tracks.individuals) > 1:
+        individual = tracks.individuals[_animal(tracks, options.individual)]
+        escapes = escapes[escapes["individual"] == individual] if len(escapes) else escapes
+        statuses = statuses[statuses["individual"] == individual]
+    name = tracks.origin.name
+    if escapes.empty:
+        why = "; ".join(filter(None, statuses[["status", "reason"]].to_numpy()[:1].flat))
+        raise InputError(
+            f"{name}: no escape was found ({why or 'the animal is taken for the threat'}). {OWN_STRETCH}"
+        )
+    # A column that is blank for every escape may be left out.
+    escapes = escapes.reindex(columns=["onset_s", "stage1_s", "stage2_s", "turn_stage1_deg", "flags"])
+    first = escapes.iloc[0]
+    if not first["stage1_s"] > 0:
+        raise InputError(
+            f"{name}: the stages of the escape at {first['onset_s']:.6g} s could not be measured "
+            f"({first['flags'] or 'no first bend was seen'}), so there is no C-start to predict from."
+        )
+    return escapes
+
+
+def _animal(tracks: Tracks, individual: str | None) -> int:
+    """The chosen animal's index."""
+    if individual is not None:
+        return tracks.individual(individual)
+    if len(tracks.individuals) > 1:
+        raise InputError(
+            f"{tracks.origin.name} has the animals {listing(tracks.individuals)}. Choose with `individual`."
+        )
+    return 0
+
+
+def _cleaning(options: PredictOptions) -> dict[str, Any]:
+    """The options of tracks that remain once they have been read."""
+    camera = options.keywords(CameraOptions)
+    return {name: value for name, value in options.keywords(TrackOptions).items() if name not in camera}

@@ -1,14 +1,16 @@
 """Tables of body bends: one C-start over time, or the largest bend and the turn of many."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from escapekit.core.angles import wrap
-from escapekit.core.arrays import Floats
+from escapekit.core.arrays import Bools, Floats
 from escapekit.core.errors import InputError, require_range
 from escapekit.mechanics.recording import Recording, from_sections
 from escapekit.tables.reader import TableSource, read_table
@@ -20,32 +22,50 @@ _UNITS = ("deg", "rad")
 # Of the usual step between times. A shorter step is a repeated time.
 _LEAST_STEP_SHARE = 1e-3
 _MOST_BYTES_TO_TRY = 5_000_000
+_TRACKERS_SUFFIXES = (".h5", ".hdf5", ".nc", ".npy", ".npz", ".slp")
 # A rotation that starts further from zero than its measurement error is an orientation.
 _MOST_STARTING_ROTATION = np.radians(5)
+# No C-start turns further, so a larger step is a compass heading that passed 0°.
+_MOST_TURN_ACROSS_BLANKS = np.radians(270)
 
 
-def holds_shapes(source: TableSource, sheet: str | None) -> bool:
-    """Whether it is a table of bends or sections. A large file is taken for a tracker's without a look."""
+def may_hold_shapes(source: object) -> TypeGuard[TableSource]:
+    """Whether it is a table at all, and not tracks in memory or in a tracker's binary format."""
+    if isinstance(source, str | os.PathLike):
+        return Path(source).is_file() and Path(source).suffix.lower() not in _TRACKERS_SUFFIXES
+    return isinstance(source, pd.DataFrame)
+
+
+def shapes_table(source: object, sheet: str | None, *, likely_tracks: bool) -> Table | None:
+    """The table, if it has bends or sections. None for anything else, which may be tracks."""
+    if not may_hold_shapes(source):
+        return None
+    # Reading a tracker's large file as a plain table would take longer than all the rest.
+    if (
+        likely_tracks
+        and not isinstance(source, pd.DataFrame)
+        and Path(source).stat().st_size > _MOST_BYTES_TO_TRY
+    ):
+        return None
     try:
-        if not isinstance(source, pd.DataFrame) and Path(source).stat().st_size > _MOST_BYTES_TO_TRY:
-            return False
-        table = _shapes_table(source, sheet)
-    except (InputError, OSError):
-        return False
-    return any(_has(table, name) for name in (*_BENDS, *_SECTIONS))
+        table = _read_for_shapes(source, sheet)
+    except InputError:
+        return None
+    return table if any(_has(table, name) for name in (*_BENDS, *_SECTIONS)) else None
 
 
-def read_shapes(
-    source: TableSource, fps: float | None, sheet: str | None
-) -> tuple[Recording, Table, list[str]]:
-    """The recording, the table that it came from, and notes. `fps` times a column of frames."""
-    table = _shapes_table(source, sheet)
+def refuse_as_neither(source: TableSource, sheet: str | None, as_tracks: InputError) -> NoReturn:
+    """Say why a table is neither bends nor tracks. If it is not even a table, that is the message."""
+    table = _read_for_shapes(source, sheet)
+    raise InputError(
+        f"{table.name} needs the columns time_s, head_bend_deg and tail_bend_deg, or time_s and section1_deg "
+        f"to section4_deg. It could not be read as tracks either: {as_tracks}"
+    ) from as_tracks
+
+
+def read_shapes(table: Table, fps: float | None) -> tuple[Recording, list[str]]:
+    """The recording in a `shapes_table`, and notes. `fps` times a column of frames."""
     in_sections = not any(_has(table, name) for name in _BENDS)
-    if in_sections and not any(_has(table, name) for name in _SECTIONS):
-        raise InputError(
-            f"{table.name} needs the columns time_s, head_bend_deg and tail_bend_deg, or time_s and "
-            "section1_deg to section4_deg. For a tracker's file, give `fps` or `midline`."
-        )
     angles = np.array([_angles(table, name) for name in (_SECTIONS if in_sections else _BENDS)])
     clock, per_second = _clock(table, fps)
     times = table.numbers(clock) / per_second
@@ -54,10 +74,14 @@ def read_shapes(
     times = times[complete]
     angles = angles[:, complete]
     _check_times(table, clock, times)
-    recording = from_sections(times, angles) if in_sections else Recording(times, wrap(angles))
+    recording = (
+        from_sections(table.name, times, angles)
+        if in_sections
+        else Recording(table.name, times, wrap(angles))
+    )
     if _has(table, "rotation"):
         recording = replace(recording, rotation=_measured_rotation(table, notes))
-    return recording, table, notes
+    return recording, notes
 
 
 def read_bends_and_turns(source: TableSource, sheet: str | None) -> tuple[pd.DataFrame, Table, list[str]]:
@@ -80,7 +104,7 @@ def read_bends_and_turns(source: TableSource, sheet: str | None) -> tuple[pd.Dat
     return sizes[complete].reset_index(drop=True), table, notes
 
 
-def _shapes_table(source: TableSource, sheet: str | None) -> Table:
+def _read_for_shapes(source: TableSource, sheet: str | None) -> Table:
     expected = ["time_s", "time_ms", "frame", *_spellings(*_BENDS, *_SECTIONS, "rotation")]
     return read_table(source, expected, sheet=sheet)
 
@@ -136,7 +160,7 @@ def _measured_rotation(table: Table, notes: list[str]) -> Floats | None:
     known = ~np.isnan(rotation)
     if not known.any():
         return None
-    rotation[known] = np.unwrap(wrap(rotation[known]))
+    rotation[known] = _unwrapped(rotation[known], np.diff(np.flatnonzero(known)) > 1, notes)
     if not known[0]:
         notes.append(
             f"The prediction starts in row {table.rows[known][0]}, with the first measured rotation."
@@ -147,3 +171,22 @@ def _measured_rotation(table: Table, notes: list[str]) -> Floats | None:
         )
         rotation -= rotation[0]
     return rotation
+
+
+def _unwrapped(written: Floats, across_blanks: Bools, notes: list[str]) -> Floats:
+    """Each step is taken the short way round, unless a rotation from zero grows a long way across blanks.
+
+    Someone who measured only the start and the end, and wrote 0° and 200°, means 200° and not −160°.
+    """
+    steps = np.diff(written)
+    long_way = across_blanks & (np.abs(steps) > np.pi) & (np.abs(steps) < _MOST_TURN_ACROSS_BLANKS)
+    long_way &= abs(written[0]) <= _MOST_STARTING_ROTATION
+    # From a sample near +180° to one near −180° is a wrap, not a swing back through zero.
+    long_way &= np.abs(written[1:]) > np.pi
+    if long_way.any():
+        step = steps[long_way][0]
+        notes.append(
+            f"Across blanks, the measured rotation changes by {np.degrees(step):.0f}°. That is taken as "
+            f"written, and not as {np.degrees(wrap(step)):.0f}°."
+        )
+    return np.cumsum(np.append(wrap(written[0]), np.where(long_way, steps, wrap(steps))))

@@ -26,8 +26,8 @@ def limit_verdict(limit: pd.DataFrame, max_bend_deg: float, max_turn_deg: int) -
     ends = dict(zip(turns["density_ratio"], turns["turn_deg"], strict=True))
     span = " to ".join(f"{turn:.1f}° ({density_name(ratio)})" for ratio, turn in ends.items())
     return (
-        f"With a bend of up to {max_bend_deg:g}°, one C-start turns this body by at most {span}. Compare "
-        "this with the limit that 'strategies compare' fits to your escapes, or fix that limit with "
+        f"With a bend of up to {max_bend_deg:g}°, one C-start turns this body by at most {span}: compare "
+        "that with the limit that 'strategies compare' fits by default, or impose one there with "
         f"`max_turn_deg={max_turn_deg}`."
     )
 

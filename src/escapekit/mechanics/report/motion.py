@@ -1,4 +1,4 @@
-"""The reports on a gait and on a recorded C-start."""
+"""The report on a gait, and the layout that it shares with that on a recorded C-start."""
 
 import math
 
@@ -25,18 +25,6 @@ def gait_verdict(totals: pd.DataFrame) -> str:
         f"The fish ({density_name(end['density_ratio'])}) ends {_turned(end['rotation_deg'])} "
         f"and {distance:.2f} body lengths from where it began."
     )
-
-
-def prediction_verdict(totals: pd.DataFrame, end_s: float) -> str:
-    has_errors = "rms_error_deg" in totals
-    predictions = [
-        f"{end['rotation_deg']:z.1f}° ({density_name(end['density_ratio'])}"
-        + (f", RMS error {end['rms_error_deg']:.1f}°)" if has_errors else ")")
-        for end in totals.to_dict("records")
-    ]
-    measured = totals["measured_rotation_deg"].iloc[0] if has_errors else math.nan
-    against = "" if math.isnan(measured) else f", against {measured:z.1f}° measured"
-    return f"By {end_s:.9g} s the bends predict a rotation of {' or '.join(predictions)}{against}."
 
 
 def swing_notes(motion: pd.DataFrame) -> list[str]:
@@ -75,20 +63,10 @@ def gait_page(
     shown: pd.DataFrame, samples: int, totals: pd.DataFrame, body: LinkedBody, description: str
 ) -> Page:
     methods = f"The joints followed {description}."
-    return _page("How does this gait move the body?", shown, samples, totals, body, "", methods)
+    return motion_page("How does this gait move the body?", shown, samples, totals, body, "", methods)
 
 
-def prediction_page(
-    shown: pd.DataFrame, samples: int, totals: pd.DataFrame, body: LinkedBody, smoother: str
-) -> Page:
-    methods = f"The bends of head and tail ({samples:,} samples) were each described by {smoother}."
-    if "rms_error_deg" in totals:
-        methods += " The error is the root mean square of predicted minus measured rotation over the samples."
-    title = "What rotation do the recorded bends predict?"
-    return _page(title, shown, samples, totals, body, " Grey is what was recorded.", methods)
-
-
-def _page(
+def motion_page(
     title: str,
     shown: pd.DataFrame,
     samples: int,
@@ -97,6 +75,7 @@ def _page(
     recorded: str,
     methods: str,
 ) -> Page:
+    """The page for any motion. `recorded` ends the first caption, and `methods` says what the bends were."""
     rotations = totals.set_index("density_ratio")["rotation_deg"]
     certainty = (
         f"A massless body ends {_turned(rotations.loc[MASSLESS])}, and a neutrally buoyant one "
