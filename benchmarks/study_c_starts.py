@@ -53,12 +53,16 @@ def with_keypoints(tracks, count):
 
 
 def shortfall(clips):
+    """Each clip's rotations, all mirrored to make the measured one positive, and their sums."""
     print("| Clip | Measured | Massless | Neutrally buoyant |\n| --- | --- | --- | --- |")
+    rows = []
     for name, tracks in clips.items():
         totals = ek.predict_rotation(tracks).totals
         measured = totals["measured_rotation_deg"][0]
-        cells = [f"{rotation:.0f}° ({rotation / measured:.0%})" for rotation in totals["rotation_deg"]]
-        print(f"| {name} | {measured:.0f}° | {' | '.join(cells)} |")
+        rows.append(np.sign(measured) * np.array([measured, *totals["rotation_deg"]]))
+        print(f"| {name} | {' | '.join(f'{rotation:z.0f}°' for rotation in rows[-1])} |")
+    sums = np.sum(rows, axis=0)
+    print(f"| Share of the measured sum | | {' | '.join(f'{total / sums[0]:.0%}' for total in sums[1:])} |")
 
 
 def degraded(label, clips, degrade, amount):

@@ -12,10 +12,12 @@ from escapekit.mechanics.report.prediction import PERCENT_OF_MEASURED
 
 FPS = 1000
 ONSET_S = 0.040
-# The simulated C-start is the circular turning gait, whose turn is known from an ODE solver.
+# The simulated C-start begins with the circular turning gait, whose turn is known from an ODE solver.
 CYCLE_S = 0.024
 TURN_DEG = 62.117
 UNEVEN = (0, 0.4, 1, 1.7, 2, 2.5, 3)
+# Whether the detector or the prediction notices first, the clip is refused.
+NOT_SEEN = "no escape was found|not seen|no C-start"
 
 
 def escape(time_s):
@@ -67,10 +69,12 @@ def tilted(tracks, degrees):
 
 
 def assert_is_the_c_start(result, side=1, degrees=2):
-    assert result.span_s == pytest.approx((ONSET_S, ONSET_S + CYCLE_S), abs=0.0011)
-    end = result.totals.iloc[0]
-    assert end["rotation_deg"] == pytest.approx(side * TURN_DEG, abs=degrees)
-    assert end["measured_rotation_deg"] == pytest.approx(side * TURN_DEG, abs=degrees)
+    """Stage 2 ends a quarter of a beat after the turning cycle."""
+    assert result.span_s == pytest.approx((ONSET_S, ONSET_S + 1.25 * CYCLE_S), abs=0.0011)
+    for column in "rotation_deg", "measured_rotation_deg":
+        after_the_cycle = np.interp(ONSET_S + CYCLE_S, result.motion["time_s"], result.motion[column])
+        assert after_the_cycle == pytest.approx(side * TURN_DEG, abs=degrees)
+    assert abs(result.totals["final_error_deg"][0]) < degrees
 
 
 def test_a_clip_is_cut_to_its_c_start(motion, tmp_path):
@@ -125,9 +129,9 @@ def test_an_escape_without_a_c_is_refused(motion):
         ek.predict_rotation(tracks_of(stiff))
 
 
-@pytest.mark.parametrize("frames", [slice(48, None), slice(0, 57)])
+@pytest.mark.parametrize("frames", [slice(48, None), slice(0, 57), slice(0, 68)])
 def test_a_part_of_a_c_start_is_refused(motion, frames):
-    with pytest.raises(ek.InputError, match=r"no escape was found|not seen|no C-start"):
+    with pytest.raises(ek.InputError, match=NOT_SEEN):
         ek.predict_rotation(tracks_of(motion.iloc[frames]))
 
 
@@ -138,9 +142,9 @@ def test_bridged_frames_are_not_samples(motion):
     assert_is_the_c_start(result)
 
 
-@pytest.mark.parametrize("lost", [slice(38, 47), slice(50, 55), slice(48, 60), slice(61, 68)])
+@pytest.mark.parametrize("lost", [slice(38, 47), slice(50, 55), slice(48, 60), slice(61, 68), slice(68, 80)])
 def test_a_c_start_that_blurs_is_refused(motion, lost):
-    with pytest.raises(ek.InputError, match=r"no escape was found|not seen|no C-start"):
+    with pytest.raises(ek.InputError, match=NOT_SEEN):
         ek.predict_rotation(without(tracks_of(motion), lost))
 
 
@@ -157,14 +161,14 @@ def test_a_chosen_stretch_names_its_gaps(motion):
 
 @pytest.mark.parametrize("step", [6, 8, 16, 22, 33])
 def test_too_slow_a_camera_is_refused(motion, step):
-    with pytest.raises(ek.InputError, match=r"Film faster|no C-start|no escape was found|not seen"):
+    with pytest.raises(ek.InputError, match=f"Film faster|{NOT_SEEN}"):
         ek.predict_rotation(tracks_of(motion.iloc[::step], fps=FPS / step))
 
 
 def test_a_coarse_c_start_carries_a_warning(motion):
     result = ek.predict_rotation(tracks_of(motion.iloc[1::3], fps=FPS / 3))
     assert "can change the prediction by 20°" in " ".join(result.notes)
-    assert result.totals["rotation_deg"][0] == pytest.approx(TURN_DEG, abs=5)
+    assert abs(result.totals["final_error_deg"][0]) < 5
 
 
 def test_aliased_beats_are_refused_in_a_chosen_stretch():
@@ -223,16 +227,20 @@ def test_a_trackers_binary_file_is_asked_for_its_rate(motion, tmp_path):
 def test_the_stated_shortfall_is_that_of_the_real_larvae(shared):
     larvae = sorted((shared / "data/tracks/dlc_larval_escapes").glob("*.csv"))
     totals = pd.concat(ek.predict_rotation(larva, fps=1000).totals for larva in larvae)
-    percent = (100 * totals["rotation_deg"] / totals["measured_rotation_deg"]).groupby(
-        totals["density_ratio"]
+    side = np.sign(totals["measured_rotation_deg"])
+    sums = (
+        totals[["rotation_deg", "measured_rotation_deg"]]
+        .mul(side, axis=0)
+        .groupby(totals["density_ratio"])
+        .sum()
     )
-    for ratio, stated in PERCENT_OF_MEASURED.items():
-        assert percent.agg(["min", "max"]).loc[ratio].tolist() == pytest.approx(stated, abs=1)
+    percent = 100 * sums["rotation_deg"] / sums["measured_rotation_deg"]
+    assert percent.to_dict() == pytest.approx(PERCENT_OF_MEASURED, abs=5)
 
 
 def test_a_real_c_start_is_not_mixed_with_the_swimming_after_it(shared, cli, tmp_path):
-    """This larva's head turns by +122° in stage 1, and the whole clip ends at −61°."""
-    larva = next((shared / "data/tracks/dlc_larval_escapes").glob("01108*.csv"))
+    """This larva's middle has turned by +122° after stage 2, and by −61° at the end of the clip."""
+    larva = next((shared / "data/tracks/dlc_larval_escapes").glob("01101*.csv"))
     finished = cli("cstart", "predict", larva, "--fps", 1000, "--out", tmp_path, "--no-report")
     assert ek.load_result(tmp_path).totals["measured_rotation_deg"][0] == pytest.approx(122, abs=15)
     assert "% of the measured rotation" in finished.out

@@ -10,7 +10,7 @@ from escapekit.core.errors import InputError
 from escapekit.core.options import public
 from escapekit.mechanics.api.motion import MotionResult
 from escapekit.mechanics.body import LinkedBody
-from escapekit.mechanics.c_start import StageTimes, first_cycle
+from escapekit.mechanics.c_start import StageTimes, c_start
 from escapekit.mechanics.motion import motion_tables
 from escapekit.mechanics.options import MOST_SAMPLES, PredictOptions
 from escapekit.mechanics.read.tables import may_hold_shapes, read_shapes, refuse_as_neither, shapes_table
@@ -59,7 +59,7 @@ def predict_rotation(options: PredictOptions) -> PredictionResult:
     """Predict a C-start's rotation from its bends alone (Jiao et al. 2023, Figs. 5C–D).
 
     A table of bends is used whole. In tracks the first escape is found, as by `find_escapes`, and is used
-    from its onset until the C has opened again. `start_s` and `end_s` choose another stretch of either.
+    from its onset to the end of stage 2. `start_s` and `end_s` choose another stretch of either.
 
     Returns:
         The predicted and the measured rotation of the middle of the body: over time in `motion`, and at the
@@ -121,8 +121,8 @@ def _from_tracks(options: PredictOptions) -> _Stretch:
         escapes = read_escapes(tracks, options)
         stages = StageTimes(*escapes[["onset_s", "stage1_s", "stage2_s"]].iloc[0])
         # First, because a steep body looks short and straight from above.
-        links.between(stages.onset_s, stages.stage1_end_s).require_level()
-        recording = first_cycle(links.recording, stages)
+        links.between(stages.onset_s, stages.end_s).require_level()
+        recording = c_start(links.recording, stages, links.fps)
         recording.require_samples(SMOOTHERS[options.smoothing].fewest_samples, MOST_SAMPLES)
         notes = text.escape_notes(escapes)
     else:

@@ -43,7 +43,7 @@ def read_links(tracks: Tracks, options: PredictOptions) -> tuple[TrackedLinks, l
 
 
 def read_escapes(tracks: Tracks, options: PredictOptions) -> pd.DataFrame:
-    """The chosen animal's rows of escapes.csv, of which the first has a measured stage 1."""
+    """The chosen animal's rows of escapes.csv, of which the first has both stages measured."""
     found = find_escapes(tracks, every=True, stimulus_s=options.stimulus_s, jobs=1, **_cleaning(options))
     escapes = found.trials
     statuses = found.clips
@@ -58,12 +58,13 @@ def read_escapes(tracks: Tracks, options: PredictOptions) -> pd.DataFrame:
             f"{name}: no escape was found ({why or 'the animal is taken for the threat'}). {OWN_STRETCH}"
         )
     # A column that is blank for every escape may be left out.
-    escapes = escapes.reindex(columns=["onset_s", "stage1_s", "stage2_s", "turn_stage1_deg", "flags"])
+    escapes = escapes.reindex(columns=["onset_s", "stage1_s", "stage2_s", "turn_stage2_deg", "flags"])
     first = escapes.iloc[0]
-    if not first["stage1_s"] > 0:
+    if not (first["stage1_s"] > 0 and first["stage2_s"] > 0):
         raise InputError(
             f"{name}: the stages of the escape at {first['onset_s']:.6g} s could not be measured "
-            f"({first['flags'] or 'no first bend was seen'}), so there is no C-start to predict from."
+            f"({first['flags'] or 'the body was not seen to bend and swing back'}), so there is no C-start. "
+            + OWN_STRETCH
         )
     return escapes
 

@@ -17,20 +17,20 @@ from escapekit.reporting.page import Page
 Source = Literal["table", "tracks", "c-start"]
 """A table of bends, a stretch of tracks that the user chose, or the C-start that was found in tracks."""
 
-PERCENT_OF_MEASURED = {MASSLESS: (63, 96), BUOYANT: (40, 60)}
-"""The least and greatest predicted rotation, as a percentage of the measured one, in six real C-starts.
+PERCENT_OF_MEASURED = {MASSLESS: 55, BUOYANT: 30}
+"""The predicted rotations of six real C-starts, summed, as a percentage of the measured ones.
 
-`benchmarks/study_c_starts.py` measures them, and a test holds them to the data.
+They are rounded to 5. `benchmarks/study_c_starts.py` measures them, and a test holds them to the data.
 """
 
 _SHORTFALL = (
-    "The model can turn much less than real larvae. In six tracked zebrafish C-starts (Widrick et al.), the "
-    "default body gave {}% to {}% of the measured rotation when massless, and {}% to {}% when neutrally "
-    "buoyant."
-).format(*PERCENT_OF_MEASURED[MASSLESS], *PERCENT_OF_MEASURED[BUOYANT])
+    "The model can turn much less than real larvae. Over six tracked zebrafish C-starts (Widrick et al.), "
+    f"the default body gave about {PERCENT_OF_MEASURED[MASSLESS]}% of the measured rotation when massless, "
+    f"and {PERCENT_OF_MEASURED[BUOYANT]}% when neutrally buoyant."
+)
 
 # In a C-start.
-_ENOUGH_SAMPLES = 10
+_ENOUGH_SAMPLES = 12
 _COARSE_STEP_DEG = 70
 # A step of this share of a joint's whole range is a beat of under five samples, if the range is not noise.
 _COARSE_STEP_SHARE = 0.6
@@ -66,10 +66,10 @@ def escape_notes(escapes: pd.DataFrame) -> list[str]:
         )
     if first["flags"]:
         notes.append(f"'tracks escapes' flags this escape: {first['flags']}.")
-    turn = first["turn_stage1_deg"]
-    head = "" if math.isnan(turn) else f" The head turned {turn:z.0f}° in stage 1."
+    turn = first["turn_stage2_deg"]
+    head = "" if math.isnan(turn) else f" The head turned {turn:z.0f}° in that time."
     notes.append(
-        f"The rotation is that of the body's middle third, from the onset until the C has opened again.{head}"
+        f"The rotation is that of the body's middle third, from the onset to the end of stage 2.{head}"
     )
     return notes
 
@@ -152,7 +152,7 @@ def page(
     if source != "table":
         methods.append("The links were the chords of the thirds of the tracked midline.")
     if source == "c-start":
-        methods.append("The C-start ran from the escape's onset until the sum of the bends returned to zero.")
+        methods.append("The C-start ran from the escape's onset to the end of stage 2.")
     methods.append(f"The bends of head and tail ({samples:,} samples) were each described by {smoother}.")
     if "rms_error_deg" in totals:
         methods.append("The error is the root mean square of predicted minus measured rotation.")
