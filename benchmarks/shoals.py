@@ -6,10 +6,10 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 import escapekit as ek
-from escapekit.decisions.chances import Spells, chances_of
-from escapekit.decisions.exposure import expose
-from escapekit.decisions.features import features
-from escapekit.decisions.models import MODELS, response_logits
+from escapekit.decisions.exposure import joined
+from escapekit.decisions.models import MODELS
+from escapekit.decisions.study import Study
+from escapekit.decisions.watching import Happenings, expose
 from escapekit.vision.scene import Scene
 
 LENGTH = 0.2
@@ -39,19 +39,35 @@ def shoal(rng, animals=20, frames=180, density=2.0, flights=None, fps=60.0):
 
 def exposure_of(tracks, sensing=None):
     scene = Scene(ek.clean_tracks(tracks), sensing or ek.Sensing(), causal=True)
-    return expose(scene, 0, len(scene))
+    calm = Happenings(
+        fleeing=np.zeros(scene.present.shape, bool), needed_until=np.full(len(tracks.individuals), len(scene))
+    )
+    return joined(expose(scene, 0, len(scene), calm))
 
 
 def logits_of(model, intercept, values, exposure):
     """For every row of the exposure, and −∞ where the animal is lost."""
-    values, logits = np.array(values, dtype=float), np.full(len(exposure.age), -np.inf)
-    if model == "rr":
-        everything = Spells(*(np.array([value]) for value in (0, len(logits), 1, 0, 0)))
-        chances = chances_of(exposure, everything, averaged=False)[0]
-        logits[chances.frames] = intercept + features(MODELS[model], values, chances)
-    else:
-        response_logits(MODELS[model].number, intercept, values, *exposure.sight.arrays, logits, logits)
-    return np.where(exposure.age > 0, logits, -np.inf)
+    rows = np.flatnonzero(exposure.tracked)
+    logits = np.full(len(exposure), -np.inf)
+    logits[rows] = MODELS[model].logits(
+        np.full(len(rows), intercept), np.array(values, float), exposure, rows
+    )
+    return logits
+
+
+def study_of(exposure, onsets, frames, animals):
+    """The study of an exposure in which each animal has so many frames, and each event so many animals."""
+    animal = np.arange(len(onsets))
+    periods = {
+        "event": animal // animals,
+        "individual": animal,
+        "family": "all",
+        "origin": animal * frames,
+        "first": 0,
+        "last": np.nan_to_num(onsets, nan=frames - 1).astype(int),
+        "responded": onsets >= 0,
+    }
+    return Study(name="simulated", exposure=exposure, periods=pd.DataFrame(periods), available=())
 
 
 def intercept_for(share, model, values, exposure, frames):

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
+from escapekit.decisions.chances import Exposure, Spells, chances_of
 from scipy.special import expit
 
 import escapekit as ek
 from benchmarks.measuring import baseline, seconds, show, show_job, show_ratio
 from benchmarks.shoals import experiment, shoal, write_experiment
-from escapekit.decisions.chances import Exposure, Spells, chances_of
 from escapekit.decisions.models import MODELS
 from escapekit.decisions.search import best_fit
 from escapekit.vision.sight import Sight

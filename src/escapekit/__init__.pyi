@@ -9,11 +9,11 @@ from .cascades.api.run import run_cascades as run_cascades
 from .cascades.rules import contagion_rule as contagion_rule
 from .core.errors import InputError as InputError
 from .decisions.api.compare import compare_decisions as compare_decisions
+from .decisions.api.fit import DecisionFit as DecisionFit
+from .decisions.api.fit import read_fit as read_fit
 from .decisions.api.result import DecisionResult as DecisionResult
-from .decisions.own_rule import DecisionRule as DecisionRule
-from .decisions.own_rule import decision_rule as decision_rule
-from .decisions.read.fit import read_fit as read_fit
-from .decisions.saved_fit import DecisionFit as DecisionFit
+from .decisions.rules.own import DecisionRule as DecisionRule
+from .decisions.rules.own import decision_rule as decision_rule
 from .escapes.api.escapes import Escapes as Escapes
 from .escapes.api.escapes import find_escapes as find_escapes
 from .escapes.api.simulate import simulate_clips as simulate_clips

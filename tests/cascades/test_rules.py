@@ -23,6 +23,9 @@ def largest(loom_deg_s, loom_gain):
 """
 
 
+NEUTRAL = {"saturating": {"gamma_deg_s": 1.0}, "distance-rank": {"contagion_intercept": -50.0}}
+
+
 def fit_of(model, intercept, parameters, **changes):
     settings = {"likelihood": "hazard", "interval_s": 0.03, "sensing": SIMULATOR_SENSING, **changes}
     return ek.DecisionFit(
@@ -47,7 +50,7 @@ def test_a_saved_fit_with_the_default_values_is_the_rescaling_rule(cli, tmp_path
 
 @pytest.mark.parametrize("model", [name for name in MODELS if name != "rr"])
 def test_every_model_runs_and_with_no_gains_flees_at_its_intercept(model):
-    fit = fit_of(model, -4.0, dict.fromkeys(MODELS[model].parameters, 0.0))
+    fit = fit_of(model, -4.0, dict.fromkeys(MODELS[model].parameter_names, 0.0) | NEUTRAL.get(model, {}))
     alarms = ek.run_false_alarms(fit, agents=2, rate_per_s=0, duration_s=0.6, runs=3000).alarms
     assert alarms["response_probability"].item() == pytest.approx(1 - expit(4) ** 20, abs=0.025)
 

@@ -9,14 +9,20 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
 import escapekit as ek
-from benchmarks.shoals import experiment, exposure_of, first_responses, intercept_for, logits_of, shoal
-from escapekit.decisions.bernoulli import losses
-from escapekit.decisions.chances import Spells, chances_of
+from benchmarks.shoals import (
+    experiment,
+    exposure_of,
+    first_responses,
+    intercept_for,
+    logits_of,
+    shoal,
+    study_of,
+)
 from escapekit.decisions.descent import descend
 from escapekit.decisions.exposure import joined
-from escapekit.decisions.features import combined_logits, remembered
+from escapekit.decisions.likelihood import independent_terms
 from escapekit.decisions.models import MODELS
-from escapekit.decisions.refits import Refitter, resample
+from escapekit.decisions.refits import OneStepRefitter, Refitter, resample
 from escapekit.decisions.scores import scores_of
 from escapekit.decisions.search import best_fit
 from escapekit.inference.resampling import bootstrap_counts
@@ -47,10 +53,12 @@ def exposure():
 def simulated(exposure, model, values, seed=0, averaged=False, share=0.6):
     intercept = intercept_for(share, model, values, exposure, FRAMES)
     logits = logits_of(model, intercept, values, exposure).reshape(-1, FRAMES)
-    onsets, animal = first_responses(np.random.default_rng(seed), logits), np.arange(len(logits))
-    stop = animal * FRAMES + np.nan_to_num(onsets, nan=FRAMES - 1).astype(int) + 1
-    spells = Spells(animal * FRAMES, stop, (onsets >= 0).astype(int), 0 * animal, animal // ANIMALS)
-    return chances_of(exposure, spells, averaged)[0], intercept
+    study = study_of(exposure, first_responses(np.random.default_rng(seed), logits), FRAMES, ANIMALS)
+    return study.trials("window-mean" if averaged else "hazard")[0], intercept
+
+
+def losses(logits, responded):
+    return independent_terms(logits, responded)[0]
 
 
 def test_losses_match_numpy_from_tiny_to_huge_logits():
@@ -64,12 +72,12 @@ def test_losses_match_numpy_from_tiny_to_huge_logits():
 
 @pytest.mark.parametrize("model", PLANTED)
 def test_each_model_is_selected_and_recovered(exposure, model):
-    chances, intercept = simulated(exposure, model, PLANTED[model])
-    optima = {name: best_fit(rule, chances) for name, rule in MODELS.items()}
+    trials, intercept = simulated(exposure, model, PLANTED[model])
+    optima = {name: best_fit(rule, trials) for name, rule in MODELS.items()}
     best = min(optima, key=lambda name: optima[name].nll + len(optima[name].values))
     assert best in {model, *NESTED_IN.get(model, ())}
     truth = losses(
-        logits_of(model, intercept, PLANTED[model], exposure)[chances.frames], chances.responded
+        logits_of(model, intercept, PLANTED[model], exposure)[trials.frames], trials.responded
     ).sum()
     # The truth lies within the 99.9% likelihood region, and is never better than the optimum.
     assert 0 <= truth - optima[model].nll < 10.3
@@ -79,13 +87,13 @@ def test_each_model_is_selected_and_recovered(exposure, model):
 @pytest.mark.parametrize(("truth", "seed"), [("intercept-only", 1), ("p5", 2), ("p1", 3)])
 @pytest.mark.parametrize("model", ["p6", "p7", "rr"])
 def test_no_node_of_a_finer_grid_beats_the_search(exposure, model, truth, seed):
-    chances = simulated(exposure, truth, PLANTED.get(truth, []), seed)[0]
-    chances = chances.thinned(np.ones(len(chances)), 2000)
-    optimum = best_fit(MODELS[model], chances)
-    form, blind = optimum.form, np.append(chances.null_intercepts, 0)
+    trials = simulated(exposure, truth, PLANTED.get(truth, []), seed)[0]
+    trials = trials.thinned(np.ones(len(trials)), 2000)
+    optimum = best_fit(MODELS[model], trials)
+    form, null = optimum.form, np.append(trials.null_point, 0)
     axes = [np.linspace(axis[0], axis[-1], 8 if model == "rr" else 80) for axis in form.grid]
     nodes = (
-        descend(form.gains_only(np.append(blind, shape))[0], blind, 1e-6).nll for shape in product(*axes)
+        descend(form.with_shape_held(np.append(null, shape)), null, 1e-6).nll for shape in product(*axes)
     )
     assert optimum.nll < min(nodes) + 0.01
 
@@ -93,39 +101,46 @@ def test_no_node_of_a_finer_grid_beats_the_search(exposure, model, truth, seed):
 @pytest.mark.parametrize("model", ["p2", "a2"])
 @pytest.mark.parametrize("averaged", [False, True])
 def test_no_random_start_beats_the_search_of_the_combined_models(exposure, model, averaged):
-    chances = simulated(exposure, "p4", PLANTED["p4"], averaged=averaged)[0]
-    chances, rng = chances.thinned(np.ones(len(chances)), 500), np.random.default_rng(0)
+    trials = simulated(exposure, "p4", PLANTED["p4"], averaged=averaged)[0]
+    trials, rng = trials.thinned(np.ones(len(trials)), 500), np.random.default_rng(0)
 
     def nll(point):
-        logits = combined_logits(MODELS[model], point[:1], point[1:] / 20, chances)[0]
-        return np.logaddexp(0, logits * (1 - 2 * chances.responded)) @ chances.weight
+        logits = MODELS[model].logits(np.full(len(trials), point[0]), point[1:] / 20, *trials.one_row_each)
+        return np.logaddexp(0, logits * (1 - 2 * trials.responded)) @ trials.weight
 
     lowest = min(minimize(nll, rng.normal([-4, 0, 0, 0]), method="L-BFGS-B").fun for _ in range(6))
-    assert best_fit(MODELS[model], chances).nll < lowest + 0.01
+    assert best_fit(MODELS[model], trials).nll < lowest + 0.01
 
 
 def test_memory_is_the_weighted_mean_of_the_known_past(exposure):
-    chances = simulated(exposure, "p3", PLANTED["p3"])[0]
-    for trials in (chances, chances.thinned(np.ones(len(chances)), 300)):
-        found = remembered(trials, 0.2)
+    trials = simulated(exposure, "p3", PLANTED["p3"])[0]
+    every = trials
+    for trials in (every, every.thinned(np.ones(len(every)), 300)):
+        found = MODELS["rr"].remembered(exposure, trials.frames, 0.2)
         for place in range(0, len(trials), len(trials) // 150):
             row = trials.frames[place]
             lags = np.arange(min(36, exposure.age[row]))
-            expected = np.average(exposure.motion[:, row - lags], axis=1, weights=np.exp(-lags / 60 / 0.2))
+            expected = np.average(
+                exposure.views[2:4, row - lags].astype(float), axis=1, weights=np.exp(-lags / 60 / 0.2)
+            )
             assert found[:, place] == pytest.approx(expected, rel=1e-9, abs=1e-9)
 
 
 @pytest.mark.parametrize("model", ["p1", "p7", "rr"])
 def test_resampling_a_sample_of_the_trials_follows_resampling_them_all(exposure, model):
-    chances = simulated(exposure, model, PLANTED[model])[0]
-    optimum = best_fit(MODELS[model], chances)
+    trials = simulated(exposure, model, PLANTED[model])[0]
+    optimum = best_fit(MODELS[model], trials)
     whole = Refitter(optimum.form, optimum.points, EVENTS)
     counts = bootstrap_counts(np.arange(EVENTS), 25, np.random.default_rng(0))
     quick = resample(optimum, whole, counts)
     exact = [whole.refit(row.astype(float), 1e-6) for row in counts]
-    values = np.array([optimum.form.values(fit.point) for fit in exact]).T
+    values = np.array([optimum.form.values(point) for point, _ in exact]).T
     assert (np.sqrt(((quick.values - values) ** 2).mean(axis=1)) < 0.3 * values.std(axis=1)).all()
-    assert quick.nlls == pytest.approx([fit.nll for fit in exact], abs=1)
+    assert quick.nlls == pytest.approx([nll for _, nll in exact], abs=1)
+    # One step of scoring is a little rougher at this size, which is the least at which it is used.
+    one_step = resample(optimum, OneStepRefitter(optimum.form, optimum.points[0], EVENTS), counts)
+    assert (np.sqrt(((one_step.values - values) ** 2).mean(axis=1)) < 0.5 * values.std(axis=1)).all()
+    assert one_step.nlls == pytest.approx([nll for _, nll in exact], abs=1.5)
 
 
 def stimulus_table(rows=3000, seed=0):
@@ -140,7 +155,7 @@ def stimulus_table(rows=3000, seed=0):
 
 def test_linear_models_match_statsmodels_and_scikit_learn():
     table = stimulus_table()
-    result = ek.compare_decisions(table)
+    result = ek.compare_decisions(table, models=["p1", "p2", "p3", "p4", "p5", "p8", "a1", "a2"])
     size, loom = table["size_deg"], table["loom_deg_s"]
     everything = table[["size_deg", "loom_deg_s", "translation_deg_s"]]
     designs = {
@@ -188,6 +203,7 @@ def test_accuracy_is_taken_where_the_classes_are_most_equal():
 
 def test_the_real_startles_of_sosna_et_al(shared):
     columns = {"size": "Ang_area", "loom": "Loom", "responded": "Response", "event": "Event_raw"}
+    columns |= {"distance": "Dist_metric", "rank": "Rank_area"}
     result = ek.compare_decisions(
         shared / "data/startles/sosna2019_first_responders.csv", columns=columns, resamples=0
     )
@@ -201,7 +217,12 @@ def test_the_real_startles_of_sosna_et_al(shared):
         assert nlls[name] == pytest.approx(nll, abs=5e-4)
         assert [result.fits[name].intercept(), *result.fits[name].values] == pytest.approx(values, abs=1e-5)
     assert (nlls["p6"], result.fits["p6"].parameters["damping_per_deg"]) == pytest.approx((nlls["p3"], 0))
-    assert result.best == "p8"
+    assert (result.best, result.social) == ("distance-rank", None)
+    fit = result.fit()
+    assert [fit.intercept(), *fit.values] == pytest.approx([-0.143799, -2.919403, -0.090306], abs=1e-5)
+    aics = result.models.set_index("model")["aic"]
+    assert aics[["distance-rank", "p4"]].tolist() == pytest.approx([1572.8, 1780.8], abs=0.05)
+    assert any("No model reads the columns Trial" in note for note in result.notes)
 
 
 def test_own_rules_join_the_comparison():

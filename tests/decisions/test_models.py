@@ -6,7 +6,9 @@ import pytest
 from scipy.special import expit
 
 import escapekit as ek
-from escapekit.decisions.models import MODELS, combine, memory_weights, response_logits
+from escapekit.decisions.exposure import Exposure
+from escapekit.decisions.models import MODELS
+from escapekit.decisions.rules.rescaling import memory_weights
 
 SIZE, LOOM, TRANSLATION = np.array([[12.0, 5, 30], [3, 40, 0], [-20, 7, 55]])
 V = np.column_stack([SIZE, LOOM, abs(TRANSLATION)])
@@ -23,15 +25,36 @@ BY_HAND = {
     "p8": ([0.3], expit(D + 0.3 * 5)),
     "a1": (BETA, expit(D + V.mean(0) @ BETA)),
     "a2": (BETA, EACH.mean()),
-    "rr": ([2, 0.5, 4, 0.1], expit(D + 2 * (43 + 0.5 * 82) / (4 + 60))),
+    # The frame before had no motion, and has e⁻¹ of the present one's weight.
+    "rr": ([2, 0.5, 4, 0.1], expit(D + 2 * 84 / (4 + 84 / (1 + np.exp(-1))))),
+    "saturating": ([2, 0.5, 4], expit(D + 2 * 84 / (4 + 84))),
+    "distance-rank": ([-1, -2, -0.3], 1 - expit(-D) * (1 - expit(-1 + 2 - 0.6)) * (1 - expit(-1 - 0.9))),
+    "simple": ([0.1], 1 - expit(-D) * 0.9**2),
+    "fractional": ([0.1], 1 - expit(-D) * (1 - (1 - 0.9**2) / 3)),
     "intercept-only": ([], expit(D)),
 }
 
 
+ROW = np.array([1])
+
+
+def seen(loom=LOOM, stop=3):
+    """A frame with nobody visible, then one with up to three neighbours, of which two flee."""
+    inputs = {
+        "size_deg": SIZE,
+        "loom_deg_s": loom,
+        "translation_deg_s": abs(TRANSLATION),
+        "distance_m": np.array([0.1, 1, 0.5]),
+        "fleeing": np.array([True, True, False]),
+    }
+    offsets = np.array([0, 0, stop])
+    return Exposure(
+        offsets=offsets, neighbours=np.arange(3), inputs=inputs, interval_s=0.1, age=np.int32([1, 2])
+    )
+
+
 def probability(name, values, loom=LOOM, stop=3):
-    values, offsets, out = np.array(values, dtype=float), np.array([0, stop]), np.empty(1)
-    response_logits(MODELS[name].number, D, values, offsets, SIZE, loom, TRANSLATION, np.array([60.0]), out)
-    return expit(out[0])
+    return expit(MODELS[name].logits(np.array([D]), np.array(values, float), seen(loom, stop), ROW)[0])
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -55,22 +78,21 @@ def test_when_nothing_looms_the_fastest_to_translate_dominates():
     assert probability("p8", [0.3], LOOM * 0) == pytest.approx(expit(D))
 
 
-@pytest.mark.parametrize("name", ["p2", "a2"])
-def test_derivatives_of_the_combined_models(name):
+@pytest.mark.parametrize("name", ["p2", "a2", "distance-rank", "simple", "fractional"])
+def test_derivatives_that_are_written_out(name):
     def at(point):
-        out, offsets = np.empty((5, 1)), np.array([0, 3])
-        combine(MODELS[name].number, point[0], point[1:], offsets, SIZE, LOOM, TRANSLATION, offsets[:1], out)
-        return out[:, 0]
+        logits = MODELS[name].with_derivatives(point[:1], point[1:], seen(), ROW)
+        return np.vstack([logits.values, logits.by_intercept, logits.by_parameter])[:, 0]
 
-    point = np.array([D, *BETA])
-    numeric = [(at(point + step)[0] - at(point - step)[0]) / 2e-6 for step in 1e-6 * np.eye(4)]
+    point = np.array([D, *BY_HAND[name][0]])
+    numeric = [(at(point + step)[0] - at(point - step)[0]) / 2e-6 for step in 1e-6 * np.eye(len(point))]
     assert at(point)[1:] == pytest.approx(numeric, rel=1e-6)
     assert np.isfinite([at(point * 1e4), at(point * -1e4)]).all()
 
 
 def test_the_ceiling_of_rescaling_depends_on_the_frame_rate():
-    assert 1 / memory_weights(0.1, 0.03)[0] == pytest.approx(3.85, abs=0.005)
-    assert 1 / memory_weights(0.1, 1 / 60)[0] == pytest.approx(6.5, abs=0.005)
+    assert 1 / memory_weights(0.1, 0.03, 0.6)[0] == pytest.approx(3.85, abs=0.005)
+    assert 1 / memory_weights(0.1, 1 / 60, 0.6)[0] == pytest.approx(6.5, abs=0.005)
 
 
 def test_own_rule_is_compiled_with_its_arguments_in_any_order():
@@ -80,15 +102,14 @@ def test_own_rule_is_compiled_with_its_arguments_in_any_order():
 
     values = np.array([3, 0.5])
     assert strongest.needs == ("loom_deg_s",)
-    features = strongest.features(np.array([0, 1, 1, 3]), SIZE, LOOM, TRANSLATION, values)
+    features = strongest.feature(values, replace(seen(), offsets=np.array([0, 1, 1, 3])), np.arange(3))
     assert features == pytest.approx([3 * 3**0.5, 0, 3 * 40**0.5])
 
 
 @pytest.mark.parametrize(
     ("bounds", "function", "complaint"),
     [
-        ({}, lambda loom: 0, "takes loom"),
-        ({"gain": (0, 1)}, lambda size_deg: 0, "bounds for gain"),
+        ({"gain": (0, 1)}, lambda size_deg: 0, "bounds for 'gain'"),
         ({"gain": (1, 0)}, lambda gain: 0, "finite bounds"),
         ({"gain": 3}, lambda gain: 0, "finite bounds"),
         ({"gain": (0, 1)}, lambda size_deg, gain: gain * size_deg, "must return one number"),
@@ -97,7 +118,7 @@ def test_own_rule_is_compiled_with_its_arguments_in_any_order():
 )
 def test_a_faulty_rule_is_refused(bounds, function, complaint):
     with pytest.raises(ek.InputError, match=complaint):
-        ek.decision_rule(**bounds)(function).features(np.array([0, 3]), SIZE, LOOM, TRANSLATION, np.ones(1))
+        ek.decision_rule(**bounds)(function).feature(np.ones(1), seen(), ROW)
 
 
 FIT = ek.DecisionFit(
@@ -122,7 +143,7 @@ def test_a_fit_survives_its_file(tmp_path):
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        ({"format_version": 2}, "newer escapekit"),
+        ({"format_version": 3}, "newer escapekit"),
         ({"parameters": {"gain": 1}}, "parameters of p6"),
         ({"parameters": {"gain": "a", "damping_per_deg": 1}}, "not a fit"),
         ({"intercepts": {}}, "needs an intercept"),

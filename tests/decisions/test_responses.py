@@ -174,7 +174,10 @@ def test_boris_gives_the_result_of_the_plain_table(study, tmp_path, cli):
             "Start (s)": (fled["onset_s"] + fled["event"].map(offsets)).round(3),
         }
     )
-    again, other = scored[:1].assign(**{"Start (s)": 3.3}), scored[:3].assign(Behavior="feed")
+    again, other = (
+        scored[:1].assign(**{"Start (s)": scored["Start (s)"][:1] + 0.1}),
+        scored[:3].assign(Behavior="feed"),
+    )
     pd.concat([other, scored, again]).to_csv(export := tmp_path / "boris.tsv", sep="\t", index=False)
     subjects = {f"Fish {n}": f"f{n}" for n in range(8)}
     options = {"tracks": tmp_path, "behaviour": "startle", "subjects": subjects, "offsets_s": offsets}
@@ -182,10 +185,10 @@ def test_boris_gives_the_result_of_the_plain_table(study, tmp_path, cli):
     mapping = pd.DataFrame({"subject": subjects.keys(), "individual": subjects.values()})
     assert nlls(export, **options | {"subjects": mapping}) == nlls(export, **options)
     for left_out, complaint in [
-        ("behaviour", "--behaviour"),
-        ("subjects", "--subject"),
+        ("behaviour", "behaviour"),
+        ("subjects", "`subjects`"),
         ("offsets_s", "clock runs on"),
-        ("tracks", "--tracks"),
+        ("tracks", "tracks"),
     ]:
         with pytest.raises(ek.InputError, match=complaint):
             nlls(export, **options | {left_out: None})
@@ -205,7 +208,7 @@ def test_boris_gives_the_result_of_the_plain_table(study, tmp_path, cli):
         *flags,
     )
     assert "count as events in which nobody responded: clip" in finished.out
-    assert "leaves out 1 later response" in finished.out
+    assert "1 onset that came while the animal was still fleeing" in finished.out
 
 
 def test_late_onsets_are_refined_so_that_flight_does_not_pass_for_its_cause():
@@ -258,11 +261,11 @@ def test_bad_tables_are_named(study):
         (table.dropna().assign(family="x"), {"tracks": tracks}, "gives families, but has no row for"),
         (table.assign(at_risk_from_s=table["onset_s"].isna() * 50), {"tracks": tracks}, "ends at 3.3"),
         (table, {}, "no column 'file'"),
-        (pd.DataFrame({"Loom": [1, 2], "Response": [0, 1]}), {}, "--column responded="),
+        (pd.DataFrame({"Loom": [1, 2], "Response": [0, 1]}), {}, "'responded': 'Fled'"),
         (table.assign(file="absent.csv"), {}, "no tracks at 'absent.csv'"),
         (table, {"tracks": tracks, "models": "p9"}, "cannot be 'p9'"),
         (table, {"tracks": tracks, "aggressors": "shark"}, "aggressor shark"),
-        (series, {"models": "p1"}, "p1 needs size_deg"),
+        (series, {"models": "p8"}, "p8 needs size_deg"),
         (series.assign(responded=0), {}, "no responders"),
         (series.assign(responded=2), {}, "neither 0 nor 1"),
         (series.assign(time_s=[0, 1, 2, 3, 4.5]), {}, "off the usual step"),
@@ -297,7 +300,7 @@ def test_the_command_writes_tables_fits_and_a_report(cli, tmp_path, open_page):
     assert finished.status == 0, finished.err
     models = pd.read_csv(out / "models.csv")
     assert {"model", "k", "nll", "aic", "delta_aic", "pr_auc"} <= set(models)
-    assert len(models) == 13
+    assert len(models) == 17
     assert ek.read_fit(out / "fit.json") == ek.read_fit(out / f"fit-{models['model'][0]}.json")
     assert set(pd.read_csv(out / "animals.csv")["density_per_m2"]) == {2}
     page = open_page(out / "report.html")

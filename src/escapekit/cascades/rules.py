@@ -21,6 +21,8 @@ Decide = Callable[[int, Indices, Views, Ints], Floats]
 
 @dataclass(frozen=True, kw_only=True)
 class Rule(ABC):
+    """A named rule with the values that it runs with."""
+
     contagious: ClassVar[bool] = False
     """Nobody flees unless a visible neighbour does, so the others need not look."""
 
@@ -38,7 +40,7 @@ class Rule(ABC):
         if unset := [name for name, value in self.values.items() if math.isnan(value)]:
             raise InputError(
                 f"The rule '{self.name}' needs a value for {listing(unset)}. Set each as a parameter "
-                f"(--set {unset[0]}=VALUE), or give the rule's fit as a rule too."
+                f"(`parameters={{'{unset[0]}': 1}}`), or give the rule's fit as a rule too."
             )
 
     def history(self, parameters: Parameters) -> int:

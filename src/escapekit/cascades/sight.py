@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from escapekit.cascades.neighbours import Indices
 from escapekit.cascades.occlusion import LANES, TICKS_PER_RADIAN, clip_bodies
-from escapekit.core.arrays import Floats, Ints
+from escapekit.core.arrays import Bools, Floats, Ints
 from escapekit.core.compiled import compiled
 from escapekit.core.fast_trig import arctan2
 from escapekit.vision.stimuli import loom_of, size_of, subtended, translation_of
@@ -59,13 +59,25 @@ class Views(NamedTuple):
     loom: Floats
     """In degrees per second, like `translation`."""
     translation: Floats
+    distance: Floats
+    """In metres."""
+    fleeing: Bools
+    """Whether the neighbour fled in the step before. `fleeing_seen` fills it, for viewers near a flight."""
 
 
 def empty_views(agents: int, pairs: int) -> Views:
     """Views in which nobody sees anything, with room for this many pairs."""
     room = pairs + LANES
     bounds = np.zeros(agents + 1, np.int64), np.zeros((agents, 2), np.uint32)
-    return Views(*bounds, np.empty(room, np.uint32), np.empty(room), np.empty(room), np.empty(room))
+    return Views(
+        *bounds,
+        np.empty(room, np.uint32),
+        np.empty(room),
+        np.empty(room),
+        np.empty(room),
+        np.empty(room),
+        np.empty(room, bool),
+    )
 
 
 @compiled
@@ -112,7 +124,14 @@ def look(
             seen[_DY, index] = near[_DY, pair]
         _recall(group[:rows], ends, neighbour, position, before, earlier, sizes, seen)
         entries = slice(total, total + _whole_vectors(count))
-        _stimuli(seen, optics, views.size[entries], views.loom[entries], views.translation[entries])
+        _stimuli(
+            seen,
+            optics,
+            views.size[entries],
+            views.loom[entries],
+            views.translation[entries],
+            views.distance[entries],
+        )
         for row in range(rows):
             views.offsets[done + row + 1] = views.spans[group[row], 1] = total + ends[row + 1]
             views.spans[group[row], 0] = total + ends[row]
@@ -236,13 +255,15 @@ def _recall(
 
 
 @compiled
-def _stimuli(seen: Floats, optics: CylinderOptics, size: Floats, loom: Floats, translation: Floats) -> None:
+def _stimuli(
+    seen: Floats, optics: CylinderOptics, size: Floats, loom: Floats, translation: Floats, distance: Floats
+) -> None:
     """Size, loom and translation of the pairs that are seen. Motion is 0 for one that was unseen before."""
-    # The distance and the height pass through `size`: the processor overlaps short loops best.
+    # The height passes through `size`: the processor overlaps short loops best.
     for index in range(len(size)):
-        size[index] = max(math.sqrt(seen[_DX, index] ** 2 + seen[_DY, index] ** 2), optics.nearest)
+        distance[index] = math.sqrt(seen[_DX, index] ** 2 + seen[_DY, index] ** 2)
     for index in range(len(size)):
-        size[index] = subtended(optics.height, size[index])
+        size[index] = subtended(optics.height, max(distance[index], optics.nearest))
     for index in range(len(size)):
         now = size_of(seen[_VISIBLE, index] * (1 / TICKS_PER_RADIAN), size[index])
         was = seen[_SIZE_BEFORE, index]

@@ -8,89 +8,86 @@ import numpy as np
 from escapekit.cascades.neighbours import Indices
 from escapekit.cascades.parameters import Parameters
 from escapekit.cascades.rules import Decide, Rule
-from escapekit.cascades.sight import Views
+from escapekit.cascades.sight import Views, empty_views
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.compiled import compiled
 from escapekit.core.errors import InputError, require_range
-from escapekit.decisions.models import MODELS, Model, excitation, memory_weights, rescaled, response_logits
-from escapekit.decisions.own_rule import DecisionRule
-from escapekit.vision.stimuli import sums_of
-
-_RESCALING = MODELS["rr"]
+from escapekit.decisions.exposure import DISTANCE, FLEEING, Exposure, Numbers
+from escapekit.decisions.models import MODELS
+from escapekit.decisions.rules.model import DecisionModel
+from escapekit.vision.stimuli import STIMULI
 
 
 @dataclass(frozen=True, kw_only=True)
 class StimulusRule(Rule):
-    """A logit made of `values['intercept']` and what the model makes of size, loom and translation."""
+    """A decision model with `values` for its intercept, its parameters and any columns that it reads."""
 
-    model: Model | DecisionRule
+    model: DecisionModel
 
     def __post_init__(self) -> None:
-        if self.name == "rescaling" and self.model == _RESCALING:
-            # A fit may come out with a negative gain, but here it can only be a slip.
+        if self.name == "rescaling" and "gain" in self.values:
+            # A fit may come out with a negative gain, but here it can only be a mistake.
             require_range("The parameter rescaling.gain", self.values["gain"], 0)
-        if self.model == _RESCALING:
-            require_range(f"The parameter {self.name}.ratio", self.values["ratio"], 0)
-            for name in ("gamma_deg_s", "tau_s"):
-                require_range(f"The parameter {self.name}.{name}", self.values[name], 0, above=True)
+        self.model.check(self._parameters, self.name)
 
     def prepare(self) -> None:
         super().prepare()
-        if isinstance(self.model, DecisionRule):
-            # Compiled now, it is compiled once: not by each thread, nor for each task of a worker.
-            nothing = np.empty(0)
-            self.model.features(np.zeros(1, np.int64), nothing, nothing, nothing, nothing)
+        if self.model.name not in MODELS:
+            # Compiled now, a user's rule is compiled once, and not by each thread.
+            nobody = np.empty(0, np.uint32)
+            self.start(0, Parameters())(0, nobody, empty_views(0, 0), np.empty(0, np.int64))
 
     def history(self, parameters: Parameters) -> int:
-        remembered = len(self._weights(parameters)) if self.model == _RESCALING else 1
-        return remembered + math.ceil(self._lag(parameters))
+        return self.model.memory_steps(parameters.step_s, parameters.memory_s) + math.ceil(
+            self._lag(parameters)
+        )
 
     def start(self, agents: int, parameters: Parameters) -> Decide:
-        at_once, lag = self._without_delay(agents, parameters), self._lag(parameters)
-        if not lag:
-            return at_once
-        whole, part = int(lag), lag % 1
-        past = np.zeros((whole + 2, agents))
+        intercept = float(self.values["intercept"])
+        stepper = self.model.stepper(
+            intercept, self._parameters, agents, parameters.step_s, parameters.memory_s
+        )
+        lag = self._lag(parameters)
+        past = np.zeros((int(lag) + 2, agents))
 
         def decide(step: int, viewers: Indices, views: Views, fleeing: Ints) -> Floats:
-            return _delayed(step, whole, part, viewers, at_once(step, viewers, views, fleeing), past)
+            logits = stepper(step, viewers, self._seen(views, fleeing, parameters.step_s))
+            if np.isnan(logits).any():
+                raise InputError(f"The rule '{self.name}' gave NaN. It must return a number for any view.")
+            return _delayed(step, int(lag), lag % 1, viewers, logits, past) if lag else logits
 
         return decide
 
-    def _without_delay(self, agents: int, parameters: Parameters) -> Decide:
-        model, intercept = self.model, float(self.values["intercept"])
-        values = np.array([self.values[name] for name in model.parameters], dtype=float)
-        weights = self._weights(parameters) if model == _RESCALING else np.empty(0)
-        past, memory = np.zeros((len(weights), agents)), np.zeros(agents)
+    @property
+    def _parameters(self) -> Floats:
+        return np.array([self.values[name] for name in self.model.parameter_names], dtype=float)
 
-        def decide(step: int, viewers: Indices, views: Views, fleeing: Ints) -> Floats:
-            stimuli = views.offsets[: len(viewers) + 1], views.size, views.loom, views.translation
-            logits = np.empty(len(viewers))
-            if isinstance(model, DecisionRule):
-                logits = intercept + model.features(*stimuli, values)
-                if np.isnan(logits).any():
-                    raise InputError(
-                        f"The rule '{self.name}' gave NaN. It must return a number for any view."
-                    )
-            elif len(weights):
-                _rescale(viewers, views, intercept, values, weights, past[step % len(past)], memory, logits)
-            else:
-                response_logits(model.number, intercept, values, *stimuli, memory, logits)
-            return logits
-
-        return decide
-
-    def _weights(self, parameters: Parameters) -> Floats:
-        return memory_weights(self.values["tau_s"], parameters.step_s, parameters.memory_s)
+    def _seen(self, views: Views, fleeing: Ints, step_s: float) -> Exposure:
+        """The simulator's views as the models read them, with a row for each viewer."""
+        offsets = views.offsets[: len(fleeing) + 1]
+        inputs: dict[str, Numbers] = dict(
+            zip(
+                (*STIMULI, DISTANCE), (views.size, views.loom, views.translation, views.distance), strict=True
+            )
+        )
+        if FLEEING in self.model.needs:
+            # The flags are stale for viewers with no flight near them.
+            inputs[FLEEING] = views.fleeing[: offsets[-1]] & np.repeat(fleeing > 0, np.diff(offsets))
+        traits = {name: np.full(len(fleeing), float(self.values[name])) for name in self.model.columns}
+        return Exposure(
+            offsets=offsets, neighbours=views.neighbour, inputs=inputs, traits=traits, interval_s=step_s
+        )
 
     def _lag(self, parameters: Parameters) -> float:
-        return round(self.delay_s / parameters.step_s, 6)
+        """The delay in steps. A flight is seen or not, so for a rule that reads it the steps are whole."""
+        lag = round(self.delay_s / parameters.step_s, 6)
+        return math.floor(lag) if FLEEING in self.model.needs else lag
 
 
 # The published simulator divides loom by 40 and translation by 498 before it weights them.
 RESCALING = StimulusRule(
     name="rescaling",
-    model=_RESCALING,
+    model=MODELS["rr"],
     values={
         "intercept": -25.0,
         "gain": 7.5,
@@ -100,34 +97,22 @@ RESCALING = StimulusRule(
     },
 )
 
-
-@compiled
-def _rescale(
-    viewers: Indices,
-    views: Views,
-    intercept: float,
-    values: Floats,
-    weights: Floats,
-    oldest: Floats,
-    memory: Floats,
-    logits: Floats,
-) -> None:
-    """The weights fall geometrically, so the memory only fades, drops its oldest term and gains a new one."""
-    fading = weights[1] / weights[0] if len(weights) > 1 else 0.0
-    _, spans, _, size, loom, translation = views
-    for row in range(len(viewers)):
-        agent = viewers[row]
-        _, looms, translations = sums_of(size, loom, translation, spans[agent, 0], spans[agent, 1])
-        excited = excitation(values, looms, translations)
-        memory[agent] = fading * (memory[agent] - weights[-1] * oldest[agent]) + weights[0] * excited
-        oldest[agent] = excited
-        logits[row] = intercept + rescaled(values, excited, memory[agent])
+# The gains are those of the first responders in Sosna et al. 2019. There the largest neighbour, one body
+# length (5.5 cm) away, is answered with a probability of 0.084. This level gives the same over a flight of 23
+# steps at one default body length. The intercept allows no spontaneous startle.
+DISTANCE_RANK = StimulusRule(
+    name="distance-rank",
+    model=MODELS["distance-rank"],
+    values={"intercept": -30.0, "contagion_intercept": -7.52, "log_distance_gain": -2.92, "rank_gain": -0.09},
+)
 
 
 @compiled
 def _delayed(step: int, whole: int, part: float, viewers: Indices, logits: Floats, past: Floats) -> Floats:
     """Replace the logits by those of `whole + part` steps ago."""
-    now, later, earlier = step % len(past), (step - whole) % len(past), (step - whole - 1) % len(past)
+    now = step % len(past)
+    later = (step - whole) % len(past)
+    earlier = (step - whole - 1) % len(past)
     for row in range(len(viewers)):
         agent = viewers[row]
         # An infinite logit would make the mixture NaN.

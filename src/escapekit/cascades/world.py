@@ -146,7 +146,8 @@ def fleeing_seen(step: int, viewers: Indices, views: Views, near: Bools, flees_u
     for row in range(len(viewers)):
         if near[viewers[row]]:
             for entry in range(views.offsets[row], views.offsets[row + 1]):
-                counts[row] += step <= until[views.neighbour[entry]]
+                views.fleeing[entry] = step <= until[views.neighbour[entry]]
+                counts[row] += views.fleeing[entry]
     return counts
 
 

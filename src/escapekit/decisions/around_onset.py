@@ -1,18 +1,17 @@
 """Movement and stimuli around the onsets of responses (Figs. S1–S3 of Fahimipour et al. 2023)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from escapekit.core.arrays import Floats
-from escapekit.decisions.chances import CLASSES, FIRST, SECONDARY
 from escapekit.decisions.study import Study
-from escapekit.tracks import series
+from escapekit.decisions.trials import CLASSES, FIRST, SECONDARY
 from escapekit.tracks.body import lengths
-from escapekit.vision.stimuli import View
 
-BEFORE_S, AFTER_S = 1.0, 0.5
+BEFORE_S = 1.0
+AFTER_S = 0.5
 MOVEMENT = ("speed_lengths_s", "acceleration_lengths_s2", "aggressor_distance_lengths")
 _SEEN = {"dominant_loom_deg_s": "dominant_loom", "dominant_translation_deg_s": "dominant_translation"}
 _FINEST_S = 1 / 120
@@ -25,39 +24,42 @@ def lags(interval_s: float) -> Floats:
     return stride * np.arange(-np.ceil(BEFORE_S / step_s - 1e-9), np.ceil(AFTER_S / step_s - 1e-9) + 1)
 
 
-def movement(path: Floats, aggressors: Floats, length: float, onset: int, interval_s: float) -> Floats:
-    """Rows of `MOVEMENT` at each lag, from an animal's path and the aggressors' (frame, aggressor, 2)."""
-    frames = onset + lags(interval_s)
-    stride = frames[1] - frames[0]
-    near = slice(max(0, int(frames[0] - 2 * stride)), int(frames[-1]) + 1)
-    places = series.sample(path[near], np.append(frames[0] - [2 * stride, stride], frames) - near.start)
-    speed = lengths(np.diff(places, axis=0)) / (stride * interval_s)
-    distances = lengths(series.sample(aggressors[near], frames - near.start) - places[2:, None])
-    nearest = np.fmin.reduce(distances, axis=1, initial=np.nan)
-    return np.asarray(np.array([speed[1:], np.diff(speed) / (stride * interval_s), nearest]) / length)
+def movement(centre: Floats, animal: int, aggressors: Sequence[int], onset: int, interval_s: float) -> Floats:
+    """Rows of `MOVEMENT` at each lag, in the units of `centre`, which is shaped (frame, animal, 2)."""
+    shown = onset + lags(interval_s).astype(np.int64)
+    stride = shown[1] - shown[0]
+    # Speed and acceleration each need one earlier position.
+    frames = np.append(shown[0] - [2 * stride, stride], shown)
+    inside = (frames >= 0) & (frames < len(centre))
+    positions = centre[(frames * inside)[:, None], [animal, *aggressors]]
+    positions[~inside] = np.nan
+    speed = lengths(np.diff(positions[:, 0], axis=0)) / (stride * interval_s)
+    nearest = np.fmin.reduce(lengths(positions[2:, 1:] - positions[2:, :1]), axis=1, initial=np.nan)
+    return np.array([speed[1:], np.diff(speed) / (stride * interval_s), nearest])
 
 
 def around_onset(study: Study, movements: Mapping[int, Floats], delay_s: float) -> pd.DataFrame:
     """Quartiles of each measure at each time from the onset, for first and for secondary responders.
 
-    `movements` holds `movement` by the place of the spell. Each spell needs `known_from` and `known_to`.
+    `movements` holds `movement` by the index of the period. Each period needs `known_from` and `known_to`.
     """
-    interval, views, parts = study.exposure.interval_s or 1.0, study.exposure.sight.views, []
+    exposure = study.exposure
+    interval = exposure.interval_s or 1.0
     steps = lags(interval)
-    spells = study.spells[["origin", "last", "known_from", "known_to"]].to_numpy()
+    periods = study.periods[["origin", "last", "known_from", "known_to"]].to_numpy()
+    parts = []
     for kind in (FIRST, SECONDARY):
-        places = np.flatnonzero(study.outcome == kind)
-        origin, onset, known_from, known_to = spells[places].T[..., None]
+        indices = np.flatnonzero(study.outcome == kind)
+        origin, onset, known_from, known_to = periods[indices].T[..., None]
         # The exposure is delayed, so what was seen at a time is found that much later.
         frames = (onset + steps + round(delay_s / interval)).astype(np.int64)
         rows = origin + frames.clip(known_from, known_to)
-        known = (frames >= known_from) & (frames <= known_to) & (study.exposure.age[rows] > 0)
+        known = (frames >= known_from) & (frames <= known_to) & exposure.tracked[rows]
         measures = {
-            name: np.where(known, views[rows, View._fields.index(field)], np.nan)
-            for name, field in _SEEN.items()
+            name: np.where(known, exposure.viewed(field, rows), np.nan) for name, field in _SEEN.items()
         }
-        if movements and len(places):
-            moved = np.array([movements[place] for place in places.tolist()])
+        if movements and len(indices):
+            moved = np.array([movements[index] for index in indices.tolist()])
             measures = dict(zip(MOVEMENT, moved.transpose(1, 0, 2), strict=True)) | measures
         for name, values in measures.items():
             animals = np.count_nonzero(~np.isnan(values), axis=0)

@@ -1,7 +1,16 @@
-"""Every model fitted to the same trials, scored, and tested against seeing nothing."""
+"""Every model fitted to the same trials, tested against the null model, and ranked.
+
+Animals that each answer one stimulus also flee together, and the early ones then loom in the eyes of the late
+ones. So where groups are followed in time, both the test and the ranking use the likelihood of matched sets,
+in which any time course that an event's animals share cancels (see `likelihood`). The test is
+
+    2 (NLL of the null model − NLL of the model) against χ² with as many degrees as the model has parameters
+
+with Bonferroni's correction for the number of models and delays tried.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,125 +19,295 @@ from scipy.special import chdtrc
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, counted, require_range
 from escapekit.core.parallel import map_parallel, random_stream
-from escapekit.decisions.chances import Chances
-from escapekit.decisions.forms import Linear, Rule
-from escapekit.decisions.models import MODELS
-from escapekit.decisions.refits import Refitter, Resampled, held_out_nlls, resample
-from escapekit.decisions.scores import Scores, scores_of
+from escapekit.decisions.descent import descend
+from escapekit.decisions.forms import LinearForm
+from escapekit.decisions.models import MODELS, NULL
+from escapekit.decisions.refits import Resampled, held_out_nlls, refitter_for, resample
+from escapekit.decisions.rules.model import DecisionModel, FeatureModel
+from escapekit.decisions.scores import PredictionScores, scores_of
 from escapekit.decisions.search import best_fit
-from escapekit.inference.ranking import aic, win_shares
-from escapekit.inference.resampling import bootstrap_counts
+from escapekit.decisions.trials import DecisionTrials
+from escapekit.inference.intervals import bootstrap_interval
+from escapekit.inference.ranking import Ranking, aic
+from escapekit.inference.resampling import assign_folds, bootstrap_counts
 
-BLIND = "intercept-only"
 SIGNIFICANCE = 0.05
 
 _MOST_COUNTS = 500_000_000
 _EXPLAINS_ALL_NLL = 1e-3
-_SAME_FOR_ONE_NEIGHBOUR = {"p1": "p4", "p2": "p4", "a1": "p4", "a2": "p4", "p7": "p6"}
+# How unlikely the hazard's estimates must be in the matched sets before they are given up.
+_DISTORTED_P = 1e-3
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    rule: Rule
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FittedModel:
+    """One model on one set of trials."""
+
+    model: DecisionModel
     values: Floats
-    """Each family's intercept, then the model's parameters."""
+    """The coefficients that all models have, beginning with each family's intercept; then its own."""
     on_bound: list[str]
     nll: float
     separated: bool
-    scores: Scores
-    held_out: Floats
-    """Each cluster's NLL when it is held out. Empty without cross-validation."""
+    scores: PredictionScores | None
+    """None for matched trials, which predict who responds but not when."""
+    held_out_nll: float
+    """NaN without cross-validation."""
     resampled: Resampled
+
+    @property
+    def common(self) -> int:
+        """How many of `values` come before the model's own parameters."""
+        return len(self.values) - len(self.model.parameters)
 
     @property
     def aic(self) -> float:
         return float(aic(self.nll, len(self.values)))
 
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    fits: list[Fit]
-    """From the lowest AIC up."""
-    family_responses: Floats
-    """The responses of each (family, resample)."""
-    clusters: int
-
     @property
-    def blind(self) -> Fit:
-        return next(fit for fit in self.fits if fit.rule.name == BLIND)
+    def resampled_aic(self) -> Floats:
+        return aic(self.resampled.nlls, len(self.values))
+
+
+class _LowestAic(Ranking[FittedModel]):
+    """Names the model of lowest AIC, even if a special case of it is not clearly worse."""
 
     @cached_property
-    def resampled_aics(self) -> Floats:
-        return np.array([aic(fit.resampled.nlls, len(fit.values)) for fit in self.fits])
+    def best(self) -> FittedModel:
+        return self.ordered[0]
 
-    @property
-    def win_shares(self) -> Floats:
-        aics = self.resampled_aics
-        return win_shares(aics, tolerance=0.05) if aics.size else np.full(len(aics), np.nan)
 
-    def p_value(self, fit: Fit) -> float:
-        """The likelihood-ratio test against the blind model, times the number of visual models tried."""
-        if fit is self.blind:
+@dataclass(frozen=True, eq=False)
+class ModelFits:
+    """All the models on one set of trials."""
+
+    fits: dict[str, FittedModel]
+    clusters: int
+    family_responses: Floats
+    """The responses of each (family, resample)."""
+
+    @cached_property
+    def by_aic(self) -> Ranking[FittedModel]:
+        return _LowestAic(list(self.fits.values()), self.clusters)
+
+    def p_value(self, name: str, delays: int = 1) -> float:
+        """The likelihood-ratio test against the null model, times the number of tests."""
+        if name == NULL:
             return np.nan
-        freedom = max(len(fit.rule.parameters), 1)
-        return min(1.0, float(chdtrc(freedom, 2 * max(self.blind.nll - fit.nll, 0))) * (len(self.fits) - 1))
+        fit = self.fits[name]
+        ratio = 2 * max(self.fits[NULL].nll - fit.nll, 0)
+        return min(
+            1.0, float(chdtrc(max(len(fit.model.parameters), 1), ratio)) * (len(self.fits) - 1) * delays
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimates:
+    """Each family's intercept, then a model's parameters, with their 95% intervals and bootstrap draws."""
+
+    values: Floats
+    low: Floats
+    high: Floats
+    draws: Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DecisionComparison:
+    """The fits, and what can be concluded from them."""
+
+    trials: DecisionTrials
+    plain: ModelFits
+    """By the likelihood that was asked for, which gives the probability of responding."""
+    matched_trials: DecisionTrials | None
+    matched: ModelFits | None
+    """By the conditional likelihood, if any matched set is informative."""
+    has_groups: bool
+    delays: int = 1
+    """How many delays were tried."""
+
+    @cached_property
+    def ranked(self) -> ModelFits:
+        """The fits that the ranking rests on. Whoever asks for the paper's likelihood gets its ranking."""
+        return self.matched if self.matched and self.trials.windows is None else self.plain
+
+    @cached_property
+    def ranking(self) -> Ranking[FittedModel]:
+        if self.trials.exposure.interval_s is None:
+            return self.plain.by_aic
+        return Ranking(list(self.ranked.fits.values()), self.ranked.clusters)
+
+    @cached_property
+    def p_value(self) -> float:
+        """The corrected test of the model of lowest AIC: against a shared stimulus, if that can be run."""
+        tested = self.matched or self.plain
+        return tested.p_value(tested.by_aic.best.model.name, self.delays)
 
     @property
-    def winner(self) -> Fit:
-        """The model of lowest AIC, unless chance would often give some visual model such a lead."""
-        return self.fits[0] if self.p_value(self.fits[0]) < SIGNIFICANCE else self.blind
+    def social(self) -> bool | None:
+        """Whether a social rule beats a shared stimulus. None if no group is followed in time."""
+        if not self.has_groups:
+            return None
+        return self.matched is not None and self.p_value < SIGNIFICANCE
+
+    @property
+    def best(self) -> str:
+        supported = self.p_value < SIGNIFICANCE if self.social is None else self.social
+        return self.ranking.best.model.name if supported else NULL
+
+    @property
+    def clear(self) -> bool:
+        """Whether the best model clearly beats all its rivals, and is not explained by a shared stimulus."""
+        untested = self.social is None and self.trials.exposure.interval_s is not None
+        return self.best != NULL and not untested and self.ranking.clear
+
+    @cached_property
+    def distorted(self) -> bool:
+        """Whether a shared time course biases the hazard's estimates, which the matched sets then reject."""
+        if self.matched_trials is None or self.ranked is self.plain or self.best == NULL:
+            return False
+        plain = self.plain.fits[self.best]
+        form = plain.model.form(self.matched_trials)
+        covariates = np.zeros(form.common - plain.common)
+        point = form.point(np.insert(plain.values, plain.common, covariates))
+        form.lower[form.common :] = form.upper[form.common :] = point[form.common :]
+        ratio = 2 * (descend(form, point, 1e-3).nll - self.ranked.fits[self.best].nll)
+        return bool(chdtrc(max(len(plain.model.parameters), 1), max(ratio, 0)) < _DISTORTED_P)
+
+    def from_matched_sets(self, name: str) -> bool:
+        """Whether a model's estimates come from the matched sets, as those of an additive model can."""
+        model = self.plain.fits[name].model
+        return self.distorted and isinstance(model, FeatureModel) and bool(model.parameters)
+
+    def estimates(self, name: str) -> Estimates:
+        """One model's estimates. They are NaN where they have no finite value."""
+        fit = self.plain.fits[name]
+        families = self.trials.families
+        values = fit.values
+        draws = fit.resampled.values
+        clusters = self.plain.clusters
+        if self.from_matched_sets(name):
+            matched = self.ranked.fits[name]
+            own = matched.values[matched.common :]
+            values = np.append(self._intercepts(fit.model, own), own)
+            draws = np.vstack(
+                [np.full_like(draws[:families], np.nan), matched.resampled.values[matched.common :]]
+            )
+            clusters = self.ranked.clusters
+        low, high = bootstrap_interval(draws, clusters)
+        # An interval that is widened for few clusters may reach beyond what a parameter can be.
+        low[families:] = np.maximum(low[families:], [parameter.low for parameter in fit.model.parameters])
+        high[families:] = np.minimum(high[families:], [parameter.high for parameter in fit.model.parameters])
+        # A family that often has no responder in a resample has an intercept with no lower limit.
+        responses = self.plain.family_responses
+        low[np.flatnonzero(np.count_nonzero(responses == 0, axis=1) > 0.025 * responses.shape[1])] = np.nan
+        blank = np.nan if fit.separated else 0.0
+        return Estimates(values=values + blank, low=low + blank, high=high + blank, draws=draws)
+
+    def _intercepts(self, model: DecisionModel, values: Floats) -> Floats:
+        """The intercepts that give the observed number of responses with these parameters."""
+        trials = self.trials
+        feature = model.logits(np.zeros(len(trials.frames)), values, trials.exposure, trials.frames)
+        form = LinearForm(trials, np.empty((0, len(trials))), feature)
+        return descend(form, trials.null_point - feature[trials.responses].mean(), 1e-6).point
 
 
 def compare(
-    chances: Chances, rules: Sequence[Rule], *, folds: int, resamples: int, seed: int, jobs: int | None
-) -> Comparison:
-    """Fit the rules, of which one must be the blind model. `folds` or `resamples` of 0 skips that part."""
-    clusters = int(chances.cluster.max()) + 1
-    require_range("The number of resamples", resamples, 0, min(100_000, _MOST_COUNTS // clusters))
+    trials: DecisionTrials,
+    matched_trials: DecisionTrials | None,
+    models: Sequence[DecisionModel],
+    *,
+    has_groups: bool,
+    folds: int,
+    resamples: int,
+    seed: int,
+    jobs: int | None,
+) -> DecisionComparison:
+    """Fit the models, of which one must be the null model. `folds` or `resamples` of 0 skips that part."""
+    require_range("`resamples`", resamples, 0, _MOST_COUNTS // trials.clusters)
     if folds:
-        require_range("The number of folds, if not 0,", folds, 2, 1000)
-    counts = bootstrap_counts(
-        np.arange(clusters), resamples if clusters > 1 else 0, random_stream(seed, "resamples")
+        require_range("`folds`, if not 0,", folds, 2, 1000)
+    plain = fit_all(trials, models, folds=folds, resamples=resamples, seed=seed, jobs=jobs)
+    matched = None
+    if matched_trials is not None:
+        # Under the paper's likelihood the matched sets only test, which needs no refits.
+        ranks = trials.windows is None
+        matched = fit_all(
+            matched_trials, models, folds=folds * ranks, resamples=resamples * ranks, seed=seed, jobs=jobs
+        )
+    comparison = DecisionComparison(
+        trials=trials, plain=plain, matched_trials=matched_trials, matched=matched, has_groups=has_groups
     )
-    fled = np.bincount(chances.cluster, chances.responded)
-    # Dealt out in order of their responses, so that every fold gets its share of them.
-    order = np.lexsort((random_stream(seed, "folds").permutation(clusters), -fled))
-    fold_of = np.argsort(order) % max(folds, 1)
+    # A model that has collapsed into one that was not asked for must be reported as that one.
+    interval_s = trials.exposure.interval_s
+    simpler = {
+        fit.model.collapsed(fit.values[fit.common :], interval_s) for fit in comparison.ranked.fits.values()
+    }
+    if missing := [model for name, model in MODELS.items() if name in simpler and name not in plain.fits]:
+        return compare(
+            trials,
+            matched_trials,
+            [*models, *missing],
+            has_groups=has_groups,
+            folds=folds,
+            resamples=resamples,
+            seed=seed,
+            jobs=jobs,
+        )
+    return comparison
+
+
+def fit_all(
+    trials: DecisionTrials,
+    models: Sequence[DecisionModel],
+    *,
+    folds: int = 0,
+    resamples: int = 0,
+    seed: int = 0,
+    jobs: int | None = 1,
+) -> ModelFits:
+    """Fit every model, and refit it to the same folds and the same resamples of whole clusters."""
+    clusters = np.arange(trials.clusters)
+    counts = bootstrap_counts(
+        clusters, resamples if len(clusters) > 1 else 0, random_stream(seed, "resamples")
+    )
+    fled = np.bincount(trials.cluster, trials.responded).astype(float)
+    fold_of = assign_folds(clusters, max(folds, 1), random_stream(seed, "folds"), balance=fled)
     can_hold_out = folds > 0 and np.count_nonzero(fled) > 1
 
-    def fit(rule: Rule) -> Fit:
-        optimum = best_fit(rule, chances)
-        form, point = optimum.form, optimum.points[0]
-        explains_all = optimum.nll < _EXPLAINS_ALL_NLL
+    def fit(model: DecisionModel) -> FittedModel:
+        optimum = best_fit(model, trials)
+        form = optimum.form
+        point = optimum.points[0]
+        explains_all = optimum.nll < _EXPLAINS_ALL_NLL and not trials.sets
         # A flexible shape can part a few responses from the rest by chance, which only earns it a note.
-        if explains_all and isinstance(form, Linear):
+        if explains_all and isinstance(form, LinearForm):
             raise InputError(
-                f"Perfect separation: {rule.name} ({rule.title}) tells all "
-                f"{counted(len(chances.responses), 'response')} from all other trials without a mistake, so "
+                f"Perfect separation: {model.name} ({model.description}) tells all "
+                f"{counted(len(trials.responses), 'response')} from all other trials without a mistake, so "
                 "its parameters have no finite values and the models cannot be ranked. Add events, and "
                 "check that the stimuli were not measured after the onset."
             )
-        whole = Refitter(form, optimum.points, clusters)
-        bounded = ((point <= form.lower) | (point >= form.upper))[form.families :]
-        return Fit(
-            rule=rule,
+        refitter = refitter_for(optimum) if can_hold_out or len(counts) else None
+        bounded = ((point <= form.lower) | (point >= form.upper))[form.common :]
+        return FittedModel(
+            model=model,
             values=optimum.values,
-            on_bound=[name for name, held in zip(rule.parameters, bounded, strict=True) if held],
+            on_bound=[name for name, held in zip(model.parameter_names, bounded, strict=True) if held],
             nll=optimum.nll,
             separated=optimum.separated or explains_all,
-            scores=scores_of(form.predict(point).logits, chances.outcome),
-            held_out=held_out_nlls(whole, fold_of) if can_hold_out else np.empty(0),
-            resampled=resample(optimum, whole, counts),
+            scores=None if trials.sets else scores_of(form.logits(point).values, trials.outcome),
+            held_out_nll=float(held_out_nlls(refitter, fold_of).sum())
+            if refitter and can_hold_out
+            else np.nan,
+            resampled=resample(optimum, refitter, counts)
+            if refitter
+            else Resampled(np.empty(0), np.empty((len(point), 0))),
         )
 
-    # The slowest go first, so that the threads finish together.
-    by_cost = sorted(rules, key=lambda rule: (rule.name not in ("rr", "p2", "a2"), -len(rule.parameters)))
-    alone = chances.windows is None and (np.diff(chances.exposure.sight.offsets) == 1).all()
-    twins = {name: twin for name, twin in _SAME_FOR_ONE_NEIGHBOUR.items() if alone and MODELS[twin] in rules}
-    distinct = [rule for rule in by_cost if rule.name not in twins]
-    found = {one.rule.name: one for one in map_parallel(fit, distinct, jobs=jobs, label="Fitting the models")}
-    fits = [replace(found[twins.get(rule.name, rule.name)], rule=rule) for rule in rules]
-    fits.sort(key=lambda fit: round(fit.aic, 5))
-    by_family = np.zeros((chances.families, clusters), dtype=np.float32)
-    np.add.at(by_family, (chances.family[chances.responses], chances.cluster[chances.responses]), 1)
-    return Comparison(fits, np.asarray(by_family @ counts.T, dtype=float), clusters)
+    # Those with most parameters are slowest, and go first so that the threads finish together.
+    by_cost = sorted(models, key=lambda model: -len(model.parameters))
+    found = {one.model.name: one for one in map_parallel(fit, by_cost, jobs=jobs, label="Fitting the models")}
+    by_family = np.zeros((trials.families, len(clusters)), dtype=np.float32)
+    np.add.at(by_family, (trials.family[trials.responses], trials.cluster[trials.responses]), 1)
+    in_order = {model.name: found[model.name] for model in models}
+    return ModelFits(in_order, len(clusters), np.asarray(by_family @ counts.T, dtype=float))

@@ -1,80 +1,228 @@
-"""Exposures: from a scene, or from a user's own time series of stimuli."""
+"""What animals saw of their neighbours: the input of every decision model, in a fit and in the simulator."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.compiled import compiled, compiled_inline
 from escapekit.core.errors import InputError
-from escapekit.core.parallel import stream_parallel
-from escapekit.decisions.chances import Exposure
-from escapekit.vision.retina import EYE_X, TRANSLATION
-from escapekit.vision.scene import Scene
-from escapekit.vision.sight import Sight, offsets_of, see
+from escapekit.vision.sight import offsets_of, pairs_of, summarised
+from escapekit.vision.stimuli import STIMULI, View
+
+DISTANCE = "distance_m"
+RANK = "size_rank"
+FLEEING = "fleeing"
+INPUTS = (*STIMULI, DISTANCE, RANK, FLEEING)
+"""What a model may read of each visible neighbour. The neighbour that looks largest has rank 1."""
+TIME_SERIES = "time series"
+"""What a model with a memory needs as well."""
 
 MOST_ROWS = 100_000_000
 MOST_PAIRS = 500_000_000
+_LEAST_DISTANCE_M = 1e-6
+
+Numbers = NDArray[Any]
+"""Stimuli from tracks are kept in single precision, which halves their memory."""
 
 
-def expose(scene: Scene, start: int, stop: int, jobs: int | None = 1) -> Exposure:
-    """Every animal's frames `start:stop`, with the stimuli kept in single precision."""
-    poses, sights, pairs = scene.poses(start, stop), [], 0
+class Fleers(NamedTuple):
+    """Only the visible neighbours that are fleeing. A row has `offsets[row] : offsets[row + 1]`."""
 
-    def compact(viewer: int) -> Sight:
-        sight = see(poses, viewer, scene.optics)
-        narrow: Any = sight.neighbours.astype(np.int32), sight.stimuli[: TRANSLATION + 1].astype(np.float32)
-        return Sight(sight.offsets, *narrow)
+    offsets: Ints
+    log_distance: Floats
+    rank: Floats
 
-    viewers = range(poses.shape[2])
-    for sight in (
-        map(compact, viewers) if jobs == 1 else stream_parallel(compact, viewers, jobs=jobs, label="Seeing")
-    ):
-        sights.append(sight)
-        pairs += len(sight.neighbours)
-        require_room(0, pairs)
-    present = ~np.isnan(poses[:, EYE_X].T)
-    followed = present[:, 1:] & present[:, :-1]
-    starts = np.arange(followed.size) % (stop - start) == 0
-    return Exposure(Sight.joined(sights), ages(followed.ravel(), starts), scene.optics.interval_s)
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Exposure:
+    """A row is one viewer in one frame. It sees the pairs `offsets[row] : offsets[row + 1]`.
+
+    In a study the stimuli are already delayed, and one animal's frames follow each other in order.
+    """
+
+    offsets: Ints
+    neighbours: Numbers
+    inputs: Mapping[str, Numbers]
+    """A value for each pair, by name. The three `STIMULI` are always there, if only as zeros."""
+    interval_s: float | None = None
+    age: Numbers = field(default_factory=lambda: np.empty(0, np.int32))
+    """For how many frames, this one included, the viewer has been followed without a break."""
+    tracked: Bools = field(default_factory=lambda: np.empty(0, bool))
+    """Whether the viewer was really seen. Where it was lost, or a gap was bridged, it is not at risk."""
+    traits: Mapping[str, Floats] = field(default_factory=dict)
+    """The user's own columns that describe the viewer: a value for each row."""
+    threat: Numbers | None = None
+    """The distance, size and loom of a known threat: (3, row). The distance is NaN where it is unknown."""
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def stimuli(self) -> tuple[Numbers, Numbers, Numbers]:
+        """The size, loom and unsigned translation of each pair."""
+        size, loom, translation = (self.inputs[name] for name in STIMULI)
+        return size, loom, translation
+
+    def column(self, name: str) -> Numbers:
+        """One of the `INPUTS`, or of the user's own columns, for each pair."""
+        if name in self.traits:
+            return np.repeat(self.traits[name], np.diff(self.offsets))
+        return self._ranks if name == RANK and RANK not in self.inputs else self.inputs[name]
+
+    @cached_property
+    def views(self) -> Numbers:
+        """The sums over the neighbours, and the dominant one: (field of `View`, row)."""
+        return summarised(self.offsets, *self.stimuli)
+
+    def viewed(self, name: str, rows: Ints | slice = slice(None)) -> Floats:
+        """One field of `View`, such as 'dominant_loom', in these rows."""
+        return np.array(self.views[View._fields.index(name)][rows], dtype=float)
+
+    @cached_property
+    def fleers(self) -> Fleers:
+        """The fleeing neighbours are few, so models that read no others go through them alone."""
+        pairs = np.flatnonzero(self.inputs[FLEEING][: self.offsets[-1]])
+        offsets = np.searchsorted(pairs, self.offsets)
+        distance = self.inputs[DISTANCE][pairs] if DISTANCE in self.inputs else np.ones(len(pairs))
+        if RANK in self.inputs:
+            rank = self.inputs[RANK][pairs]
+        else:
+            rank = _ranks_of(pairs, offsets, self.offsets, self.stimuli[0])
+        return Fleers(offsets, np.log10(np.maximum(distance, _LEAST_DISTANCE_M), dtype=float), rank)
+
+    @cached_property
+    def _ranks(self) -> Numbers:
+        return _all_ranks(self.offsets, self.stimuli[0])
+
+    def window_means(self, frames: Ints, windows: Ints) -> "Exposure":
+        """A row for each window of `frames`, with the mean stimuli of each neighbour while it was seen.
+
+        Only neighbours that are seen for at least half of the window count. The number that are ever glimpsed
+        grows with the window's length, and so would betray the outcome.
+        """
+        parts = []
+        for first, stop in pairwise(windows):
+            pairs = pairs_of(self.offsets, frames[first:stop])
+            neighbours = self.neighbours[pairs]
+            sightings = np.bincount(neighbours)
+            seen = np.flatnonzero(2 * sightings >= stop - first)
+            means = {
+                name: np.bincount(neighbours, self.inputs[name][pairs])[seen] / sightings[seen]
+                for name in STIMULI
+            }
+            parts.append(Exposure(offsets=np.array([0, len(seen)]), neighbours=seen, inputs=means))
+        return joined(parts)
 
 
 def require_room(rows: int, pairs: int) -> None:
     if rows > MOST_ROWS or pairs > MOST_PAIRS:
         raise InputError(
             f"The events are too large to fit: the limits are {MOST_ROWS:,} frames of single animals and "
-            f"{MOST_PAIRS:,} sightings. Give at_risk_from_s and at_risk_until_s, or a lower --rate."
+            f"{MOST_PAIRS:,} sightings. Give at_risk_from_s and at_risk_until_s, or a lower `rate_hz`."
         )
 
 
-def joined(parts: Sequence[Exposure]) -> Exposure:
-    age = np.concatenate([part.age for part in parts])
-    return Exposure(Sight.joined([part.sight for part in parts]), age, parts[0].interval_s)
+def joined(parts: Iterable[Exposure]) -> Exposure:
+    """One exposure after another. Each part is let go once it is copied, so nothing is held twice."""
+    buffers: dict[str, bytearray] = defaultdict(bytearray)
+    types = {}
+    rows = pairs = 0
+    for part in parts:
+        rows += len(part)
+        pairs += len(part.neighbours)
+        require_room(rows, pairs)
+        arrays = {
+            "counts": np.diff(part.offsets),
+            "neighbours": part.neighbours,
+            "age": part.age,
+            "tracked": part.tracked,
+            **({} if part.threat is None else {"threat": part.threat.T}),
+            **part.inputs,
+        }
+        for name, values in arrays.items():
+            buffers[name] += values.tobytes()
+            types[name] = values.dtype
+    whole = {name: np.frombuffer(buffer, types[name]) for name, buffer in buffers.items()}
+    return Exposure(
+        offsets=offsets_of(whole["counts"]),
+        neighbours=whole["neighbours"],
+        inputs={name: whole[name] for name in part.inputs},
+        interval_s=part.interval_s,
+        age=whole["age"],
+        tracked=whole["tracked"],
+        threat=whole["threat"].reshape(-1, 3).T if "threat" in whole else None,
+    )
 
 
-def ages(followed: Bools, starts: Bools) -> Ints:
+def ages(followed: Bools, starts: Bools) -> Numbers:
     """For how many rows each has been `followed` without a break or a new start."""
     rows = np.arange(len(followed))
-    return np.asarray(rows - np.maximum.accumulate(np.where(followed, np.where(starts, rows - 1, -1), rows)))
-
-
-def sight_of(rows: Ints, neighbours: Ints, stimuli: Floats, length: int) -> Sight:
-    """From pairs in any order. The stimuli of pairs with the same row and neighbour are added."""
-    width = int(neighbours.max(initial=0)) + 1
-    keys, places = np.unique(rows * width + neighbours, return_inverse=True)
-    sums = np.array([np.bincount(places, stimulus, len(keys)) for stimulus in stimuli], dtype=float)
-    return Sight(offsets_of(np.bincount(keys // width, minlength=length)), keys % width, sums)
+    last_break = np.maximum.accumulate(np.where(followed, np.where(starts, rows - 1, -1), rows))
+    return np.asarray(rows - last_break, dtype=np.int32)
 
 
 def delayed(exposure: Exposure, delay_s: float) -> Exposure:
-    """Each neighbour's stimuli as they were earlier, linearly between frames, with 0 for unseen."""
+    """Each neighbour as it was seen earlier.
+
+    Between two frames the stimuli are interpolated, with 0 for a neighbour that is unseen in one of them. Any
+    other input, such as a rank, is that of the earlier frame if the neighbour is seen in it.
+    """
     whole, share = divmod(round(delay_s / (exposure.interval_s or 1), 4), 1)
-    shares = {lag: weight for lag, weight in ((int(whole), 1 - share), (int(whole) + 1, share)) if weight}
-    sight, age = exposure.sight, np.maximum(exposure.age - max(shares), 0)
-    rows = np.concatenate([sight.rows + lag for lag in shares])
-    stimuli = np.concatenate([weight * sight.stimuli for weight in shares.values()], axis=1)
-    keep = np.append(age > 0, np.zeros(max(shares), dtype=bool))[rows]
-    neighbours = np.tile(sight.neighbours, len(shares))
-    return Exposure(
-        sight_of(rows[keep], neighbours[keep], stimuli[:, keep], len(sight)), age, exposure.interval_s
+    weights = {lag: weight for lag, weight in ((int(whole) + 1, share), (int(whole), 1 - share)) if weight}
+    age = np.maximum(exposure.age - max(weights), 0)
+    own_rows = np.repeat(np.arange(len(exposure)), np.diff(exposure.offsets))
+
+    # Each pair is listed once for each lag, in the row that it moves to.
+    rows = np.concatenate([own_rows + lag for lag in weights])
+    kept = np.flatnonzero(np.append(age > 0, np.zeros(max(weights), dtype=bool))[rows])
+    sources = kept % max(len(own_rows), 1)
+    weight = np.repeat(list(weights.values()), len(own_rows))[kept]
+
+    width = int(exposure.neighbours.max(initial=0)) + 1
+    keys, earliest, merged = np.unique(
+        rows[kept] * width + exposure.neighbours[sources], return_index=True, return_inverse=True
     )
+    inputs = {
+        name: np.bincount(merged, weight * values[sources], len(keys)).astype(float)
+        if name in STIMULI
+        else values[sources[earliest]]
+        for name, values in exposure.inputs.items()
+    }
+    offsets = offsets_of(np.bincount(keys // width, minlength=len(exposure)))
+    return replace(
+        exposure, offsets=offsets, neighbours=keys % width, inputs=inputs, age=age, tracked=age > 0
+    )
+
+
+@compiled_inline
+def _rank(size: Numbers, pair: int, first: int, stop: int) -> int:
+    """One more than the number of neighbours that look larger."""
+    rank = 1
+    for other in range(first, stop):
+        rank += size[other] > size[pair]
+    return rank
+
+
+@compiled
+def _ranks_of(pairs: Ints, own_offsets: Ints, offsets: Ints, size: Numbers) -> Floats:
+    ranks = np.empty(len(pairs))
+    for row in range(len(offsets) - 1):
+        for index in range(own_offsets[row], own_offsets[row + 1]):
+            ranks[index] = _rank(size, pairs[index], offsets[row], offsets[row + 1])
+    return ranks
+
+
+@compiled
+def _all_ranks(offsets: Ints, size: Numbers) -> Numbers:
+    ranks = np.empty(offsets[-1], np.int32)
+    for row in range(len(offsets) - 1):
+        for pair in range(offsets[row], offsets[row + 1]):
+            ranks[pair] = _rank(size, pair, offsets[row], offsets[row + 1])
+    return ranks

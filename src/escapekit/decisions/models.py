@@ -1,189 +1,93 @@
-"""The decision models of Fahimipour et al. 2023 (Table S1), compiled once for fitting and for simulation."""
+"""The built-in decision models. Those with a code are from Table S1 of Fahimipour et al. 2023.
 
-import math
-from dataclasses import dataclass
+To add one, write it here and list it in `MODELS`: it is then fitted, ranked, saved and simulated like the
+rest. A rule that is linear in its gains is a `LinearModel` with one function. For any other, subclass
+`FeatureModel` or `DecisionModel`, and give its parameters finite bounds.
+"""
 
 import numpy as np
 
 from escapekit.core.arrays import Floats, Ints
-from escapekit.core.compiled import compiled, compiled_fast, compiled_inline
-from escapekit.decisions.bernoulli import terms_of
-from escapekit.vision.stimuli import STIMULI, View, view_of
+from escapekit.decisions.exposure import Exposure
+from escapekit.decisions.rules.contagion import ContagionModel, DistanceRankModel
+from escapekit.decisions.rules.damped import DampedModel
+from escapekit.decisions.rules.linear import GAINS, CombinedModel, LinearModel
+from escapekit.decisions.rules.model import DecisionModel
+from escapekit.decisions.rules.rescaling import RescalingModel, SaturatingModel
+from escapekit.inference.model import Parameter
+from escapekit.vision.stimuli import STIMULI
 
+NULL = "intercept-only"
+"""The name of the null model, in which the neighbours do not matter."""
 MEMORY_S = 0.6
 """How far back response rescaling remembers."""
 LONGEST_CONTACT_S = 10.0
-"""p5's time to contact is cut off here, which is also its value when nothing looms."""
+"""The time to contact is cut off here, which is also its value when nothing looms."""
 
-NULL, P1, P2, P3, P4, P5, P6, P7, P8, A1, A2, RR = range(12)
-
-_WEIGHTS = ("size_gain", "loom_gain", "translation_gain")
-_SIZE_AND_LOOM, _LOOM, _MOTION = STIMULI[:2], STIMULI[1:2], STIMULI[1:]
-_PAIRS_AT_A_TIME = 1024
+_SIZE_AND_LOOM = STIMULI[:2]
 
 
-@dataclass(frozen=True)
-class Model:
-    name: str
-    """The paper's code, such as 'p3'."""
-    number: int
-    """What the compiled functions know it by."""
-    title: str
-    parameters: tuple[str, ...]
-    """Those besides the intercept, in the order in which the compiled functions take them."""
-    needs: tuple[str, ...]
+def _summed(gain: str, exposure: Exposure, rows: Ints) -> Floats:
+    """The gain's stimulus, summed over the neighbours."""
+    return exposure.viewed(gain.removesuffix("_gain"), rows)
 
 
-MODELS = {
+def _averaged(gain: str, exposure: Exposure, rows: Ints) -> Floats:
+    return _summed(gain, exposure, rows) / np.maximum(exposure.viewed("neighbours", rows), 1)
+
+
+def _dominant(gain: str, exposure: Exposure, rows: Ints) -> Floats:
+    """The gain's stimulus from the neighbour that looms most."""
+    return _summed(f"dominant_{gain}", exposure, rows)
+
+
+def _time_to_contact(gain: str, exposure: Exposure, rows: Ints) -> Floats:
+    size = exposure.viewed("dominant_size", rows)
+    loom = exposure.viewed("dominant_loom", rows)
+    longest = np.full(len(rows), LONGEST_CONTACT_S)
+    return np.asarray(np.divide(size, loom, out=longest, where=size < LONGEST_CONTACT_S * loom))
+
+
+def _size_if_looming(gain: str, exposure: Exposure, rows: Ints) -> Floats:
+    return exposure.viewed("dominant_size", rows) * (exposure.viewed("dominant_loom", rows) > 0)
+
+
+MODELS: dict[str, DecisionModel] = {
     model.name: model
     for model in (
-        Model("p1", P1, "linear pooling", _WEIGHTS, STIMULI),
-        Model("p2", P2, "independent influence", _WEIGHTS, STIMULI),
-        Model("p3", P3, "dominant loom", ("loom_gain",), _LOOM),
-        Model("p4", P4, "linear attention", _WEIGHTS, STIMULI),
-        Model("p5", P5, "time to contact", ("gain",), _SIZE_AND_LOOM),
-        Model("p6", P6, "loom damped by its size", ("gain", "damping_per_deg"), _SIZE_AND_LOOM),
-        Model("p7", P7, "loom damped by all sizes", ("gain", "damping_per_deg"), _SIZE_AND_LOOM),
-        Model("p8", P8, "loom-gated size", ("size_gain",), _SIZE_AND_LOOM),
-        Model("a1", A1, "input averaging", _WEIGHTS, STIMULI),
-        Model("a2", A2, "response averaging", _WEIGHTS, STIMULI),
-        Model("rr", RR, "response rescaling", ("gain", "ratio", "gamma_deg_s", "tau_s"), _MOTION),
-        Model("intercept-only", NULL, "no visual input", (), ()),
+        LinearModel(name="p1", description="linear pooling", gains=GAINS, term=_summed),
+        CombinedModel(name="p2", description="independent influence", gains=GAINS, independent=True),
+        LinearModel(name="p3", description="dominant loom", gains={"loom_gain": STIMULI[1]}, term=_dominant),
+        LinearModel(name="p4", description="linear attention", gains=GAINS, term=_dominant, contains=("p3",)),
+        LinearModel(
+            name="p5",
+            description="time to contact",
+            parameters=(Parameter("gain"),),
+            needs=_SIZE_AND_LOOM,
+            term=_time_to_contact,
+        ),
+        DampedModel(
+            name="p6", description="loom damped by its size", damped_by="dominant_size", contains=("p3",)
+        ),
+        DampedModel(name="p7", description="loom damped by all sizes", damped_by="size", contains=("p3",)),
+        LinearModel(
+            name="p8",
+            description="loom-gated size",
+            parameters=(Parameter("size_gain"),),
+            needs=_SIZE_AND_LOOM,
+            term=_size_if_looming,
+        ),
+        LinearModel(name="a1", description="input averaging", gains=GAINS, term=_averaged),
+        CombinedModel(name="a2", description="response averaging", gains=GAINS, independent=False),
+        RescalingModel(
+            name="rr", description="response rescaling", memory_s=MEMORY_S, contains=("saturating",)
+        ),
+        SaturatingModel(name="saturating", description="saturating motion"),
+        DistanceRankModel(
+            name="distance-rank", description="distance and rank of fleers", contains=("simple",)
+        ),
+        ContagionModel(name="simple", description="simple contagion"),
+        ContagionModel(name="fractional", description="fractional contagion", fractional=True),
+        LinearModel(name=NULL, description="no visual input", needs=(), term=_summed),
     )
 }
-
-
-def memory_weights(tau_s: float, interval_s: float, memory_s: float = MEMORY_S) -> Floats:
-    """The weight of each lag in rescaling's memory, from the present frame backwards. They sum to 1."""
-    weights: Floats = np.exp(-np.arange(max(1, round(memory_s / interval_s))) * interval_s / tau_s)
-    return weights / float(weights.sum())
-
-
-@compiled_inline
-def excitation(parameters: Floats, loom: float, translation: float) -> float:
-    """Rescaling's E, from the sums over neighbours."""
-    return float(loom + parameters[1] * translation)
-
-
-@compiled_inline
-def rescaled(parameters: Floats, excited: float, memory: float) -> float:
-    """Rescaling's F, from E and its remembered mean m."""
-    return float(parameters[0] * excited / (parameters[2] + memory))
-
-
-@compiled_inline
-def _weighted(parameters: Floats, size: float, loom: float, translation: float) -> float:
-    return float(parameters[0] * size + parameters[1] * loom + parameters[2] * translation)
-
-
-@compiled_inline
-def feature(model: int, parameters: Floats, view: View, memory: float) -> float:
-    """F, for every model whose logit is the intercept plus F. Only rescaling reads `memory`."""
-    size, loom, gain = view.dominant_size, view.dominant_loom, parameters
-    if model == RR:
-        return rescaled(parameters, excitation(parameters, view.loom, view.translation), memory)
-    if model == P1:
-        return _weighted(parameters, view.size, view.loom, view.translation)
-    if model == A1:
-        return _weighted(parameters, view.size, view.loom, view.translation) / max(view.neighbours, 1.0)
-    if model == P3:
-        return float(gain[0] * loom)
-    if model == P4:
-        return _weighted(parameters, size, loom, view.dominant_translation)
-    if model == P5:
-        return float(gain[0] * (size / loom if size < LONGEST_CONTACT_S * loom else LONGEST_CONTACT_S))
-    if model == P6:
-        return float(gain[0] * loom * math.exp(-parameters[1] * size))
-    if model == P7:
-        return float(gain[0] * loom * math.exp(-parameters[1] * view.size))
-    if model == P8:
-        return float(gain[0] * size) if loom > 0 else 0.0
-    return 0.0
-
-
-@compiled_fast
-def combine(
-    model: int,
-    intercept: float,
-    parameters: Floats,
-    offsets: Ints,
-    size: Floats,
-    loom: Floats,
-    translation: Floats,
-    rows: Ints,
-    out: Floats,
-) -> None:
-    """For each of `rows`, the logit of p2 or a2, then its derivatives by the intercept and the three gains.
-
-    With nobody visible the logit is the intercept, as in the other models.
-    """
-    room = _PAIRS_AT_A_TIME
-    for row in rows:
-        room = max(room, _PAIRS_AT_A_TIME + offsets[row + 1] - offsets[row])
-    terms, slopes, done = np.empty(room), np.empty(room), 0
-    while done < len(rows):
-        # Many rows' neighbours go through the logistic function together, so that the loop vectorises.
-        stop, filled = done, np.uint64(0)
-        while stop < len(rows) and filled < _PAIRS_AT_A_TIME:
-            first, count = _span(offsets, rows[stop])
-            for place in range(count):
-                pair = first + place
-                terms[filled + place] = _weighted(parameters, size[pair], loom[pair], abs(translation[pair]))
-            stop, filled = stop + 1, filled + count
-        for place in range(filled):
-            hazard, flees, variance = terms_of(intercept + terms[place], 0.0)
-            terms[place], slopes[place] = (hazard, flees) if model == P2 else (flees, variance)
-        filled = np.uint64(0)
-        for trial in range(done, stop):
-            first, count = _span(offsets, rows[trial])
-            total = weights = sizes = looms = translations = 0.0
-            for place in range(count):
-                pair, slope = first + place, slopes[filled + place]
-                total, weights = total + terms[filled + place], weights + slope
-                sizes, looms = sizes + slope * size[pair], looms + slope * loom[pair]
-                translations += slope * abs(translation[pair])
-            logit, scale = _combined(model, total, float(count)) if count else (intercept, 0.0)
-            out[0, trial], out[1, trial] = logit, scale * weights if count else 1.0
-            out[2, trial], out[3, trial], out[4, trial] = scale * sizes, scale * looms, scale * translations
-            filled += count
-        done = stop
-
-
-@compiled_inline
-def _span(offsets: Ints, row: int) -> tuple[np.uint64, np.uint64]:
-    """A row's first pair and their number. Unsigned indices need no check for wrapping round."""
-    return np.uint64(offsets[row]), np.uint64(offsets[row + 1] - offsets[row])
-
-
-@compiled_inline
-def _combined(model: int, total: float, count: float) -> tuple[float, float]:
-    """The logit and its derivative by the total: of −log(1 − pᵢ) for p2, and of pᵢ for a2."""
-    if model == P2:
-        flees = -math.expm1(-total)
-        return total + math.log(flees), 1 / flees
-    stays = max(count - total, 1e-14)
-    return math.log(total / stays), 1 / total + 1 / stays
-
-
-@compiled
-def response_logits(
-    model: int,
-    intercept: float,
-    parameters: Floats,
-    offsets: Ints,
-    size: Floats,
-    loom: Floats,
-    translation: Floats,
-    memory: Floats,
-    out: Floats,
-) -> None:
-    """Any model's logit of responding, for viewers whose neighbours are `offsets[row] : offsets[row + 1]`."""
-    if model in (P2, A2):
-        terms = np.empty((5, len(out)))
-        combine(model, intercept, parameters, offsets, size, loom, translation, np.arange(len(out)), terms)
-        for row in range(len(out)):
-            out[row] = terms[0, row]
-        return
-    for row in range(len(out)):
-        view = view_of(size, loom, translation, offsets[row], offsets[row + 1])
-        out[row] = intercept + feature(model, parameters, view, memory[row] if model == RR else 0.0)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from escapekit.core.arrays import Floats, Ints, evenly_spaced
-from escapekit.decisions.chances import FIRST, NO_RESPONSE, SECONDARY
+from escapekit.decisions.trials import FIRST, NO_RESPONSE, SECONDARY
 
 _THRESHOLDS, _CURVE_POINTS, _BINS = 1000, 300, 8
 
 
 @dataclass(frozen=True)
-class Scores:
+class PredictionScores:
     pr_auc: float
     """The average precision: the area under the precision–recall curve, taken in steps."""
     recall: Floats
@@ -24,7 +24,7 @@ class Scores:
     """Rows of (trials, expected responses, observed responses), from the least likely trials to the most."""
 
 
-def scores_of(logits: Floats, outcome: Ints) -> Scores:
+def scores_of(logits: Floats, outcome: Ints) -> PredictionScores:
     classes = [np.sort(logits[outcome == kind]) for kind in (NO_RESPONSE, FIRST, SECONDARY)]
     others, fled = classes[NO_RESPONSE], np.sort(logits[outcome != NO_RESPONSE])
     levels = np.unique(fled)[::-1]
@@ -34,7 +34,7 @@ def scores_of(logits: Floats, outcome: Ints) -> Scores:
     threshold, accuracy = _fairest(
         classes, np.union1d(levels, others[:: -max(1, len(others) // _THRESHOLDS)])
     )
-    return Scores(
+    return PredictionScores(
         pr_auc=float(np.diff(recall, prepend=0) @ precision),
         recall=recall[shown],
         precision=precision[shown],

@@ -1,4 +1,7 @@
-"""The global optimum of each kind of model."""
+"""The maximum of a model's likelihood over all its parameters.
+
+The wide search runs on a weighted sample of the trials, and its few best optima are then refined on them all.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,18 +10,30 @@ import numpy as np
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError
-from escapekit.decisions.chances import Chances
 from escapekit.decisions.descent import Descent, descend
-from escapekit.decisions.forms import Combined, Form, Own, Rule, Shaped, form_of
+from escapekit.decisions.forms import BoundedForm, Form, ShapedForm
+from escapekit.decisions.rules.model import DecisionModel
+from escapekit.decisions.trials import DecisionTrials
 
-_EXACT, _CLOSE, _ROUGH = 1e-9, 1e-5, 0.02
-_BASINS = 3
-_OTHERS_PER_RESPONSE, _LEAST_OTHERS = 20, 4000
+# Tolerances of the NLL.
+_EXACT = 1e-9
+_CLOSE = 1e-5
+_ROUGH = 0.02
+# How many optima are refined, and how far behind the best on the sample they may be.
+_OPTIMA = 3
+_CONTENDING_NLL = 4.0
+_IMPOSSIBLE_NLL = 1e100
+# The trials without a response in the sample.
+_OTHERS_PER_RESPONSE = 20
+_LEAST_OTHERS = 4000
+_MOST_SEARCHED = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Optimum:
-    rule: Rule
+class ModelOptimum:
+    """A model at its maximum likelihood."""
+
+    model: DecisionModel
     form: Form
     points: list[Floats]
     """The best point, then other local optima that a resample might prefer."""
@@ -31,119 +46,124 @@ class Optimum:
         return self.form.values(self.points[0])
 
 
-def best_fit(rule: Rule, chances: Chances) -> Optimum:
-    form = form_of(rule, chances)
-    if isinstance(form, Shaped):
-        found = [descend(form, start, _CLOSE) for start in _dips_of_grid(form)]
-    elif isinstance(form, Combined):
-        found = [descend(form, start, _CLOSE) for start in _starts_along_axes(rule, form)]
-    elif isinstance(form, Own):
-        found = _evolve(rule, form)
+def best_fit(model: DecisionModel, trials: DecisionTrials) -> ModelOptimum:
+    """The global optimum, as far as a search that suits the model's form can find it."""
+    form = model.form(trials)
+    if isinstance(form, BoundedForm):
+        points = _evolve(model, form)
+    elif isinstance(form, ShapedForm) or len(form.starts()) > 1:
+        points = _local_optima(model, form)
     else:
-        found = [Descent(_blind(form), np.inf, np.empty(0))]
-    points = [descent.point for descent in sorted(found, key=lambda descent: descent.nll)]
-    inner, count = form.gains_only(points[0])
-    last = descend(inner, points[0][:count], _EXACT)
+        points = form.starts()
+    inner = form.with_shape_held(points[0])
+    count = len(inner.lower)
+    last = descend(inner, points[0][:count], _CLOSE if trials.sets else _EXACT)
     points[0] = np.append(last.point, points[0][count:])
-    return Optimum(rule, form, points, last.nll, _runs_away(inner, last))
+    return ModelOptimum(model, form, points, last.nll, not trials.sets and _diverges(inner, last))
 
 
-def sample_size(chances: Chances) -> int:
+def sample_size(trials: DecisionTrials) -> int:
     """How many trials without a response carry nearly all that such trials can tell."""
-    return max(_LEAST_OTHERS, _OTHERS_PER_RESPONSE * len(chances.responses))
+    return max(_LEAST_OTHERS, _OTHERS_PER_RESPONSE * len(trials.responses))
 
 
-def _blind(form: Form) -> Floats:
-    return np.append(form.chances.null_intercepts, np.zeros(len(form.lower) - form.families))
-
-
-def _runs_away(form: Form, last: Descent) -> bool:
+def _diverges(form: Form, last: Descent) -> bool:
     """Whether a step that gains nothing would still move some logit a long way."""
-    if not len(last.step) > form.families or np.abs(last.step).max() < 1e-4:
+    if not len(last.step) > form.common or np.abs(last.step).max() < 1e-4:
         return False
-    there = form.predict(last.point + last.step).logits
-    return bool(np.abs(there - form.predict(last.point).logits).max() > 0.3)
+    there = form.logits(last.point + last.step).values
+    return bool(np.abs(there - form.logits(last.point).values).max() > 0.3)
 
 
-def _dips_of_grid(form: Shaped) -> list[Floats]:
+def _sample(trials: DecisionTrials) -> DecisionTrials:
+    """A sample that favours strong stimuli, on which a search is quick."""
+    if trials.windows is not None:
+        return trials
+    importance = np.ones(len(trials.exposure), trials.exposure.views.dtype)
+    for field in trials.exposure.views:
+        importance += field * (0.5 / (field.mean() or 1))
+    return trials.thinned(importance[trials.frames].astype(float), min(sample_size(trials), _MOST_SEARCHED))
+
+
+def _local_optima(model: DecisionModel, form: Form) -> list[Floats]:
+    """The distinct optima that the form's starts, or the dips of its grid, lead to. The best is first."""
+    trials = _sample(form.trials)
+    sample = form if trials is form.trials else model.form(trials)
+    starts = _dips_of_grid(sample) if isinstance(sample, ShapedForm) else sample.starts()
+    found = sorted((descend(sample, start, _ROUGH / 20) for start in starts), key=lambda one: one.nll)
+    distinct = found[:1]
+    for descent in found[1:]:
+        if distinct[-1].nll + 0.05 < descent.nll < found[0].nll + _CONTENDING_NLL:
+            distinct.append(descent)
+    refined = [descend(form, form.point(sample.values(one.point)), _CLOSE) for one in distinct[:_OPTIMA]]
+    return [descent.point for descent in sorted(refined, key=lambda one: one.nll)]
+
+
+def _dips_of_grid(form: ShapedForm) -> list[Floats]:
     """The lowest local minima of a grid over the shape, with the intercepts and gain fitted at each node."""
-    sizes, blind = [len(axis) for axis in form.grid], _blind(form)[: form.families + 1]
-    points, nlls = np.empty((*sizes, len(form.lower))), np.empty(sizes)
-    start, worst = blind, np.inf
+    sizes = [len(axis) for axis in form.grid]
+    null = np.append(form.trials.null_point, 0.0)
+    null_nll = descend(form, form.starts()[0], 0, most_steps=0).nll
+    points = np.empty((*sizes, len(form.lower)))
+    nlls = np.empty(sizes)
+    start = null
     for node in np.ndindex(*sizes):
-        shape = [axis[place] for axis, place in zip(form.grid, node, strict=True)]
-        inner = form.gains_only(np.append(blind, shape))[0]
-        if np.isinf(worst):
-            worst = descend(inner, blind, 0, most_steps=0).nll
-        found = descend(inner, start, _ROUGH, give_up_above=worst)
-        found = found if found.nll < worst else descend(inner, blind, _ROUGH)
-        points[node], nlls[node], start = np.append(found.point, shape), found.nll, found.point
-    padded, inside = np.pad(nlls, 1, constant_values=np.inf), (slice(1, -1),) * len(sizes)
+        shape = [axis[index] for axis, index in zip(form.grid, node, strict=True)]
+        inner = form.with_shape_held(np.append(null, shape))
+        # The last node's optimum is a good start, unless it is worse here than no effect at all.
+        found = descend(inner, start, _ROUGH, give_up_above=null_nll)
+        if not found.nll < null_nll:
+            found = descend(inner, null, _ROUGH)
+        start = found.point
+        points[node] = np.append(found.point, shape)
+        nlls[node] = found.nll
+    padded = np.pad(nlls, 1, constant_values=np.inf)
+    inside = (slice(1, -1),) * len(sizes)
     around = [np.roll(padded, shift, axis)[inside] for axis in range(len(sizes)) for shift in (-1, 1)]
     # Where there are few dips, the next lowest nodes may lie in valleys too narrow for the grid.
     order = np.lexsort((nlls.ravel(), (nlls > np.min(around, axis=0)).ravel()))
-    return list(points.reshape(nlls.size, -1)[order[: _BASINS + len(sizes) - 1]])
+    return list(points.reshape(nlls.size, -1)[order[: _OPTIMA + len(sizes) - 1]])
 
 
-def _thinned_by_stimulus(chances: Chances) -> Chances:
-    if chances.windows is not None:
-        return chances
-    views = chances.exposure.sight.views
-    importance = 1 + (views @ (0.5 / np.maximum(views.mean(axis=0), 1e-300)))[chances.frames]
-    return chances.thinned(importance, sample_size(chances))
-
-
-def _starts_along_axes(rule: Rule, form: Combined) -> list[Floats]:
-    """Where a sample of the trials leads from no effect, and from a strong one of each stimulus."""
-    sample = form_of(rule, _thinned_by_stimulus(form.chances))
-    blind, axes = _blind(sample), np.eye(len(sample.lower))[sample.families :]
-    lowered = blind - 2 * (np.arange(len(blind)) < sample.families)
-    found = [descend(sample, start, _ROUGH / 10) for start in (blind, *(lowered + axes), *(blind - 2 * axes))]
-    distinct = found[:1]
-    for descent in sorted(found, key=lambda descent: descent.nll):
-        if descent.nll < found[0].nll + 2 and all(abs(descent.nll - kept.nll) > 0.05 for kept in distinct):
-            distinct.append(descent)
-    return [form.point(sample.values(descent.point)) for descent in distinct[:_BASINS]]
-
-
-def _evolve(rule: Rule, form: Own) -> list[Descent]:
+def _evolve(model: DecisionModel, form: BoundedForm) -> list[Floats]:
     """Differential evolution on a sample, then a simplex on all trials: neither needs a smooth rule."""
     from scipy.optimize import differential_evolution, minimize
 
-    def profiled(on: Form, shape: Floats) -> Descent:
-        inner, count = on.gains_only(np.append(on.chances.null_intercepts, shape))
-        start = on.chances.null_intercepts
-        with np.errstate(all="ignore"):
-            logits = inner.predict(start).logits
-            if not np.isfinite(logits).all():
-                return Descent(np.append(start, shape), 1e100, np.empty(0))
-            found = descend(inner, start - (logits[on.chances.responses].mean() - start.mean()) / 2, 1e-4)
-        return Descent(np.append(found.point[:count], shape), min(found.nll, 1e100), found.step)
-
     def cost(shape: Any, on: Form) -> float:
-        return profiled(on, shape).nll
+        return _with_best_intercepts(on, shape).nll
 
-    bounds: Any = list(zip(form.lower[form.families :], form.upper[form.families :], strict=True))
+    bounds: Any = list(zip(form.lower[form.common :], form.upper[form.common :], strict=True))
     shapes = [np.empty(0)]
     if bounds:
-        sample = form_of(rule, _thinned_by_stimulus(form.chances))
+        sample = model.form(_sample(form.trials))
         evolved = differential_evolution(
-            cost,
-            bounds,
-            (sample,),
-            maxiter=100,
-            tol=0,
-            atol=0.3,
-            polish=False,
-            seed=0,
+            cost, bounds, (sample,), maxiter=100, tol=0, atol=0.3, polish=False, seed=0
         )
         shapes = list(evolved.population[np.argsort(evolved.population_energies)[:15]])
-    found = sorted((profiled(form, shape) for shape in shapes), key=lambda descent: descent.nll)
-    if found[0].nll >= 1e100:
-        raise InputError(f"The rule '{rule.name}' does not give a finite number for every frame. Mind zeros.")
+    found = sorted((_with_best_intercepts(form, shape) for shape in shapes), key=lambda one: one.nll)
+    if found[0].nll >= _IMPOSSIBLE_NLL:
+        raise InputError(
+            f"The rule '{model.name}' does not give a finite number for every frame. Check that it never "
+            "divides by zero or takes the logarithm of zero."
+        )
     if bounds:
-        start: Any = descend(form, found[0].point, _CLOSE, most_steps=20).point[form.families :]
+        start: Any = descend(form, found[0].point, _CLOSE, most_steps=20).point[form.common :]
         options: Any = {"fatol": 1e-3, "xatol": 1e-2, "maxfev": 50 * len(bounds)}
         polished = minimize(cost, start, (form,), method="Nelder-Mead", bounds=bounds, options=options)
-        found.append(profiled(form, polished.x))
-    return [descent for descent in found if descent.nll < 1e100]
+        found.append(_with_best_intercepts(form, polished.x))
+    return [one.point for one in sorted(found, key=lambda one: one.nll) if one.nll < _IMPOSSIBLE_NLL]
+
+
+def _with_best_intercepts(form: Form, shape: Floats) -> Descent:
+    """The profile likelihood at these coordinates of the model's own."""
+    trials = form.trials
+    start = trials.null_point.copy()
+    inner = form.with_shape_held(np.append(start, shape))
+    with np.errstate(all="ignore"):
+        logits = inner.logits(start).values
+        if not np.isfinite(logits).all():
+            return Descent(np.append(start, shape), _IMPOSSIBLE_NLL, np.empty(0))
+        # Where the rule raises the responders' logits a lot, the intercepts must be lower.
+        start[: trials.families] -= (logits[trials.responses].mean() - start[: trials.families].mean()) / 2
+        found = descend(inner, start, 1e-4)
+    return Descent(np.append(found.point, shape), min(found.nll, _IMPOSSIBLE_NLL), found.step)

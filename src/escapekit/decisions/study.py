@@ -1,7 +1,7 @@
-"""Who was at risk when, and what each likelihood counts of that."""
+"""Who was at risk when, and the trials that each likelihood makes of that."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -10,9 +10,12 @@ import pandas as pd
 
 from escapekit.core.arrays import Bools, Floats, Ints
 from escapekit.core.errors import InputError, counted, listing
-from escapekit.decisions.chances import FIRST, NO_RESPONSE, SECONDARY, Chances, Exposure, Spells, chances_of
-from escapekit.decisions.saved_fit import Likelihood
-from escapekit.vision.stimuli import STIMULI
+from escapekit.decisions.exposure import Exposure
+from escapekit.decisions.threat import threat_covariates
+from escapekit.decisions.trials import FIRST, NO_RESPONSE, SECONDARY, DecisionTrials, MatchedSets
+from escapekit.vision.sight import offsets_of, ranges
+
+Likelihood = Literal["hazard", "window-mean", "one-chance"]
 
 WINDOW_MARGIN_S = 1.0
 ONE_FAMILY = "all"
@@ -20,109 +23,215 @@ ONE_FAMILY = "all"
 _LEAST_EVENTS = 5
 # Independent rows are resampled in this many lots at most, which gives the same spread far sooner.
 _MOST_LOTS = 2000
+# A key of event × this + frame puts all the frames of all events in one order.
+_EVENT_STRIDE = 2**40
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Study:
-    """An exposure, and the spells for which animals were at risk in it."""
+    """An exposure, and the periods for which animals were at risk in it."""
 
     name: str
     exposure: Exposure
-    spells: pd.DataFrame
-    """`event`, `individual` and `family` label a spell. It covers the frames `first` to `last` of its event's
-    clock, and `responded` in the last or not at all. Its frame f is the exposure's row `origin` + f."""
-    stimuli: Sequence[str] = STIMULI
+    periods: pd.DataFrame
+    """`event`, `individual` and `family` label a period. It covers the frames `first` to `last` of its
+    event's clock, and `responded` in the last or not at all. Its frame f is the exposure's row `origin` +
+    f."""
+    available: Collection[str]
+    """What the data offer to the models."""
     has_events: bool = True
     """Without events, the individuals are numbered from 0."""
 
     @cached_property
     def outcome(self) -> Ints:
-        spells = self.spells
-        later = (spells["last"] > self._onsets("min")).to_numpy()
-        return np.where(spells["responded"], np.where(later, SECONDARY, FIRST), NO_RESPONSE)
+        """How each period ended: one of `CLASSES`."""
+        later = (self.periods["last"] > self._onsets("min")).to_numpy()
+        return np.where(self.periods["responded"], np.where(later, SECONDARY, FIRST), NO_RESPONSE)
 
     @cached_property
     def families(self) -> list[str]:
         """The commonest first."""
-        return list(self.spells["family"].value_counts().loc[lambda counts: counts > 0].index)
+        return list(self.periods["family"].value_counts().loc[lambda counts: counts > 0].index)
 
     @cached_property
     def unit(self) -> str:
         """What is resampled and held out: events, unless they are too few."""
-        return "event" if self.has_events and self.spells["event"].nunique() >= _LEAST_EVENTS else "animal"
+        return "event" if self.has_events and self.periods["event"].nunique() >= _LEAST_EVENTS else "animal"
+
+    @cached_property
+    def has_groups(self) -> bool:
+        """Whether the data follow several animals through the same frames, so that they can be matched."""
+        if self.exposure.interval_s is None:
+            return False
+        return bool(self.periods.groupby("event")["individual"].nunique().max() > 1)
+
+    @cached_property
+    def tracked_frames(self) -> Floats:
+        """In how many frames of each period the animal was really seen."""
+        return self.tracked_totals(1.0, self._column("first"), self._column("last"))
+
+    @cached_property
+    def unseen(self) -> Bools:
+        """Which periods have no response, but were mostly lost, so that the animal may have fled unseen."""
+        frames = self._column("last") - self._column("first") + 1
+        return np.asarray((self.outcome == NO_RESPONSE) & (2 * self.tracked_frames < frames))
+
+    def animal_of_rows(self) -> Ints:
+        """For each row of a table's exposure, the first period of the animal that it belongs to."""
+        starts = self._column("origin") + (self._column("known_from") if "known_from" in self.periods else 0)
+        starts, periods = np.unique(starts, return_index=True)
+        return np.asarray(periods[np.searchsorted(starts, np.arange(len(self.exposure)), side="right") - 1])
 
     def windows(self) -> tuple[Ints, Ints]:
-        """Each spell's first and last frame in the paper's window. An event with no response has none."""
-        spells, margin = self.spells, round(WINDOW_MARGIN_S / (self.exposure.interval_s or np.inf))
-        first = np.maximum(spells["first"], (self._onsets("min") - margin).fillna(spells["last"] + 1))
-        last = np.fmin(spells["last"], self._onsets("max") + margin)
+        """Each period's first and last frame in the paper's window. An event with no response has none."""
+        periods = self.periods
+        margin = round(WINDOW_MARGIN_S / (self.exposure.interval_s or np.inf))
+        first = np.maximum(periods["first"], (self._onsets("min") - margin).fillna(periods["last"] + 1))
+        last = np.fmin(periods["last"], self._onsets("max") + margin)
         return np.asarray(first, dtype=np.int64), np.asarray(last, dtype=np.int64)
 
-    def window_means(self, values: Floats) -> Floats:
-        """The mean of a value per row over each spell's window, where the animal was followed."""
-        (first, last), origin, followed = (
-            self.windows(),
-            self.spells["origin"].to_numpy(),
-            self.exposure.age > 0,
-        )
-        start, stop = np.where(first <= last, [origin + first, origin + last + 1], 0)
-        totals, frames = (np.append(0, np.cumsum(series)) for series in (values * followed, followed))
-        with np.errstate(invalid="ignore"):
-            return np.asarray((totals[stop] - totals[start]) / (frames[stop] - frames[start]))
+    def tracked_totals(self, values: Floats | float, first: Ints, last: Ints) -> Floats:
+        """The sum of a value per row over these frames of each period, where the animal was tracked."""
+        start, stop = np.where(first <= last, self._column("origin") + np.array([first, last + 1]), 0)
+        totals = np.append(0, np.cumsum(values * self.exposure.tracked))
+        return np.asarray(totals[stop] - totals[start])
 
-    def chances(self, likelihood: Likelihood) -> tuple[Chances, list[str], list[str]]:
+    def window_means(self, values: Floats) -> Floats:
+        """The mean of a value per row over each period's window, where the animal was tracked."""
+        with np.errstate(invalid="ignore"):
+            return self.tracked_totals(values, *self.windows()) / self.tracked_totals(1.0, *self.windows())
+
+    def trials(self, likelihood: Likelihood) -> tuple[DecisionTrials, list[str], list[str]]:
         """The trials, the families that have a finite intercept, and notes on what was left out."""
-        spells, averaged = self.spells, likelihood == "window-mean"
-        if not spells["responded"].any():
+        periods = self.periods
+        averaged = likelihood == "window-mean"
+        if not periods["responded"].any():
             raise InputError(f"{self.name} has no responders, so there is no decision to explain.")
-        origin, notes = spells["origin"].to_numpy(), []
-        first, last = self.windows() if averaged else (spells["first"].to_numpy(), spells["last"].to_numpy())
-        counting = Spells(
-            first=origin + first,
-            stop=origin + np.maximum(first, last + 1),
-            outcome=self.outcome,
-            family=pd.Categorical(spells["family"]).set_categories(self.families).codes.astype(np.int64),
-            cluster=self._clusters(),
-        )
+        notes = []
+        first, last = self.windows() if averaged else (self._column("first"), self._column("last"))
         if averaged:
-            seen = ~np.isnan(self.window_means(np.zeros(len(self.exposure.age))))
-            if quiet := spells.loc[self._onsets("min").isna(), "event"].nunique():
+            seen = self.tracked_totals(1.0, first, last)
+            # An animal that was lost for most of its window may have fled unseen.
+            usable = np.where(periods["responded"], seen > 0, 2 * seen >= last - first + 1)
+            if quiet := periods.loc[self._onsets("min").isna(), "event"].nunique():
                 notes.append(
                     f"The window-mean likelihood leaves out {counted(quiet, 'event')} with no responder."
                 )
+            last = np.where(usable, last, first - 1)
         else:
-            seen = (last >= first) & (self.exposure.age[origin + last] > 0)
-        if (unseen := spells[spells["responded"] & ~seen]).size:
+            usable = (last >= first) & self.exposure.tracked[self._column("origin") + last]
+        if len(unseen := periods[periods["responded"] & ~usable]):
             who = [f"{row.individual} in {row.event}" for row in unseen.itertuples()]
             notes.append(
                 f"Left out {counted(len(who), 'response')} made while the animal was lost, or too early in "
                 f"its clip to have a stimulus: {listing(who)}."
             )
-        chances, kept = chances_of(self.exposure, replace(counting, outcome=self.outcome * seen), averaged)
-        if not len(chances):
+        trials, kept = self._trials(first, last, self.outcome * usable, averaged)
+        if not len(trials):
             raise InputError(
                 f"{self.name}: every animal responded at its only chance, so there is nothing to compare "
                 "with."
-                if (seen & spells["responded"]).any()
+                if (usable & periods["responded"]).any()
                 else f"{self.name} has no responders that can be used. {notes[-1]}"
             )
-        clusters = (np.cumsum(np.bincount(chances.cluster) > 0) - 1)[chances.cluster]
         fitted = [self.families[family] for family in kept]
-        return replace(chances, cluster=clusters), fitted, notes + self._family_notes(fitted, seen)
+        return trials, fitted, notes + self._family_notes(fitted, usable)
+
+    def matched_trials(self, families: list[str], least_age: int = 1) -> DecisionTrials | None:
+        """In each frame with a response, every animal of that event that was at risk.
+
+        A set tells something only if some of its animals responded and some did not. If none does, the result
+        is None. Only animals of these `families` count, and only once followed for `least_age` frames.
+        """
+        family = self._family_codes(families)
+        event = pd.factorize(self.periods["event"])[0] * _EVENT_STRIDE
+        responded = self.periods["responded"].to_numpy(dtype=bool)
+        moments = np.unique((event + self._column("last"))[responded])
+
+        # Each period has a trial at every such moment that it spans.
+        order = np.argsort(family, kind="stable")[np.count_nonzero(family < 0) :]
+        start = np.searchsorted(moments, (event + self._column("first"))[order])
+        counts = np.maximum(
+            np.searchsorted(moments, (event + self._column("last"))[order], "right") - start, 0
+        )
+        period = np.repeat(order, counts)
+        index = ranges(start, counts)
+        frame = moments[index] - event[period]
+        rows = self._column("origin")[period] + frame
+        fled = responded[period] & (frame == self._column("last")[period])
+
+        keep = self.exposure.tracked[rows] & (self.exposure.age[rows] >= least_age)
+        responses = np.bincount(index, keep & fled, len(moments))
+        keep &= ((responses > 0) & (responses < np.bincount(index, keep, len(moments))))[index]
+        if not keep.any():
+            return None
+        period = period[keep]
+        used, index = np.unique(index[keep], return_inverse=True)
+        covariates = np.empty((0, len(index)))
+        if (threat := self.exposure.threat) is not None:
+            times_s = (moments[used] - moments[0]) * (self.exposure.interval_s or 1.0)
+            covariates = threat_covariates(threat[:, rows[keep]].astype(float), index, fled[keep], times_s)
+        # With few events the sets are resampled. An animal cannot be taken out of its sets.
+        cluster = self._clusters()[period] if self.unit == "event" else index % _MOST_LOTS
+        return DecisionTrials(
+            exposure=self.exposure,
+            frames=rows[keep],
+            outcome=self.outcome[period] * fled[keep],
+            family=family[period],
+            families=len(families),
+            cluster=np.unique(cluster, return_inverse=True)[1],
+            weight=np.ones(len(period)),
+            sets=MatchedSets(index, covariates),
+        )
+
+    def _trials(self, first: Ints, last: Ints, outcome: Ints, averaged: bool) -> tuple[DecisionTrials, Ints]:
+        """One trial for each tracked frame of each period, or for each period; and the families that are in.
+
+        A family whose trials all end alike is left out: an infinite intercept explains it whatever it saw.
+        """
+        family = self._family_codes(self.families)
+        frames = self.tracked_totals(1.0, first, last).astype(np.int64)
+        counts = np.minimum(frames, 1) if averaged else frames
+        fled = np.bincount(family, outcome != NO_RESPONSE)
+        mixed = (fled > 0) & (fled < np.bincount(family, counts))
+        order = np.argsort(family, kind="stable")
+        order = order[(mixed[family] & (frames > 0))[order]]
+        rows = ranges((self._column("origin") + first)[order], (last - first + 1)[order])
+        counts = counts[order]
+        outcomes = np.zeros(counts.sum(), dtype=np.int8)
+        outcomes[np.cumsum(counts) - 1] = outcome[order]
+        trials = DecisionTrials(
+            exposure=self.exposure,
+            frames=rows[self.exposure.tracked[rows]],
+            windows=offsets_of(frames[order]) if averaged else None,
+            outcome=outcomes,
+            family=np.repeat((np.cumsum(mixed) - 1)[family[order]], counts),
+            families=int(mixed.sum()),
+            cluster=np.repeat(np.unique(self._clusters()[order], return_inverse=True)[1], counts),
+            weight=np.ones(len(outcomes)),
+        )
+        return trials, np.flatnonzero(mixed)
+
+    def _column(self, name: str) -> Ints:
+        return self.periods[name].to_numpy(dtype=np.int64)
+
+    def _family_codes(self, families: list[str]) -> Ints:
+        """Each period's index among these families, or −1."""
+        return pd.Categorical(self.periods["family"]).set_categories(families).codes.astype(np.int64)
 
     def _onsets(self, which: Literal["min", "max"]) -> "pd.Series[float]":
-        """For each spell, its event's first or last onset."""
-        onsets = self.spells["last"].where(self.spells["responded"])
-        return onsets.groupby(self.spells["event"], sort=False).transform(which)
+        """For each period, its event's first or last onset."""
+        onsets = self.periods["last"].where(self.periods["responded"])
+        return onsets.groupby(self.periods["event"], sort=False).transform(which)
 
     def _clusters(self) -> Ints:
         if not self.has_events:
-            return self.spells["individual"].to_numpy(dtype=np.int64) % _MOST_LOTS
+            return self._column("individual") % _MOST_LOTS
         labels = ["event"] if self.unit == "event" else ["event", "individual"]
-        return np.asarray(self.spells.groupby(labels, sort=False).ngroup().to_numpy() % _MOST_LOTS)
+        return np.asarray(self.periods.groupby(labels, sort=False).ngroup().to_numpy() % _MOST_LOTS)
 
-    def _family_notes(self, fitted: list[str], seen: Bools) -> list[str]:
-        responding = set(self.spells.loc[self.spells["responded"] & seen, "family"].unique())
+    def _family_notes(self, fitted: list[str], usable: Bools) -> list[str]:
+        responding = set(self.periods.loc[self.periods["responded"] & usable, "family"].unique())
         absent = [family for family in self.families if family not in fitted]
         groups = (
             ([family for family in absent if family not in responding], "Nobody", "−∞"),

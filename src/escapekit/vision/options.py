@@ -48,7 +48,7 @@ class SightOptions(TrackOptions):
         """`sensing`, or else `default`, with the single options that were given in place of its own."""
         given = {field.name: getattr(self, field.name, None) for field in fields(Sensing)}
         numbers = {name: value for name, value in given.items() if value not in (None, "fit")}
-        return replace(self.sensing or default, **numbers)  # type: ignore[arg-type]
+        return replace(self.sensing or default, **numbers)
 
 
 @dataclass(frozen=True)

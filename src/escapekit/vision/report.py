@@ -94,6 +94,7 @@ def vision_page(
     )
     smoothing = (
         f"smoothed with a Savitzky–Golay filter of order {scene.order} over {scene.window} frames"
+        + ", ending at the frame itself" * scene.causal
         if scene.window > scene.order + 1
         else "not smoothed"
     )
@@ -117,7 +118,7 @@ def vision_page(
             f"This rests on {counted(sightings, 'sighting')} of one animal by another. The geometry is "
             "exact for the bodies assumed, so the errors are those of the tracks. Loom and translation are "
             "differences between frames, and tracking noise adds to both: if the traces below are jagged, "
-            "raise --smooth."
+            "raise `smooth_s`."
         ],
         sections=[
             Section("From one animal's eye", pictures),

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -55,7 +56,8 @@ class Scene:
             nearest=float(sensing.nearest_m),
             interval_s=1 / tracks.rate,
         )
-        self._clean, self._causal = clean, causal
+        self._clean = clean
+        self.causal = causal
         self._heading = _steady_heading(clean, causal)
         self._has_ends = _has_ends(clean)
         self._eye = first_named(tracks, ("eye", "eyes", "head", "headcentre", "headcenter"))
@@ -66,17 +68,48 @@ class Scene:
         return len(self.tracks)
 
     @property
+    def centre(self) -> Floats:
+        """Each animal's position before smoothing: (frame, animal, 2)."""
+        return self._clean.centre
+
+    def observed(self, start: int, stop: int) -> Bools:
+        """Which (frame, animal) of `start:stop` may count as viewers.
+
+        A bridged point is drawn towards where the animal was found again, so it can show a flight before that
+        began. In a causal scene the viewer must have been really seen in the last frame that enters its view.
+        """
+        clean = self._clean
+        if not self.causal:
+            return np.ones((stop - start, len(self.tracks.individuals)), dtype=bool)
+        last = np.ceil(np.arange(start, stop) - self.sensing.delay_s * self.tracks.rate - 1e-6)
+        observed = clean.observed[last.astype(np.int64).clip(0)]
+        body = clean.body
+        used = [
+            point for point in (body.head, body.rear, body.tail, body.centre, self._eye) if point is not None
+        ]
+        return np.asarray(observed.any(axis=2) & (observed | ~clean.seen)[..., used].all(axis=2))
+
+    @cached_property
     def present(self) -> Bools:
         """Which (frame, animal) have a position."""
         return ~np.isnan(self._clean.centre[..., 0])
 
     @property
     def notes(self) -> list[str]:
-        never = np.isnan(self._heading[0]) & self.present.any(axis=0)
+        """What the geometry leaves out or assumes."""
+        notes = []
+        if self.tracks.height is not None:
+            notes.append(
+                "The tracks have heights, but sight is reconstructed in the horizontal plane. Animals that "
+                "are above one another look nearer than they were, and hide each other wrongly."
+            )
+        never = np.isnan(self._heading[-1]) & self.present.any(axis=0)
         names = [self.tracks.individuals[animal] for animal in np.flatnonzero(never)]
-        if not names or (self.optics.cylinders and not self.optics.blind_rad):
-            return []
-        return [f"{listing(names)} never had a heading, so saw all round and showed every viewer a flank."]
+        if names and (self.optics.blind_rad or not self.optics.cylinders):
+            notes.append(
+                f"{listing(names)} never had a heading, so saw all round and showed every viewer a flank."
+            )
+        return notes
 
     def poses(self, start: int, stop: int) -> Floats:
         """The frames `start − 1 : stop`, shaped (frame, row of `retina`, animal). A lost animal is NaN."""
@@ -113,10 +146,10 @@ class Scene:
             eye[own & np.isnan(front[..., 0] + back[..., 0])] = np.nan
 
     def _smoothed(self, values: Floats, frames: Floats) -> Floats:
-        times = frames - (self.sensing.delay_s * self.tracks.rate if self._causal else 0.0)
+        times = frames - (self.sensing.delay_s * self.tracks.rate if self.causal else 0.0)
         first = max(0, math.floor(times[0]) - self.window)
         stretch = np.array(values[first : max(first + 1, math.ceil(times[-1]) + self.window + 1)])
-        if not self._causal:
+        if not self.causal:
             return series.sample(series.smooth(stretch, self.window, self.order), times - first)
         plain = series.sample(stretch, times - first)
         if self.window <= self.order + 1:
@@ -165,5 +198,6 @@ def _steady_heading(clean: CleanTracks, causal: bool) -> Floats:
     frames = np.arange(len(heading))
     for column in heading.T:
         known = ~np.isnan(column)
-        column[:] = column[np.maximum.accumulate(np.where(known, frames, known.argmax()))]
+        # The first heading of an animal that was still is that of its flight, which the past must not show.
+        column[:] = column[np.maximum.accumulate(np.where(known, frames, 0 if causal else known.argmax()))]
     return heading

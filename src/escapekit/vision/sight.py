@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from escapekit.core.arrays import Floats, Ints
+from escapekit.core.arrays import Bools, Floats, Ints
 from escapekit.core.compiled import compiled
 from escapekit.vision.retina import LOOM, SIZE, TRANSLATION, WIDTH, Optics, watch
 from escapekit.vision.stimuli import View, view_of
+
+_VIEW_FIELDS = len(View._fields)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +38,24 @@ class Sight:
 
     @cached_property
     def views(self) -> Floats:
-        """Shaped (row, field of `View`)."""
-        views = np.empty((len(self), len(View._fields)))
-        _views(*self.arrays, views)
-        return views
+        """The sums over the neighbours, and the dominant one: (row, field of `View`)."""
+        return summarised(*self.arrays).T
+
+    def only(self, rows: Bools) -> "Sight":
+        """The same rows, with nobody visible in those that are False."""
+        if rows.all():
+            return self
+        pairs = np.flatnonzero(rows[self.rows])
+        return Sight(
+            offsets_of(np.diff(self.offsets) * rows), self.neighbours[pairs], self.stimuli.take(pairs, axis=1)
+        )
 
     def take(self, rows: Ints) -> "Sight":
-        counts = self.offsets[rows + 1] - self.offsets[rows]
-        offsets = offsets_of(counts)
-        pairs = np.repeat(self.offsets[rows] - offsets[:-1], counts) + np.arange(offsets[-1])
-        return Sight(offsets, self.neighbours[pairs], self.stimuli.take(pairs, axis=1))
+        """These rows, in this order."""
+        pairs = pairs_of(self.offsets, rows)
+        return Sight(
+            offsets_of(np.diff(self.offsets)[rows]), self.neighbours[pairs], self.stimuli.take(pairs, axis=1)
+        )
 
     @staticmethod
     def joined(parts: Sequence["Sight"]) -> "Sight":
@@ -57,20 +67,36 @@ class Sight:
 
 
 def offsets_of(counts: Ints) -> Ints:
+    """Where each of some consecutive groups of these sizes begins, and where the last ends."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """`count` consecutive numbers from each start, in one array."""
+    offsets = offsets_of(counts)
+    return np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+
+
+def pairs_of(offsets: Ints, rows: Ints) -> Ints:
+    """The indices of the pairs in these rows."""
+    return ranges(offsets[rows], offsets[rows + 1] - offsets[rows])
 
 
 def see(poses: Floats, viewer: int, optics: Optics) -> Sight:
     """What one viewer sees in each of `poses[1:]`. The first pose only gives the others a past."""
     room = len(poses) * poses.shape[2]
-    counts, neighbours = np.empty(len(poses) - 1, np.int64), np.empty(room, np.int64)
+    counts = np.empty(len(poses) - 1, np.int64)
+    neighbours = np.empty(room, np.int64)
     stimuli = np.empty((WIDTH + 1, room))
     total = watch(poses, viewer, optics, counts, neighbours, stimuli)
     return Sight(offsets_of(counts), neighbours[:total], stimuli[:, :total])
 
 
 @compiled
-def _views(offsets: Ints, size: Floats, loom: Floats, translation: Floats, out: Floats) -> None:
-    for row in range(len(out)):
+def summarised(offsets: Ints, size: Floats, loom: Floats, translation: Floats) -> Floats:
+    """Each row's `View`, in the precision of the stimuli: (field, row)."""
+    out = np.empty((_VIEW_FIELDS, len(offsets) - 1), size.dtype)
+    for row in range(len(offsets) - 1):
         for field, value in enumerate(view_of(size, loom, translation, offsets[row], offsets[row + 1])):
-            out[row, field] = value
+            out[field, row] = value
+    return out

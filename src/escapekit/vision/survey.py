@@ -40,8 +40,9 @@ def survey(scene: Scene, frames: slice) -> Survey:
     poses = scene.poses(frames.start, frames.stop)
     views = np.zeros((len(poses) - 1, poses.shape[2], len(FIELDS)))
     histograms = np.zeros((TRANSLATION + 1, _BINS), dtype=np.int64)
+    observed = scene.observed(frames.start, frames.stop)
     for viewer in range(poses.shape[2]):
-        sight = see(poses, viewer, scene.optics)
+        sight = see(poses, viewer, scene.optics).only(observed[:, viewer])
         _tally(
             *sight.arrays,
             sight.stimuli[BEARING],
@@ -51,14 +52,17 @@ def survey(scene: Scene, frames: slice) -> Survey:
             views,
             histograms,
         )
-    views[np.isnan(poses[1:, EYE_X])] = np.nan
+    views[np.isnan(poses[1:, EYE_X]) | ~observed] = np.nan
     return Survey(views, histograms)
 
 
 def pairs_in(scene: Scene, frames: slice) -> Sight:
     """A row for each viewer in the first frame, then in the next."""
     poses = scene.poses(frames.start, frames.stop)
-    by_viewer = Sight.joined([see(poses, viewer, scene.optics) for viewer in range(poses.shape[2])])
+    observed = scene.observed(frames.start, frames.stop)
+    by_viewer = Sight.joined(
+        [see(poses, viewer, scene.optics).only(observed[:, viewer]) for viewer in range(poses.shape[2])]
+    )
     return by_viewer.take(np.arange(len(by_viewer)).reshape(poses.shape[2], -1).T.ravel())
 
 

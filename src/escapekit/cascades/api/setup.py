@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from escapekit.cascades.api.choosing import BUILT_IN, Rules, RuleSource, named_rules
+from escapekit.cascades.api.choosing import BUILT_IN, Rules, RuleSource, named_rules, world_of
 from escapekit.cascades.options import MOST_RUNS, WorldOptions
 from escapekit.cascades.parameters import PRESETS, Parameters
 from escapekit.cascades.read.settings import read_settings
@@ -84,7 +84,9 @@ def set_up(rule: Rules, options: WorldOptions) -> Setup:
             raise InputError(
                 f"The rule '{each.name}' was fitted at steps of {step_s:g} s. Leave step_s unset."
             )
-        rules.append((_with_settings(each, settings), Parameters(**{**world, "step_s": step_s})))
+        rules.append(
+            (_with_settings(each, settings), Parameters(**{**world_of(fit), **world, "step_s": step_s}))
+        )
         notes += fit_notes(each.name, fit, rules[-1][1], family) if fit else step_notes(*rules[-1])
     named = [source for source in [*layers, *sources] if isinstance(source, str | os.PathLike)]
     return Setup(rules, notes, [Path(source) for source in named if source not in BUILT_IN])

@@ -10,7 +10,7 @@ from escapekit.cascades.rules import FRACTIONAL, SIMPLE, ContagionRule, Rule
 from escapekit.cascades.stimulus_rules import StimulusRule
 from escapekit.cascades.world import Condition
 from escapekit.core.errors import listing
-from escapekit.decisions.models import Model
+from escapekit.decisions.models import MODELS
 from escapekit.reporting.page import Picture, Section
 
 SIMULATED = (
@@ -106,8 +106,8 @@ def charge_methods(condition: Condition) -> str:
 def _described(rule: Rule) -> str:
     values = [f"{name} {value:.4g}" for name, value in rule.values.items()]
     values += [f"delay {rule.delay_s:g} s"] if rule.delay_s else []
-    if isinstance(rule, StimulusRule) and isinstance(rule.model, Model):
-        title = rule.model.title
+    if isinstance(rule, StimulusRule) and rule.model.name in MODELS:
+        title = rule.model.description
     elif isinstance(rule, ContagionRule) and rule.function in (SIMPLE.function, FRACTIONAL.function):
         title = f"{rule.name} contagion"
     else:

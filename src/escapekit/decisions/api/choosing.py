@@ -1,6 +1,87 @@
-"""The models that a user names."""
+"""The models that a user names, and which of them the data can support."""
 
-from escapekit.decisions.own_rule import DecisionRule
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from escapekit.core.errors import InputError, listing, require_choice
+from escapekit.core.options import one_or_many
+from escapekit.decisions.models import MODELS, NULL
+from escapekit.decisions.rules.model import DecisionModel
+from escapekit.decisions.study import Study
+from escapekit.inference.user_files import defined_in
 from escapekit.tables.files import FilePath
 
-ModelChoice = str | FilePath | DecisionRule
+ModelChoice = str | FilePath | DecisionModel
+
+
+@dataclass(frozen=True)
+class ChosenModels:
+    """The models to fit, the null model included."""
+
+    models: list[DecisionModel]
+    named: set[str]
+    """Those that were asked for, which may not be skipped."""
+    files: list[Path]
+
+    @property
+    def columns(self) -> list[str]:
+        """The user's own columns that any of them reads."""
+        return list(dict.fromkeys(column for model in self.models for column in model.columns))
+
+    def supported(self, study: Study, averaged: bool) -> tuple[list[DecisionModel], list[str]]:
+        """The versions of the models that suit the data, and notes on those that changed or were left out."""
+        suited = [model.suited_to(study.available) for model in self.models]
+        lacks = {
+            model.name: [need for need in model.needs if need not in study.available] for model in suited
+        }
+        for model in suited:
+            if averaged and not model.averages and not lacks[model.name]:
+                lacks[model.name].append("the hazard likelihood")
+            if lacks[model.name] and model.name in self.named:
+                raise InputError(
+                    f"The model {model.name} needs {listing(lacks[model.name])}, which the analysis of "
+                    f"{study.name} does not have."
+                    + (
+                        " Each argument of a rule must be an input, a column or a parameter with bounds."
+                        * bool(model.columns)
+                    )
+                )
+        notes = []
+        if unfitted := [name for name, needs in lacks.items() if needs]:
+            wanted = sorted({need for needs in lacks.values() for need in needs})
+            notes.append(
+                f"The models {listing(unfitted, 20)} were not fitted, as they need {listing(wanted)}."
+            )
+        kept = [model for model in suited if not lacks[model.name]]
+        whole = {model.name: model.parameter_names for model in self.models}
+        if reduced := [model.name for model in kept if model.parameter_names != whole[model.name]]:
+            notes.append(
+                f"The models {listing(reduced, 20)} have only the terms that the table has columns for."
+            )
+        return kept, notes
+
+
+def choose_models(choices: ModelChoice | Sequence[ModelChoice] | None) -> ChosenModels:
+    """Users' rules join all the built-in models, unless some of those are named too."""
+    names = []
+    own = []
+    files = []
+    for choice in one_or_many(choices):
+        if isinstance(choice, DecisionModel):
+            own.append(choice)
+        elif callable(choice):
+            raise InputError("A function must be made into a rule first, with @ek.decision_rule(...).")
+        elif isinstance(choice, str | os.PathLike) and os.fspath(choice).endswith(".py"):
+            own += defined_in(choice, DecisionModel, "@ek.decision_rule")
+            files.append(Path(choice))
+        else:
+            require_choice("The model", str(choice), MODELS)
+            names.append(str(choice))
+    built_in = [model for model in MODELS.values() if not names or model.name in (*names, NULL)]
+    if len({model.name.casefold() for model in (*built_in, *own)}) < len(built_in) + len(own):
+        raise InputError(
+            f"Two of the rules {listing([rule.name for rule in own])} have the same name. Rename one."
+        )
+    return ChosenModels([*built_in, *own], {*names, *(rule.name for rule in own)}, files)

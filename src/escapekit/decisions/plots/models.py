@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from escapekit.decisions.comparison import BLIND
+from escapekit.decisions.models import NULL
 from escapekit.inference.intervals import wilson
 from escapekit.reporting.style import BLUE, DOUBLE_COLUMN_IN, GREEN, GREY, LIGHT_GREY, ORANGE
 
@@ -15,13 +16,14 @@ _LEADERS = (BLUE, ORANGE, GREEN)
 def ranking(models: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 0.7 + 0.2 * len(models)), layout="constrained")
     aic, held_out = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
-    places, colours = np.arange(len(models)), np.where(models["model"] == BLIND, GREY, BLUE).tolist()
-    aic.hlines(places, models["delta_aic_low"], models["delta_aic_high"], colors=colours, linewidth=1)
-    aic.scatter(models["delta_aic"], places, c=colours, s=18, zorder=3)
-    held_out.scatter(models["held_out_nll"] - models["held_out_nll"].min(), places, c=colours, s=18, zorder=3)
+    rows = np.arange(len(models))
+    colours = np.where(models["model"] == NULL, GREY, BLUE).tolist()
+    aic.hlines(rows, models["delta_aic_low"], models["delta_aic_high"], colors=colours, linewidth=1)
+    aic.scatter(models["delta_aic"], rows, c=colours, s=18, zorder=3)
+    held_out.scatter(models["held_out_nll"] - models["held_out_nll"].min(), rows, c=colours, s=18, zorder=3)
     if models["held_out_nll"].isna().all():
         held_out.text(0.5, 0.5, "not cross-validated", ha="center", transform=held_out.transAxes)
-    aic.set_yticks(places, [f"{row.title} ({row.model})" for row in models.itertuples()])
+    aic.set_yticks(rows, [f"{row.title} ({row.model})" for row in models.itertuples()])
     aic.set(xlabel="ΔAIC", ylim=(len(models) - 0.4, -0.6))
     held_out.set_xlabel("Δ held-out NLL")
     for axes in (aic, held_out):
@@ -30,14 +32,20 @@ def ranking(models: pd.DataFrame) -> Figure:
     return figure
 
 
+def delay(delays: pd.DataFrame, axes: Axes) -> None:
+    axes.plot(1000 * delays["delay_s"], delays["delta_aic"], "o-", color=BLUE, markersize=3, clip_on=False)
+    axes.set(xlabel="Delay (ms)", ylabel="ΔAIC of the best model", ylim=(0, None))
+
+
 def prediction(models: pd.DataFrame, curves: pd.DataFrame, calibration: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 3.0), layout="constrained")
     sorting, matching = figure.subplots(1, 2)
-    visual = models.loc[models["model"] != BLIND, "model"]
+    visual = models.loc[models["model"] != NULL, "model"]
     areas = dict(zip(models["model"], models["pr_auc"], strict=True))
-    for name, colour in [*zip(visual, _LEADERS, strict=False), (BLIND, GREY)]:
+    for name, colour in [*zip(visual, _LEADERS, strict=False), (NULL, GREY)]:
         recall, precision = curves.loc[curves["model"] == name, ["recall", "precision"]].to_numpy().T
-        label, order = f"{name} (area {areas[name]:.2g})", 3 if colour == BLUE else 2
+        label = f"{name} (area {areas[name]:.2g})"
+        order = 3 if colour == BLUE else 2
         sorting.step(
             np.append(0, recall), np.append(precision[0], precision), color=colour, label=label, zorder=order
         )

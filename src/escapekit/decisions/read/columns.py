@@ -1,7 +1,8 @@
 """Columns that tables of responses and of stimuli share."""
 
+import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,34 +10,87 @@ import pandas as pd
 
 from escapekit.core.arrays import Bools
 from escapekit.core.errors import InputError, require_choice
+from escapekit.decisions.exposure import INPUTS, RANK
 from escapekit.decisions.study import ONE_FAMILY
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Labels, Table, column_key
 from escapekit.tracks.read import events
-from escapekit.vision.stimuli import STIMULI
 
 MOST_FAMILIES = 200
+THREAT_DISTANCE = "threat_distance_m"
 
-_NAMES = (
-    *("event", "individual", "onset_s", "file", "family", "role", "at_risk_from_s", "at_risk_until_s"),
-    *("responded", "time_s", "neighbour", *STIMULI),
+_OF_STIMULI = (
+    "event",
+    "individual",
+    "family",
+    "role",
+    "responded",
+    "time_s",
+    "neighbour",
+    THREAT_DISTANCE,
+    *INPUTS,
 )
+_NAMES = (*_OF_STIMULI, "onset_s", "file", "at_risk_from_s", "at_risk_until_s", "threat_x", "threat_y")
 _LIKE_AN_AGGRESSOR = ("agg", "agr", "attack", "predator", "threat")
-_SHORT_NAMES = {name.removesuffix("_s").removesuffix("_deg"): name for name in _NAMES}
+_SHORT_NAMES = {name.removesuffix("_s").removesuffix("_deg").removesuffix("_m"): name for name in _NAMES}
+_SHORT_NAMES["rank"] = RANK
+_OF_TRACKS = re.compile(r"frame|keypoint|time_m?s|confidence|heading.*|(.+_)?[xyz](_.+)?")
 
 
-def read_decision_table(source: TableSource, columns: Mapping[str, str]) -> Table:
-    """Read either kind of table. `columns` gives the user's name for any of ours."""
-    table = read_table(source, [*_NAMES, *events.EXPECTED, *columns.values()])
+def read_decision_table(
+    source: TableSource,
+    columns: Mapping[str, str],
+    sheet: str | None = None,
+    own: Collection[str] = (),
+    *,
+    optional: bool = False,
+) -> Table:
+    """Read either kind of table.
+
+    Args:
+        source: The table.
+        columns: The user's name for any of our columns, or for those of the tracks.
+        sheet: The sheet of a workbook.
+        own: The columns that users' rules read.
+        optional: Whether the table may lack columns that `columns` names.
+    """
+    table = read_table(source, [*_NAMES, *events.EXPECTED, *columns.values()], sheet=sheet)
+    # Time belongs to the tracks, unless the table itself has that column.
+    of_tracks = [
+        name
+        for name in track_columns(columns) or ()
+        if name not in own and not (name in _NAMES and columns[name] in table)
+    ]
+    columns = {
+        ours: theirs
+        for ours, theirs in columns.items()
+        if ours not in of_tracks and (theirs in table or not optional)
+    }
     for name in columns:
-        require_choice("The name before = in --column", name, {**_SHORT_NAMES, **dict.fromkeys(_NAMES)})
+        require_choice("A name in `columns`", name, list(dict.fromkeys([*_SHORT_NAMES, *_NAMES, *own])))
     if "neighbor" in table and "neighbour" not in table:
         columns = {"neighbour": "neighbor", **columns}
     renamed = {
-        _SHORT_NAMES.get(ours, ours): table.cells[table.spelling(theirs)] for ours, theirs in columns.items()
+        ours if ours in own else _SHORT_NAMES.get(ours, ours): table.cells[table.spelling(theirs)]
+        for ours, theirs in columns.items()
     }
     others = [column_key(name) not in renamed for name in table.columns]
     return replace(table, cells=table.cells.loc[:, others].assign(**renamed))
+
+
+def track_columns(columns: Mapping[str, str] | None) -> dict[str, str] | None:
+    """Those of the user's names that are for columns of the tracks."""
+    of_tracks = [
+        name for name in columns or () if _OF_TRACKS.fullmatch(name) and not name.startswith("threat_")
+    ]
+    return {name: columns[name] for name in of_tracks} if columns and of_tracks else None
+
+
+def unused_columns(table: Table, used: Collection[str], columns: Mapping[str, str] | None) -> list[str]:
+    """The columns that nothing reads, besides `used` and those that the user has given a meaning."""
+    known = {column_key(name) for name in (*used, *(columns or {}).values(), "neighbor")}
+    known |= set(_NAMES if "onset_s" in table else _OF_STIMULI)
+    return [name for name in table.columns if column_key(name) not in known]
 
 
 def required_labels(table: Table, column: str) -> Labels:

@@ -13,7 +13,8 @@ class Library:
     """The recordings that the user gave or, without any, the files that the table points to."""
 
     def __init__(self, tracks: object, table: Table) -> None:
-        self._table, self._directory = table, None
+        self._table = table
+        self._directory = None
         self.sources: dict[str, object] = {}
         if isinstance(tracks, Mapping) and not hasattr(tracks, "dims"):
             self.sources = {str(name): source for name, source in tracks.items()}
@@ -33,8 +34,8 @@ class Library:
             alike = (name for name in self.given if label and label_key(name) == label_key(label))
             found = label if label in self.sources else next(alike, None)
         else:
-            place = self._directory.find(label, where) if label else None
-            found = None if place is None else self.given[place]
+            index = self._directory.find(label, where) if label else None
+            found = None if index is None else self.given[index]
         if found is None and or_the_only and len(self.given) == 1:
             return self.given[0]
         if found is None:
@@ -48,7 +49,7 @@ class Library:
         if path is None:
             raise InputError(
                 f"{where}: there are no tracks at '{folder / written}'. Give each event's track file in a "
-                "column 'file', or their folder with --tracks."
+                "column 'file', or their folder with `tracks`."
             )
         self.sources[str(path)] = path
         return str(path)

@@ -1,6 +1,6 @@
 """A table of who responded when: ours, the one that `tracks escapes` writes, or a BORIS export."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.errors import InputError, counted, listing
-from escapekit.decisions.read.boris import Subjects, place_in_videos, tracked_names
-from escapekit.decisions.read.columns import aggressors_in, families_in, required_labels
+from escapekit.decisions.options import DecisionOptions
+from escapekit.decisions.read.boris import place_in_videos, tracked_names
+from escapekit.decisions.read.columns import aggressors_in, families_in, required_labels, unused_columns
 from escapekit.decisions.read.library import Library
 from escapekit.decisions.read.statuses import split_statuses, with_statuses
 from escapekit.tables.table import Labels, Table
@@ -19,42 +20,50 @@ from escapekit.tracks.read.events import events_of, is_boris
 from escapekit.vision.sensing import Sensing
 
 _FILES = ("file", "track_file", "tracks_file", "tracks", "track", "clip", "path")
-_PER_ANIMAL = ("at_risk_from_s", "at_risk_until_s", "body_length_mm", "arena_m2")
+_PER_ANIMAL = ("at_risk_from_s", "at_risk_until_s", "body_length_mm", "arena_m2", "threat_x", "threat_y")
 _PER_RECORDING = ("fps", "px_per_mm", "y", "view")
 _WORDS = ("body", "y", "view")
-_SETTINGS = (*(field.name for field in fields(Sensing) if field.name not in _PER_ANIMAL), "refine_s")
+_SETTINGS = (
+    *(field.name for field in fields(Sensing) if field.name not in _PER_ANIMAL),
+    "refine_s",
+    "flight_s",
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Responses:
+    """A table of responses, checked and in one shape."""
+
     name: str
     rows: pd.DataFrame
     """`row` in the table, `recording`, `event`, `individual`, `family`, `aggressor`, `excluded`, `onset_s`,
-    and the optional numbers `at_risk_from_s`, `at_risk_until_s`, `body_length_mm` and `arena_m2`."""
+    the optional numbers such as `at_risk_from_s`, and `trait NAME` for each column that a user's rule
+    reads."""
     sources: Mapping[str, object]
     """The tracks of each recording. One without rows is an event in which nobody responded."""
     cameras: Mapping[str, Mapping[str, Any]]
     """What the table says of each recording's rate, scale and axes."""
     settings: Mapping[str, Any]
-    """What it says of the sensing, and `refine_s`."""
+    """What it says of the sensing, `refine_s` and `flight_s`."""
     complete: bool
     """Whether every animal is listed, so that any other tracked individual is a threat."""
     files: list[Path]
     notes: list[str]
 
 
-def responses_of(
-    table: Table,
-    tracks: object,
-    behaviour: str | None,
-    subjects: Subjects | None,
-    offsets_s: Mapping[str, float],
-) -> Responses:
-    library, boris, notes = Library(tracks, table), is_boris(table), []
+def responses_of(table: Table, options: DecisionOptions, own_columns: Sequence[str] = ()) -> Responses:
+    """The table's rows, and the tracks that they refer to. `own_columns` are those that users' rules read."""
+    library = Library(options.tracks, table)
+    boris = is_boris(table)
+    behaviour = options.behaviour
+    offsets_s = options.offsets_s or {}
+    subjects = options.subjects
+    notes = []
     table, statuses = split_statuses(table)
     if boris:
         events = events_of(table, behaviour)
-        table, names = events.table, events.individual
+        table = events.table
+        names = events.individual
         table.refuse("subject", names == "", "is not an animal. Score each response with its subject")
         recordings, onsets = place_in_videos(events, library, offsets_s)
         labels = recordings
@@ -68,24 +77,28 @@ def responses_of(
             raise InputError(
                 f"{table.name} has no column 'onset_s', as a table of responses has, and no 'responded', as "
                 f"a table of stimuli has. Its columns are {listing(table.columns, most=30)}. Name yours "
-                "with, for example, --column onset=Time, or --column responded=Fled --column loom=Loom."
+                "with, for example, `columns={'onset': 'Time'}`, or "
+                "`columns={'responded': 'Fled', 'loom': 'Loom'}`."
             )
         table.require("individual")
         if behaviour is not None or first_of(table, ("behaviour", "behavior")):
             table = events_of(table, behaviour).table
-        names, onsets = required_labels(table, "individual"), table.numbers("onset_s")
+        names = required_labels(table, "individual")
+        onsets = table.numbers("onset_s")
         recordings = _recordings(table, library)
         labels = required_labels(table, "event") if "event" in table else recordings
     names, subject_table = tracked_names({} if subjects is None else subjects, names, recordings, library)
     aggressor = aggressors_in(table)
     rows = pd.DataFrame(
         {
-            **{"row": table.rows, "recording": recordings, "event": labels, "individual": names},
-            **{
-                "family": families_in(table, aggressor).astype(object),
-                "aggressor": aggressor,
-                "onset_s": onsets,
-            },
+            "row": table.rows,
+            "recording": recordings,
+            "event": labels,
+            "individual": names,
+            "family": families_in(table, aggressor).astype(object),
+            "aggressor": aggressor,
+            "onset_s": onsets,
+            **{f"trait {name}": table.numbers(name) for name in own_columns if name in table},
             **{name: table.numbers(name) if name in table else np.nan for name in _PER_ANIMAL},
         }
     )
@@ -96,6 +109,13 @@ def responses_of(
         notes.append(
             f"The non-responders are those of {statuses.name}. Animals with another status there "
             f"({rows['excluded'].sum():,}) are seen but not fitted, and a tracked threat is an aggressor."
+        )
+    read = (*own_columns, *_FILES, *_PER_ANIMAL, *_PER_RECORDING, *_SETTINGS, "behaviour", "behavior")
+    # The tables of BORIS and of escapekit itself have many columns that nobody expects to be used.
+    foreign = boris or statuses is not None or "turn_definition" in table or "in_cascade" in table
+    if not foreign and (unused := unused_columns(table, read, options.columns)):
+        notes.append(
+            f"No model reads the columns {listing(unused, 30)}. Your own rule can take them as arguments."
         )
     listed = set(rows["recording"])
     quiet = [name for name in library.given if name not in listed]
@@ -123,7 +143,7 @@ def _recordings(table: Table, library: Library) -> Labels:
     column = first_of(table, _FILES)
     if column is None and not library.given:
         raise InputError(
-            f"{table.name} has no column 'file' for each event's tracks. Add it, or give them with --tracks."
+            f"{table.name} has no column 'file' for each event's tracks. Add it, or give them with `tracks`."
         )
     files = pd.Series(table.labels(column or "event") if column or "event" in table else [""] * len(table))
     if column and "event" in table:
@@ -150,6 +170,10 @@ def _check(table: Table, rows: pd.DataFrame) -> None:
     )
     table.refuse("at_risk_until_s", end < start, "is before at_risk_from_s. Correct one of them")
     table.refuse("onset_s", onset < start, "is before at_risk_from_s. Correct one of them")
+    if (rows["threat_x"].isna() != rows["threat_y"].isna()).any():
+        raise InputError(
+            f"{table.name} gives only one of threat_x and threat_y in some row. Give both or neither."
+        )
     for name in ("body_length_mm", "arena_m2"):
         table.refuse(name, rows[name].to_numpy() <= 0, "is not above 0. Correct it")
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.errors import counted
-from escapekit.decisions.comparison import BLIND
-from escapekit.decisions.report.words import FORMATS, HEADINGS, Design
+from escapekit.decisions.models import NULL
+from escapekit.decisions.report.words import FORMATS, HEADINGS, DecisionDesign, as_ranked, is_matched, p_text
 from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.reporting.references import FAHIMIPOUR_2023
 from escapekit.vision.report import CONVENTIONS, describe_sensing
@@ -22,6 +22,13 @@ _TRIALS = {
     ),
     "one-chance": "Each row of the table was one Bernoulli trial",
 }
+_MATCHED = (
+    " NLL and AIC compare each responder with the animals at risk in the same frame, so here the model "
+    "without visual input stands for any stimulus that the group shares."
+)
+_DELAY = Picture(
+    "delay", "The AIC of the best model at each delay, above the lowest. Values within 3.8 are plausible."
+)
 _GROUPS = (
     Picture(
         "density",
@@ -42,26 +49,29 @@ def decisions_page(
     parameters: pd.DataFrame,
     families: pd.DataFrame,
     best: str,
-    design: Design,
+    design: DecisionDesign,
     figures: Collection[str],
 ) -> Page:
     trial = "frame" if design.likelihood == "hazard" else "animal"
+    matched = _MATCHED * is_matched(models, design.likelihood)
+    models = as_ranked(models, design.likelihood)
     headings = HEADINGS | _ACCURACIES
     scores = Listing(
         models[list(headings)].dropna(axis=1, how="all").rename(columns=headings),
         "The scores. 'Wins' is the share of resamples in which a model had the lowest AIC. The last "
         f"columns are the shares of {trial}s called correctly, by kind of response, at the threshold that "
-        "makes them most equal.",
+        f"makes them most equal.{matched}",
         FORMATS | dict.fromkeys(_ACCURACIES.values(), ".2f"),
     )
     ranking = Picture(
         "ranking",
         "Lower is better. Left: each model's AIC above the lowest, with its 95% interval over resampled "
-        f"{design.unit}s. Right: its NLL on {design.unit}s that it was not fitted to, above the lowest.",
+        f"{design.unit}s. Right: its NLL on {design.unit}s that it was not fitted to, above the "
+        f"lowest.{matched}",
     )
     prediction = Picture(
         "prediction",
-        f"The leading models and the blind one. Left: how well they pick out the {trial}s with a response. "
+        f"The leading models and the null model. Left: how well they pick out the {trial}s with a response. "
         "Right: trials grouped by predicted probability, with 95% intervals; a well calibrated model "
         "follows the diagonal.",
     )
@@ -75,6 +85,7 @@ def decisions_page(
     sections = [
         Section("The ranking", [ranking, scores]),
         Section("The leading models", [_estimates(models, parameters, best), prediction]),
+        *([Section("The delay", [_DELAY])] if "delay" in figures else []),
         *([Section("Around the onset", [onsets])] if "onsets" in figures else []),
         Section("The animals", [*groups, _families(families)]),
         Section("Conventions", [CONVENTIONS]),
@@ -88,7 +99,7 @@ def decisions_page(
     )
 
 
-def _certainty(models: pd.DataFrame, best: str, design: Design) -> list[str]:
+def _certainty(models: pd.DataFrame, best: str, design: DecisionDesign) -> list[str]:
     top = models.iloc[0]
     within = f" in {counted(design.events, 'event')}" if design.events else ""
     sentences = [
@@ -100,20 +111,23 @@ def _certainty(models: pd.DataFrame, best: str, design: Design) -> list[str]:
             f"Over {design.resamples:,} resamples of {design.unit}s, {top['model']} had the lowest AIC in "
             f"{top['win_share']:.0%}."
         )
-    if design.folds:
+    if models["held_out_nll"].notna().any():
         held_out = models["model"].iloc[int(models["held_out_nll"].argmin())]
         sentences.append(
             f"Held-out {design.unit}s were predicted best by "
             f"{held_out}{' too' if held_out == top['model'] else ''}."
         )
-    if top["model"] != BLIND:
-        p = "< 0.001" if top["p_against_blind"] < 0.001 else f"= {top['p_against_blind']:.3f}"
-        sentences.append(f"Against no visual input, allowing for the number of models tried, it has p {p}.")
+    if top["model"] != NULL:
+        null = "a shared stimulus" if design.matched_responses else "no visual input"
+        p_value = top["p_against_shared" if design.matched_responses else "p_against_blind"]
+        sentences.append(
+            f"Against {null}, allowing for the number of models tried, {top['model']} has {p_text(p_value)}."
+        )
     limit = (
-        "That does not show that sight played no part: a weak effect needs more responses."
-        if best == BLIND
-        else "The best of these models need not be the animals' own rule, and a cue that neighbours share, "
-        "such as a sound, can pass for sight."
+        "That does not show that the neighbours played no part: a weak effect needs more responses."
+        if best == NULL
+        else "The best of these models need not be the animals' own rule, and a cue that comes from a "
+        "neighbour, such as its sound or its wake, can pass for sight."
     )
     return [" ".join(sentences), limit]
 
@@ -136,8 +150,9 @@ def _families(families: pd.DataFrame) -> Listing:
     )
 
 
-def _methods(models: pd.DataFrame, design: Design) -> str:
-    sensing, sentences = design.sensing, []
+def _methods(models: pd.DataFrame, design: DecisionDesign) -> str:
+    sensing = design.sensing
+    sentences = []
     if design.own_stimuli:
         sentences.append("Visual stimuli were supplied as a table.")
     else:
@@ -152,7 +167,11 @@ def _methods(models: pd.DataFrame, design: Design) -> str:
             describe_sensing(sensing),
         ]
     if design.interval_s:
-        sentences.append(f"Stimuli were delayed by {1000 * sensing.delay_s:g} ms.")
+        chosen = f", the best of {design.delays} delays" if design.delays else ""
+        sentences.append(
+            f"Stimuli were delayed by {1000 * sensing.delay_s:.3g} ms{chosen}. "
+            f"A neighbour counted as fleeing for {design.flight_s:.2g} s after its onset."
+        )
     if design.refine_s and not design.own_stimuli:
         sentences.append(
             f"Onsets were moved back, by at most {design.refine_s:g} s, to the start of any clear burst of "
@@ -164,14 +183,25 @@ def _methods(models: pd.DataFrame, design: Design) -> str:
     sentences += [
         f"{_TRIALS[design.likelihood]}.",
         f"With escapekit, {counted(len(models), 'model')} ({', '.join(sorted(models['model']))}; the coded "
-        f"ones follow Fahimipour et al. 2023) were fitted by maximum likelihood, with {intercepts}, and "
-        "ranked by AIC. The first was tested against the intercept alone by its likelihood ratio, with "
-        "Bonferroni's correction.",
+        f"ones follow Fahimipour et al. 2023) were fitted by maximum likelihood, with {intercepts}.",
     ]
-    if design.folds:
+    if design.matched_responses:
+        threat = ", with covariates for the position of the threat in every model" * design.threat
+        sentences.append(
+            "To allow for any time course that an event's animals shared, the models were also fitted by "
+            f"conditional logistic regression within each frame and event{threat} "
+            f"({counted(design.matched_responses, 'response')} were informative)."
+        )
+    which = "conditional " * bool(design.matched_responses)
+    sentences.append(
+        f"They were ranked by {which * is_matched(models, design.likelihood)}AIC, and the first was tested "
+        f"against the null model by its {which}likelihood ratio, with Bonferroni's correction."
+    )
+    if models["held_out_nll"].notna().any():
         sentences.append(f"Held-out scores came from {design.folds}-fold cross-validation by {design.unit}.")
     if design.resamples:
         sentences.append(
-            f"Intervals are percentiles of {design.resamples:,} bootstrap resamples of {design.unit}s."
+            f"Intervals are percentiles of {design.resamples:,} bootstrap resamples of {design.unit}s, "
+            "widened by Student's t for their number."
         )
     return " ".join(sentences)

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 
 import pandas as pd
+from scipy.special import chdtri
 
 from escapekit.core.errors import counted, listing
-from escapekit.decisions.comparison import BLIND, Comparison
-from escapekit.decisions.saved_fit import Likelihood
+from escapekit.decisions.comparison import SIGNIFICANCE, DecisionComparison, FittedModel
+from escapekit.decisions.models import NULL
+from escapekit.decisions.study import Likelihood
+from escapekit.inference.ranking import FEWEST_RESAMPLES
 from escapekit.reporting.page import Listing
 from escapekit.vision.sensing import Sensing
 
-CLOSE_AIC = 4.0
 _FEW_RESPONSES = 30
 
 HEADINGS = {
@@ -27,7 +29,7 @@ FORMATS = {"NLL": ".2f", "ΔAIC": ".1f", "wins": ".0%", "held-out NLL": ".1f", "
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class DecisionDesign:
     """What was fitted, and how."""
 
     likelihood: Likelihood
@@ -35,53 +37,102 @@ class Design:
     own_stimuli: bool
     interval_s: float | None
     refine_s: float
+    flight_s: float
     trials: int
     responses: int
+    matched_responses: int
+    """Those in frames in which another animal of the event was at risk and did not respond."""
+    threat: bool
+    """Whether the threat's position was known."""
     families: int
     events: int
     unit: str
     folds: int
     resamples: int
+    delays: int
+    """How many were tried, or 0 if the delay was fixed."""
 
 
-def short_listing(models: pd.DataFrame) -> Listing:
-    return Listing(models[list(HEADINGS)].dropna(axis=1, how="all").rename(columns=HEADINGS), formats=FORMATS)
+def is_matched(models: pd.DataFrame, likelihood: str) -> bool:
+    """Whether the ranking is that of the matched sets."""
+    return "matched_aic" in models and likelihood == "hazard"
 
 
-def verdict(models: pd.DataFrame, best: str, design: Design) -> str:
-    responses, top = counted(design.responses, "response"), models.iloc[0]
-    if len(models) == 1:
+def as_ranked(models: pd.DataFrame, likelihood: str) -> pd.DataFrame:
+    """The table of models with the scores that the ranking rests on, under their plain names."""
+    matched = models.filter(like="matched_") if is_matched(models, likelihood) else models[[]]
+    return models.assign(**{str(name).removeprefix("matched_"): column for name, column in matched.items()})
+
+
+def short_listing(models: pd.DataFrame, likelihood: str) -> Listing:
+    table = as_ranked(models, likelihood)[list(HEADINGS)].dropna(axis=1, how="all").rename(columns=HEADINGS)
+    if is_matched(models, likelihood):
+        table = table.rename(columns={"NLL": "matched NLL"})
+    return Listing(table, formats=FORMATS | {"matched NLL": ".2f"})
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}" if p_value < 0.1 else f"p = {p_value:.2f}"
+
+
+def verdict(comparison: DecisionComparison, design: DecisionDesign) -> str:
+    responses = counted(design.responses, "response")
+    if len(comparison.plain.fits) == 1:
         return f"Only the model with no visual input was fitted to the {responses}."
-    if best == BLIND:
+    if comparison.social is False and comparison.matched is None:
+        return (
+            f"These data cannot separate a social rule from a stimulus that the animals share: none of the "
+            f"{responses} came while another animal of its event was at risk and did not respond."
+        )
+    if comparison.social is False:
+        null = (
+            "a stimulus that the animals share" + " and their position relative to the threat" * design.threat
+        )
+        return f"No visual rule or contagion explains the {responses} clearly better than {null}."
+    if comparison.best == NULL:
+        top = comparison.ranking.ordered[0].model.name
         lead = (
             "the model without it has the lowest AIC"
-            if top["model"] == BLIND
-            else f"{top['model']} has the lowest AIC, but among so many models chance often gives such a lead"
+            if top == NULL
+            else f"{top} has the lowest AIC, but among so many models chance often gives such a lead"
         )
         return f"No visual rule explains the {responses} clearly better than no visual input: {lead}."
-    blind = models.loc[models["model"] == BLIND, "delta_aic"].iloc[0]
-    rivals = models.loc[(models["delta_aic"] < CLOSE_AIC) & (models["model"] != BLIND), "model"].tolist()[1:]
-    opening = f"The {responses} are best explained by {top['title']} ({best}), whose AIC is"
-    if rivals:
-        tied = f"{listing(rivals, 12)} cannot be told from it"
-        return f"{opening} {blind:,.1f} below that of no visual input, but {tied}."
-    second = models.iloc[1]
-    against = (
-        "" if second["model"] == BLIND else f"{second['delta_aic']:,.1f} below that of {second['model']} and "
-    )
-    return f"{opening} {against}{blind:,.1f} below that of no visual input."
+    opening = f"The {responses}"
+    if comparison.social:
+        opening += f" depend on the neighbours beyond any shared stimulus ({p_text(comparison.p_value)}), and"
+    return f"{opening} {_standing(comparison, design)}."
 
 
-def notes(comparison: Comparison, design: Design) -> list[str]:
-    found, winner = [], comparison.winner
-    if separated := [fit.rule.name for fit in comparison.fits if fit.separated]:
+def _standing(comparison: DecisionComparison, design: DecisionDesign) -> str:
+    """How the best model stands among the others, as the end of a sentence about the responses."""
+    ranking = comparison.ranking
+    best = ranking.best
+    if rivals := [fit.model.name for fit in ranking.rivals]:
+        return f"fit {_called(best)}, but the data do not separate it from {listing(rivals, 5)}"
+    nearest = ranking.alternatives[0]
+    lead = f"best explained by {_called(best)}, whose AIC is {nearest.aic - best.aic:,.1f} below that of "
+    lead += _called(nearest)
+    if comparison.clear:
+        return f"are clearly {lead}"
+    if not ranking.has_intervals:
+        return f"are {lead}; how sure that is can be told only from {FEWEST_RESAMPLES} resamples or more"
+    return f"are {lead}, but a stimulus that the animals share is not ruled out"
+
+
+def _called(fit: FittedModel) -> str:
+    return f"{fit.model.description} ({fit.model.name})"
+
+
+def notes(comparison: DecisionComparison, design: DecisionDesign, delays: pd.DataFrame) -> list[str]:
+    """Those that could change the answer come first."""
+    found = [*_cause_notes(comparison, design), *_fit_notes(comparison, design)]
+    if len(delays) and comparison.best != NULL:
+        close = 1000 * delays.loc[delays["delta_aic"] < chdtri(1, SIGNIFICANCE), "delay_s"]
+        longest = " That reaches the longest delay tried." * bool(close.index[-1] == delays.index[-1])
         found.append(
-            f"Perfect separation: in {listing(separated, 12)} a gain grows without "
-            "limit, because some trials can be predicted without a mistake. The NLL is its limit, and no "
-            "estimates are given."
+            f"The fitted delay is {1000 * design.sensing.delay_s:.0f} ms (95% interval {close.min():.0f} to "
+            f"{close.max():.0f} ms, in whole frames).{longest}"
         )
-    if winner.on_bound:
-        found.append(f"In {winner.rule.name}, the search ended on a bound of {listing(winner.on_bound)}.")
     if design.responses < _FEW_RESPONSES:
         found.append(
             f"With only {counted(design.responses, 'response')}, the ranking and the intervals are rough."
@@ -102,6 +153,61 @@ def notes(comparison: Comparison, design: Design) -> list[str]:
     else:
         found.append(
             "The window-mean likelihood ends each window at the animal's own response, which often favours a "
-            "wrong model, even when sight plays no part. Rely on --likelihood hazard."
+            "wrong model. Rely on `likelihood='hazard'`."
         )
+    return found
+
+
+def _cause_notes(comparison: DecisionComparison, design: DecisionDesign) -> list[str]:
+    """What the design can and cannot say about a common cause."""
+    plain = comparison.plain
+    if comparison.social is None:
+        why = "No event follows two animals" if design.interval_s else "The table has no times"
+        return [f"{why}, so a social rule cannot be tested against a stimulus that the animals share."]
+    if not comparison.social:
+        if plain.p_value(plain.by_aic.best.model.name) < SIGNIFICANCE:
+            return [
+                "The animals did flee at times when their neighbours moved or fled. But who fled within "
+                "those frames did not clearly depend on what they saw, so these data cannot separate a "
+                "shared stimulus from an alarm that reaches the whole group alike."
+            ]
+        return []
+    found = []
+    if not design.threat:
+        found.append(
+            "A stimulus that reaches one side of the group first can still pass for a social rule. If there "
+            "was one, give its position with `threat_at` or `aggressors`."
+        )
+    if comparison.distorted:
+        found.append(
+            "The responses also follow a time course that the rule does not explain. So the gains come from "
+            "the matched frames, and the intercepts include responses to whatever else happened."
+            if comparison.from_matched_sets(comparison.best)
+            else "The responses also follow a time course that the rule does not explain, such as a shared "
+            "stimulus. The ranking allows for it, but the estimates may overstate the contagion."
+        )
+    return found
+
+
+def _fit_notes(comparison: DecisionComparison, design: DecisionDesign) -> list[str]:
+    found = []
+    ranking = comparison.ranking
+    for fit in ranking.ordered[:3] if comparison.best != NULL else ():
+        if simpler := fit.model.collapsed(fit.values[fit.common :], design.interval_s):
+            found.append(
+                f"At its best values {_called(fit)} has collapsed into the simpler model '{simpler}'."
+            )
+    if comparison.best != NULL and ranking.best is not ranking.ordered[0]:
+        found.append(
+            f"{ranking.ordered[0].model.name} has a lower AIC, but {comparison.best} is a special case of "
+            "it and is not clearly worse."
+        )
+    if separated := [name for name, fit in comparison.plain.fits.items() if fit.separated]:
+        found.append(
+            f"Perfect separation: in {listing(separated, 12)} a gain grows without "
+            "limit, because some trials can be predicted without a mistake. The NLL is its limit, and no "
+            "estimates are given."
+        )
+    if on_bound := comparison.plain.fits[comparison.best].on_bound:
+        found.append(f"In {comparison.best}, the search ended on a bound of {listing(on_bound)}.")
     return found

@@ -1,0 +1,170 @@
+"""From the user's table, and any tracks that it leads to, to a study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import InputError, listing, require_range
+from escapekit.core.options import one_or_many
+from escapekit.core.parallel import map_parallel
+from escapekit.decisions.animals import NOMINAL_LENGTH_M, USUAL_FLIGHT_S, FittedAnimals
+from escapekit.decisions.onsets import USUAL_REFINE_S
+from escapekit.decisions.options import DecisionOptions
+from escapekit.decisions.periods import require_families, with_animals, with_unlisted
+from escapekit.decisions.read.columns import track_columns, unused_columns
+from escapekit.decisions.read.responses import Responses, responses_of
+from escapekit.decisions.read.stimuli import is_stimulus_table, study_of_stimuli
+from escapekit.decisions.study import Study
+from escapekit.decisions.tracked import Handling, study_of_tracks
+from escapekit.tables.table import Table
+from escapekit.tracks.api.reading import TrackSource, read_tracks, split_options
+from escapekit.tracks.cleaning import CleanTracks, clean
+from escapekit.tracks.options import TrackOptions
+from escapekit.tracks.tracks import Tracks
+from escapekit.vision.options import SightOptions
+from escapekit.vision.report import distinct_notes
+from escapekit.vision.sensing import Sensing
+
+# Rates that were worked out from the files' times differ in their last digits.
+_SAME_RATE = 1e-5
+_ONLY_FOR_TRACKS = ("tracks", "refine_s", "arena_m2", "aggressors", "threat_at")
+_FOR_ANY_TABLE = ("sensing", "columns", "sheet")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PreparedStudy:
+    """A study, with how it was made."""
+
+    study: Study
+    sensing: Sensing
+    flight_s: float
+    refine_s: float = 0.0
+    animals: FittedAnimals | None = None
+    """None if the user supplied the stimuli."""
+    movements: Mapping[int, Floats] = field(default_factory=dict)
+    files: Sequence[Path]
+    notes: Sequence[str]
+
+
+def prepare(table: Table, options: DecisionOptions, own_columns: Sequence[str]) -> PreparedStudy:
+    """The study of a table of responses or of stimuli, with the columns that users' rules read."""
+    if is_stimulus_table(table):
+        return _from_stimuli(table, options, own_columns)
+    responses = responses_of(table, options, own_columns)
+    stated = dict(responses.settings)
+    refine_s = stated.pop("refine_s", USUAL_REFINE_S)
+    flight_s = stated.pop("flight_s", None)
+    how = Handling(
+        sensing=options.sensing_over(Sensing(**stated)),
+        refine_s=refine_s if options.refine_s is None else options.refine_s,
+        flight_s=options.flight_s or flight_s,
+        windows_only=options.likelihood == "window-mean",
+        traits=[name for name in own_columns if name in table],
+    )
+    require_range("refine_s", how.refine_s, 0, 60)
+    require_range("flight_s", how.flight_s or 0, 0, 600)
+
+    recordings, rows, notes = read_recordings(responses, options)
+    rows = with_unlisted(rows, recordings)
+    rows["aggressor"] |= rows["individual"].isin(_aggressors(options, recordings))
+    rows["aggressor"] |= responses.complete & ~rows["listed"]
+    if options.threat_at:
+        rows = rows.fillna(dict(zip(("threat_x", "threat_y"), options.threat_at, strict=True)))
+    require_families(rows, responses.name)
+    tracked = study_of_tracks(responses.name, rows, recordings, how, options.jobs)
+
+    lengths = responses.rows["body_length_mm"]
+    only_length = float(lengths.max()) if lengths.nunique() == 1 else None
+    if not all(one.tracks.scaled for one in recordings.values()):
+        notes.append(
+            f"The tracks have no scale, so distances and speeds are those of animals {NOMINAL_LENGTH_M:g} m "
+            "long. Give `px_per_mm` for real ones. The ranking does not depend on it."
+        )
+    return PreparedStudy(
+        study=tracked.study,
+        sensing=replace(tracked.sensing, body_length_mm=how.sensing.body_length_mm or only_length),
+        flight_s=tracked.animals.flight_s,
+        refine_s=how.refine_s,
+        animals=tracked.animals,
+        movements=tracked.movements,
+        files=[
+            *responses.files,
+            *(Path(file) for one in recordings.values() for file in one.tracks.origin.files),
+        ],
+        notes=[*tracked.notes, *responses.notes, *distinct_notes(tracked.scene_notes), *notes],
+    )
+
+
+def read_recordings(
+    responses: Responses, options: DecisionOptions
+) -> tuple[dict[str, CleanTracks], pd.DataFrame, list[str]]:
+    """The cleaned tracks at one frame rate, the table's rows with each one's `animal` in them, and notes."""
+    # The sheet is the table's, as are most names of columns.
+    asked = options.keywords(TrackOptions) | {"sheet": None, "columns": track_columns(options.columns)}
+    given: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
+
+    def read(name: str) -> Tracks:
+        camera = split_options({**responses.cameras.get(name, {}), **given})[0]
+        return read_tracks(cast(TrackSource, responses.sources[name]), **vars(camera))
+
+    names = list(responses.sources)
+    tracks = map_parallel(read, names, jobs=options.jobs, label="Reading the tracks")
+    fastest = max(one.rate for one in tracks)
+    tracks = [replace(one, fps=fastest) if one.rate > fastest * (1 - _SAME_RATE) else one for one in tracks]
+    rates = sorted({one.rate for one in tracks})
+    cleaning = replace(split_options(given)[1], resample_fps=options.rate_hz or fastest)
+    cleaned = map_parallel(
+        lambda one: clean(one, cleaning), tracks, jobs=options.jobs, label="Cleaning the tracks"
+    )
+    recordings = dict(zip(names, cleaned, strict=True))
+    notes = distinct_notes([note for one in cleaned for note in one.notes])
+    if rates != [cleaning.resample_fps]:
+        notes.append(
+            f"Tracks at {listing([f'{rate:g}' for rate in rates])} fps were resampled to "
+            f"{cleaning.resample_fps:g}."
+        )
+    return recordings, with_animals(responses.rows, recordings, responses.name), notes
+
+
+def _aggressors(options: DecisionOptions, recordings: Mapping[str, CleanTracks]) -> list[str]:
+    aggressors = [str(name) for name in one_or_many(options.aggressors)]
+    everyone = {name for one in recordings.values() for name in one.tracks.individuals}
+    if unknown := [name for name in aggressors if name not in everyone]:
+        raise InputError(
+            f"No recording has the aggressor {listing(unknown)}. They have {listing(sorted(everyone))}."
+        )
+    return aggressors
+
+
+def _from_stimuli(table: Table, options: DecisionOptions, own_columns: Sequence[str]) -> PreparedStudy:
+    sensing = options.sensing_over(Sensing())
+    flight_s = options.flight_s or USUAL_FLIGHT_S
+    read = study_of_stimuli(table, own_columns, sensing.delay_s, flight_s)
+    notes = list(read.notes)
+    if unused := unused_columns(table, own_columns, options.columns):
+        notes.append(
+            f"No model reads the columns {listing(unused, 30)}. To use one, give its meaning, as in "
+            f"`columns={{'distance': {unused[0]!r}}}`, or make it an argument of your own rule."
+        )
+    about_tracks = [
+        *_ONLY_FOR_TRACKS,
+        *(name for name in options.keywords(SightOptions) if name not in _FOR_ANY_TABLE),
+    ]
+    defaults = DecisionOptions()
+    if ignored := [
+        f"`{name}`" for name in about_tracks if getattr(options, name) is not getattr(defaults, name)
+    ]:
+        notes.append(
+            f"{table.name} holds the stimuli themselves, so {listing(ignored)} had no effect on the fits."
+        )
+    return PreparedStudy(
+        study=read.study,
+        sensing=sensing if read.study.exposure.interval_s else replace(sensing, delay_s=0.0),
+        flight_s=flight_s,
+        files=[table.path] if table.path else [],
+        notes=notes,
+    )

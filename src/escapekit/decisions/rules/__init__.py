@@ -1,0 +1,1 @@
+"""The kinds of decision model. `decisions.models` lists the built-in ones."""

@@ -1,0 +1,138 @@
+"""The yes-or-no trials that a likelihood is made of: frames, windows of frames, or frames in matched sets."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from escapekit.core.arrays import Bools, Floats, Ints, evenly_spaced
+from escapekit.decisions.exposure import Exposure
+from escapekit.vision.sight import offsets_of
+
+NO_RESPONSE, FIRST, SECONDARY = range(3)
+CLASSES = ("none", "first", "secondary")
+
+_MOST_PROBED = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class MatchedSets:
+    """Each set holds the animals that were at risk in one frame of one event, when some of them responded."""
+
+    index: Ints
+    """The set of each trial."""
+    covariates: Floats
+    """What a known threat could explain, which every model gets a coefficient for: (covariate, trial)."""
+
+    @cached_property
+    def members(self) -> Ints:
+        """The trials, set after set."""
+        return np.argsort(self.index, kind="stable")
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each set begins in `members`."""
+        return offsets_of(np.unique(self.index, return_counts=True)[1])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DecisionTrials:
+    """Bernoulli trials, in order of family."""
+
+    exposure: Exposure
+    frames: Ints
+    """The rows of the exposure that enter."""
+    outcome: Ints
+    family: Ints
+    """Numbered from 0."""
+    families: int
+    cluster: Ints
+    """What is resampled or held out as a whole, numbered from 0."""
+    weight: Floats
+    """How many trials each stands for."""
+    windows: Ints | None = None
+    """Trial t is the mean over `frames[windows[t] : windows[t + 1]]`. If None, each frame is a trial."""
+    sets: MatchedSets | None = None
+    """If given, the likelihood is conditional on the number of responses in each set."""
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @cached_property
+    def responded(self) -> Floats:
+        return np.asarray(self.outcome != NO_RESPONSE, dtype=float)
+
+    @cached_property
+    def responses(self) -> Ints:
+        """The trials that have a response."""
+        return np.flatnonzero(self.outcome)
+
+    @cached_property
+    def family_offsets(self) -> Ints:
+        return offsets_of(np.bincount(self.family, minlength=self.families))
+
+    @cached_property
+    def clusters(self) -> int:
+        return int(self.cluster.max()) + 1
+
+    @cached_property
+    def null_point(self) -> Floats:
+        """The coefficients that every model has: each family's log odds, then 0 for each covariate."""
+        fled = np.bincount(self.family, self.weight * self.responded, self.families)
+        stayed = np.bincount(self.family, self.weight, self.families) - fled
+        intercepts = np.log(np.maximum(fled, 0.1) / np.maximum(stayed, 0.1))
+        return np.append(intercepts, np.zeros(len(self.sets.covariates) if self.sets else 0))
+
+    @cached_property
+    def probe(self) -> Ints:
+        """A few responses and a few trials of any kind, which show how large a feature usually is."""
+        responses = self.responses[evenly_spaced(len(self.responses), _MOST_PROBED)]
+        return np.append(responses, evenly_spaced(len(self), _MOST_PROBED))
+
+    @cached_property
+    def one_row_each(self) -> tuple[Exposure, Ints]:
+        """An exposure, and each trial's row in it, for models that combine the neighbours nonlinearly."""
+        if self.windows is None:
+            return self.exposure, self.frames
+        return self.exposure.window_means(self.frames, self.windows), np.arange(len(self))
+
+    def per_trial(self, values: Floats) -> Floats:
+        """From a value for each of `frames`."""
+        if self.windows is None:
+            return values
+        return np.asarray(np.add.reduceat(values, self.windows[:-1]) / np.diff(self.windows))
+
+    def only(self, keep: Bools) -> "DecisionTrials":
+        """Some of the trials, which must be single frames."""
+        return replace(
+            self,
+            frames=self.frames[keep],
+            outcome=self.outcome[keep],
+            family=self.family[keep],
+            cluster=self.cluster[keep],
+            weight=self.weight[keep],
+            sets=self.sets and MatchedSets(self.sets.index[keep], self.sets.covariates[:, keep]),
+        )
+
+    def thinned(self, importance: Floats, size: int) -> "DecisionTrials":
+        """Every response and about `size` other trials, evenly spread by importance and weighted to match.
+
+        Matched sets cannot be split, so every n-th set is kept whole.
+        """
+        if self.windows is not None or 2 * size > len(self) - len(self.responses):
+            return self
+        if self.sets:
+            stride = len(self) // size
+            sample = self.only(self.sets.index % stride == 0)
+            return replace(sample, weight=sample.weight * stride)
+        # The chance of being kept is proportional to the importance, but cannot exceed 1.
+        chance = importance * (1 - self.responded)
+        for _ in range(3):
+            chance = np.minimum(chance * (size / chance.sum()), 1)
+        keep = np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0) > 0
+        keep[self.responses] = True
+        chance[self.responses] = 1
+        # A family must keep a trial without a response, or its intercept would have no finite value.
+        quiet = np.flatnonzero(self.outcome == NO_RESPONSE)
+        keep[quiet[np.searchsorted(quiet, self.family_offsets[:-1])]] = True
+        return replace(self.only(keep), weight=self.weight[keep] / np.maximum(chance[keep], 1 / len(self)))
