@@ -13,7 +13,7 @@ def watch(path, p):
     for step, position in enumerate(scenes):
         eyes.refresh(position, np.arange(1))
         views = eyes.look(np.arange(agents, dtype=np.uint32), position, scenes[max(step - 1, 0)])
-        stimuli = np.column_stack([column[: views.offsets[-1]] for column in views[3:]])
+        stimuli = np.column_stack([column[: views.offsets[-1]] for column in views[3:6]])
         yield [dict(zip(views.neighbour[a:b].tolist(), stimuli[a:b], strict=True)) for a, b in views.spans]
 
 

@@ -55,25 +55,8 @@ def prepare(table: Table, options: DecisionOptions, own_columns: Sequence[str]) 
     if is_stimulus_table(table):
         return _from_stimuli(table, options, own_columns)
     responses = responses_of(table, options, own_columns)
-    stated = dict(responses.settings)
-    refine_s = stated.pop("refine_s", USUAL_REFINE_S)
-    flight_s = stated.pop("flight_s", None)
-    how = Handling(
-        sensing=options.sensing_over(Sensing(**stated)),
-        refine_s=refine_s if options.refine_s is None else options.refine_s,
-        flight_s=options.flight_s or flight_s,
-        windows_only=options.likelihood == "window-mean",
-        traits=[name for name in own_columns if name in table],
-    )
-    require_range("refine_s", how.refine_s, 0, 60)
-    require_range("flight_s", how.flight_s or 0, 0, 600)
-
+    how = handling_of(responses, options, [name for name in own_columns if name in table])
     recordings, rows, notes = read_recordings(responses, options)
-    rows = with_unlisted(rows, recordings)
-    rows["aggressor"] |= rows["individual"].isin(_aggressors(options, recordings))
-    rows["aggressor"] |= responses.complete & ~rows["listed"]
-    if options.threat_at:
-        rows = rows.fillna(dict(zip(("threat_x", "threat_y"), options.threat_at, strict=True)))
     require_families(rows, responses.name)
     tracked = study_of_tracks(responses.name, rows, recordings, how, options.jobs)
 
@@ -99,10 +82,27 @@ def prepare(table: Table, options: DecisionOptions, own_columns: Sequence[str]) 
     )
 
 
+def handling_of(responses: Responses, options: DecisionOptions, traits: Sequence[str] = ()) -> Handling:
+    """The sensing and other settings that the options give, or else the table's columns."""
+    stated = dict(responses.settings)
+    refine_s = stated.pop("refine_s", USUAL_REFINE_S)
+    flight_s = stated.pop("flight_s", None)
+    how = Handling(
+        sensing=options.sensing_over(Sensing(**stated)),
+        refine_s=refine_s if options.refine_s is None else options.refine_s,
+        flight_s=options.flight_s or flight_s,
+        windows_only=options.likelihood == "window-mean",
+        traits=traits,
+    )
+    require_range("refine_s", how.refine_s, 0, 60)
+    require_range("flight_s", how.flight_s or 0, 0, 600)
+    return how
+
+
 def read_recordings(
     responses: Responses, options: DecisionOptions
 ) -> tuple[dict[str, CleanTracks], pd.DataFrame, list[str]]:
-    """The cleaned tracks at one frame rate, the table's rows with each one's `animal` in them, and notes."""
+    """The cleaned tracks at one frame rate, a row for each animal with its index `animal`, and notes."""
     # The sheet is the table's, as are most names of columns.
     asked = options.keywords(TrackOptions) | {"sheet": None, "columns": track_columns(options.columns)}
     given: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
@@ -127,7 +127,12 @@ def read_recordings(
             f"Tracks at {listing([f'{rate:g}' for rate in rates])} fps were resampled to "
             f"{cleaning.resample_fps:g}."
         )
-    return recordings, with_animals(responses.rows, recordings, responses.name), notes
+    rows = with_unlisted(with_animals(responses.rows, recordings, responses.name), recordings)
+    rows["aggressor"] |= rows["individual"].isin(_aggressors(options, recordings))
+    rows["aggressor"] |= responses.complete & ~rows["listed"]
+    if options.threat_at:
+        rows = rows.fillna(dict(zip(("threat_x", "threat_y"), options.threat_at, strict=True)))
+    return recordings, rows, notes
 
 
 def _aggressors(options: DecisionOptions, recordings: Mapping[str, CleanTracks]) -> list[str]:
