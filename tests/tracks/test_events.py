@@ -19,7 +19,7 @@ def test_the_shared_boris_exports(shared):
     states = read_events(path, "s")
     assert (states.onset_s[0], states.end_s[0], states.individual[0]) == (1.8, 8.125, "")
     assert np.isnan(read_events(path, "p").end_s).all()
-    with pytest.raises(ek.InputError, match="--behaviour"):
+    with pytest.raises(ek.InputError, match="`behaviour`"):
         read_events(path)
 
 

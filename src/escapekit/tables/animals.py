@@ -16,7 +16,7 @@ _ANIMALS = (
     "beetle|cricket|cockroach|roach|locust|grasshopper|insect|spider|crab|crayfish|shrimp|copepod|squid|worm"
 )
 _NUMBERED = "id|no|nr|num|number|name|code|label|tag|index|idx|#"
-_EVIDENT = re.compile(rf"(?:(?:{_NUMBERED})_?)?(?:{_ANIMALS})(?:_?(?:{_NUMBERED}))?|id")
+ANIMAL_COLUMN = re.compile(rf"(?:(?:{_NUMBERED})_?)?(?:{_ANIMALS})(?:_?(?:{_NUMBERED}))?|id")
 _POSSIBLE = re.compile(r"(?!(?:trial|stimulus|stim|clip|video|file|event|group|treatment|condition)_)\w+_id")
 
 
@@ -31,11 +31,13 @@ def animal_column(table: Table) -> tuple[str | None, list[str]]:
     # In a table of `tracks escapes`, `individual` is a tracker's label, which holds only within one clip.
     tracked = all(name in table for name in ("file", "individual", "onset_frame"))
     columns = [name for name in table.columns if not (tracked and column_key(name) == "individual")]
-    evident = [name for name in columns if _EVIDENT.fullmatch(column_key(name)) and _repeats(table, name)]
+    evident = [
+        name for name in columns if ANIMAL_COLUMN.fullmatch(column_key(name)) and _repeats(table, name)
+    ]
     if len({table.coded_labels(name)[0].tobytes() for name in evident}) > 1:
         raise InputError(
-            f"In {table.name}, each of the columns {listing([repr(name) for name in evident])} could name the "
-            f"animal. Say which does, as with `cluster={evident[0]!r}`, or give `cluster='none'`."
+            f"In {table.name}, each of the columns {listing([repr(name) for name in evident])} could name "
+            f"the animal. Say which does, as with `cluster={evident[0]!r}`, or give `cluster='none'`."
         )
     if evident:
         return evident[0], [

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,32 @@ import charset_normalizer
 from escapekit.core.errors import InputError
 
 FilePath = str | os.PathLike[str]
+
+# Sound files that are given by mistake: how each begins, what it is, and what to do.
+_AS_CSV = "Save the table as CSV, or load it in Python and pass the DataFrame."
+_FROM_ITS_PROGRAM = "Export the table from its program, as CSV or .xlsx."
+_OTHER_KINDS = (
+    (rb"PAR1", "a Parquet file", _AS_CSV),
+    (rb"ARROW1|FEA1", "a Feather file", _AS_CSV),
+    (rb"\x89HDF", "an HDF5 file", _AS_CSV),
+    (rb"\x93NUMPY", "a NumPy array", _AS_CSV),
+    (rb"\x80[\x02-\x05]", "a Python pickle, which could run code", _AS_CSV),
+    (rb"CDF[\x01\x02\x05]", "a file in netCDF's version 3", "Save it as netCDF-4."),
+    (rb"SQLite format", "an SQLite database", _FROM_ITS_PROGRAM),
+    (rb"(?:\xef\xbb\xbf)?<(?:\?xml|html|!DOCTYPE)", "an XML or HTML file", _FROM_ITS_PROGRAM),
+    (rb"%PDF", "a PDF document", _FROM_ITS_PROGRAM),
+    (
+        rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf",
+        "compressed, or R's own data",
+        "Unpack it, or save it as CSV.",
+    ),
+    (rb"....(?:ftyp|moov)|RIFF....AVI|\x1aE\xdf\xa3", "a video", "Track the animals in it first."),
+    (rb"\x89PNG|\xff\xd8\xff|II\*\x00|MM\x00\*", "an image", "Give a table or a tracker's file."),
+)
+
+
+class RefusedError(Exception):
+    """Raised inside `parsing` for a file that is sound, but holds something that is not read."""
 
 
 @contextmanager
@@ -39,21 +66,47 @@ def parsing(path: FilePath, kind: str) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except RefusedError as error:
+        raise InputError(f"{os.fspath(path)} is not read, because {error}.") from error
     except Exception as error:
         raise InputError(f"{os.fspath(path)} is damaged, or is not {kind} ({error}).") from error
 
 
+def refuse_other_kinds(path: FilePath) -> None:
+    """Say what the file is, if it is of a well-known kind that is neither text nor a workbook."""
+    start = read_start(path, 16)
+    for signature, kind, advice in _OTHER_KINDS:
+        if re.match(signature, start, re.DOTALL):
+            raise InputError(f"{os.fspath(path)} is {kind}. {advice}")
+    if start.startswith(b"PK") and Path(path).suffix.lower() == ".zip":
+        raise InputError(f"{os.fspath(path)} is a zip archive. Unpack it first.")
+
+
+def read_start(path: FilePath, count: int) -> bytes:
+    """The first `count` bytes."""
+    with reading(path), Path(path).open("rb") as file:
+        return file.read(count)
+
+
 def read_bytes(path: FilePath, most_bytes: int) -> bytes:
+    """The whole file, unless it is over the limit."""
+    require_file_size(path, most_bytes)
     with reading(path):
-        size = Path(path).stat().st_size
-        if size > most_bytes:
-            raise InputError(
-                f"{os.fspath(path)} has {size / 1e6:,.0f} MB, and the limit is {most_bytes / 1e6:,.0f} MB."
-            )
         return Path(path).read_bytes()
 
 
+def require_file_size(path: FilePath, most_bytes: int) -> None:
+    """Refuse a file that is over the limit."""
+    with reading(path):
+        size = Path(path).stat().st_size
+    if size > most_bytes:
+        raise InputError(
+            f"{os.fspath(path)} has {size / 1e6:,.0f} MB, and the limit is {most_bytes / 1e6:,.0f} MB."
+        )
+
+
 def decode(raw: bytes, path: FilePath) -> str:
+    """Text in UTF-8, UTF-16 or Windows-1252."""
     # The library judges by how much the text looks like prose, and so takes a UTF-8 "−12°" for Windows text.
     matches = charset_normalizer.from_bytes(
         raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf
@@ -65,5 +118,6 @@ def decode(raw: bytes, path: FilePath) -> str:
 
 
 def sha256(path: FilePath) -> str:
+    """The checksum that `run.json` keeps of an input."""
     with reading(path), Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,9 +1,9 @@
-"""A user's table, whose cells become numbers or labels on request and whose errors name their place."""
+"""A user's table, whose cells become numbers or labels on request and whose errors name the cell."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal, NoReturn
@@ -17,6 +17,7 @@ from escapekit.core.errors import InputError, counted, listing, suggestion
 from escapekit.tables.spreadsheet_text import restore
 
 Labels = NDArray[np.object_]
+Separator = Literal[",", ";", "\t", "|", " "]
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "."}
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "—": "-", "°": "", "º": "", "˚": ""})
@@ -26,17 +27,28 @@ _THOUSANDS_OR_DECIMALS = r"[+-]?[1-9]\d{0,2},\d{3}"
 @lru_cache(maxsize=4096, typed=True)
 def column_key(name: object) -> str:
     """What two spellings of a column's name have in common: 'Turn (deg)' and 'turn_deg' are the same."""
-    folded = unicodedata.normalize("NFC", str(name)).casefold()
-    return re.sub(r"[\s_.\-()\[\]]+", "_", folded.replace("°", " deg")).strip("_")
+    return column_words(str(name)).casefold()
+
+
+def column_words(name: str) -> str:
+    """The words of a column's name in the user's own letters, with underscores between."""
+    text = unicodedata.normalize("NFC", name).replace("°", " deg")
+    return re.sub(r"[\s_./\-()\[\]]+", "_", text).strip("_")
 
 
 @dataclass(frozen=True)
 class Table:
+    """Columns are asked for by any spelling of their names: see `column_key`."""
+
     name: str
     cells: pd.DataFrame
     """Columns are named as the user wrote them, and the index holds the row numbers that the user sees."""
     path: Path | None = None
-    separator: Literal[",", ";", "\t", "|", " "] | None = None
+    separator: Separator | None = None
+    above: Sequence[Sequence[str]] = ()
+    """The rows above the header, where some programs state their settings."""
+    bare_names: Mapping[str, str] = field(default_factory=dict)
+    """A column that took its unit from a row of units also answers to its name without it."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -103,7 +115,7 @@ class Table:
         return np.full(len(self), "", dtype=object) if column is None else self.labels(column)
 
     def coded_labels(self, column: str) -> tuple[Ints, list[str]]:
-        """The distinct labels in the order in which they appear, and each row's place among them."""
+        """The distinct labels in the order in which they appear, and each row's index among them."""
         codes, distinct = pd.factorize(self.cells[self.spelling(column)], use_na_sentinel=False)
         texts = ["" if pd.isna(cell) else restore(cell_text(cell)) for cell in distinct]
         merged, names = pd.factorize(np.array(texts, dtype=object))
@@ -124,7 +136,13 @@ class Table:
         return complete, [note] if dropped else []
 
     def select(self, keep: Bools) -> "Table":
+        """Only these rows, which keep their numbers."""
         return replace(self, cells=self.cells[keep])
+
+    def stated_above(self, label: str) -> str:
+        """The cell beside `label` in the rows above the header, or ''."""
+        rows = (row for row in self.above if len(row) > 1 and column_key(row[0]) == column_key(label))
+        return next((row[1] for row in rows), "")
 
     def _matches(self, column: str) -> list[str]:
         alike = self._spellings.get(column_key(column), [])
@@ -135,17 +153,20 @@ class Table:
         spellings: dict[str, list[str]] = {}
         for name in self.columns:
             spellings.setdefault(column_key(name), []).append(name)
-        return spellings
+        bare: dict[str, list[str]] = {}
+        for name in filter(self.bare_names.__contains__, self.columns):
+            bare.setdefault(column_key(self.bare_names[name]), []).append(name)
+        return bare | spellings
 
-    def _refuse_first(self, column: str, places: NDArray[np.intp], complaint: str) -> NoReturn:
+    def _refuse_first(self, column: str, indices: NDArray[np.intp], complaint: str) -> NoReturn:
         spelt = self.spelling(column)
-        cell = cell_text(self.cells[spelt].iloc[places[0]])[:60]
+        cell = cell_text(self.cells[spelt].iloc[indices[0]])[:60]
         others = (
-            f" See also {'row' if len(places) == 2 else 'rows'} {listing(self.rows[places[1:]].tolist())}."
+            f" See also {'row' if len(indices) == 2 else 'rows'} {listing(self.rows[indices[1:]].tolist())}."
         )
         raise InputError(
-            f"{self.name}, row {self.rows[places[0]]}, column '{spelt}': '{cell}' {complaint}."
-            + (others if len(places) > 1 else "")
+            f"{self.name}, row {self.rows[indices[0]]}, column '{spelt}': '{cell}' {complaint}."
+            + (others if len(indices) > 1 else "")
         )
 
     def _check_decimal_commas(self, column: str, text: "pd.Series[str]") -> None:

@@ -24,10 +24,9 @@ from escapekit.tracks.eyes import with_mid_eyes
 from escapekit.tracks.flips import flipped_frames, with_reversals
 from escapekit.tracks.jumps import drop_spikes
 from escapekit.tracks.motion import jitter, travel_heading
-from escapekit.tracks.options import MOST_FPS
 from escapekit.tracks.series import quantile_of_known
 from escapekit.tracks.swaps import Swap, find_swaps, undo_swaps
-from escapekit.tracks.tracks import Tracks, require_size
+from escapekit.tracks.tracks import MOST_FPS, Tracks, require_size
 
 _MOST_WINDOW = 2001
 # By default a gap is short if it is within both of these, or is a single frame.

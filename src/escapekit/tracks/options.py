@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 Y = Literal["up", "down"]
 Up = Literal["x", "y", "z", "-x", "-y", "-z"]
 
-MOST_FPS = 1e7
-
 
 @dataclass(frozen=True, kw_only=True)
 class CameraOptions(Workbooks):
@@ -25,9 +23,7 @@ class CameraOptions(Workbooks):
 
     heading = "Tracks"
 
-    fps: Annotated[
-        float | None, Option("Frames per second. It overrides the file's.", above=0, most=MOST_FPS)
-    ] = None
+    fps: Annotated[float | None, Option("Frames per second. It overrides the file's.", above=0)] = None
     px_per_mm: Annotated[
         float | None,
         Option(
@@ -60,6 +56,15 @@ class CameraOptions(Workbooks):
             parse=named_values,
         ),
     ] = None
+    body_points: Annotated[
+        Sequence[str],
+        Option(
+            "Points that are keypoints of the animal, even if their names or motion suggest another view, "
+            "scenery or another animal. Those in `head`, `tail`, `midline` and `centre` always are.",
+            python_only=True,
+            recorded=False,
+        ),
+    ] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

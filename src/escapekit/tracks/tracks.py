@@ -1,15 +1,15 @@
 """The one type that every tracker's output becomes."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, counted, listing, require_range, suggestion
-from escapekit.tracks.options import MOST_FPS
 
 MOST_POINTS = 500_000_000
+MOST_FPS = 1e7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,8 @@ class Origin:
     """The file's axis that points up, such as 'z' or '-y'. None for a file in two dimensions."""
     up_assumed: bool = False
     """Whether nobody said so. Angles and heights then rest on a guess, but speeds and distances do not."""
+    stated_fps: float | None = None
+    """The file's own frame rate, which the user may have overridden."""
     min_confidence: float = 0.6
     """The usual threshold for this tracker's scores."""
     notes: tuple[str, ...] = ()
@@ -61,7 +63,8 @@ class Tracks:
     origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
-        name, shape = self.origin.name, self.positions.shape
+        name = self.origin.name
+        shape = self.positions.shape
         wanted = (*shape[:1], len(self.individuals), len(self.keypoints), 2)
         if shape != wanted:
             raise InputError(f"{name}: the positions have the shape {shape}, but the names imply {wanted}.")
@@ -101,7 +104,12 @@ class Tracks:
         """The time of each frame from the clip's start."""
         return (self.first_frame + np.arange(len(self), dtype=float)) / self.rate
 
+    def noting(self, *notes: str) -> "Tracks":
+        """The same tracks, with more notes on how they were read."""
+        return replace(self, origin=replace(self.origin, notes=(*self.origin.notes, *notes)))
+
     def require_scale(self, purpose: str) -> None:
+        """Refuse tracks in pixels, for a `purpose` such as 'the view of each animal'."""
         if not self.scaled:
             raise InputError(
                 f"{self.origin.name} does not state its scale, which {purpose} needs. "
@@ -109,17 +117,17 @@ class Tracks:
             )
 
     def individual(self, name: str) -> int:
-        """The place of an individual on the second axis."""
-        return self._place("individual", name, self.individuals)
+        """The index of an individual on the second axis."""
+        return self._index("individual", name, self.individuals)
 
     def keypoint(self, name: str) -> int:
-        """The place of a keypoint on the third axis."""
-        return self._place("keypoint", name, self.keypoints)
+        """The index of a keypoint on the third axis."""
+        return self._index("keypoint", name, self.keypoints)
 
-    def _place(self, what: str, name: str, names: tuple[str, ...]) -> int:
+    def _index(self, what: str, name: str, names: tuple[str, ...]) -> int:
         if name in names:
             return names.index(name)
-        alike = [place for place, known in enumerate(names) if known.casefold() == name.strip().casefold()]
+        alike = [index for index, known in enumerate(names) if known.casefold() == name.strip().casefold()]
         if len(alike) != 1:
             raise InputError(
                 f"{self.origin.name} has no {what} '{name}'. "

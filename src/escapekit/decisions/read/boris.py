@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from escapekit.decisions.read.columns import required_labels
 from escapekit.decisions.read.library import Library
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Labels, Table
+from escapekit.tracks.read.boris import Video
 from escapekit.tracks.read.events import Events
 
 Subjects = Mapping[str, str] | TableSource
@@ -19,21 +21,57 @@ Subjects = Mapping[str, str] | TableSource
 def place_in_videos(
     events: Events, library: Library, offsets_s: Mapping[str, float]
 ) -> tuple[Labels, Floats]:
-    """Each onset's recording, and its time there."""
+    """Each onset's recording, and its time in that video. The user's `offsets_s` outrank the export's."""
     table = events.table
     if not library.given:
         raise InputError(
-            f"{table.name} is a BORIS export, which names only videos. Give their tracks with --tracks."
+            f"{table.name} is a BORIS export, which names only videos. Give their tracks with `tracks`."
         )
+    if offsets_s or not any(name in table for name in ("Source", "Media duration (s)")):
+        return _by_the_users_offsets(events, library, offsets_s)
+    videos = _videos(events, library)
+    if not all(video.name and video.start_s >= 0 for video in videos):
+        return _by_the_users_offsets(events, library, offsets_s)
+    alone = {video.name for shown in events.videos for video in shown} == {videos[0].name} if videos else True
+    found = {
+        name: library.find(name, table.name, or_the_only=alone) for name in {video.name for video in videos}
+    }
+    recordings = np.array([found[video.name] for video in videos], dtype=object)
+    return recordings, events.onset_s - np.array([video.start_s for video in videos])
+
+
+def video_rates(events: Events, library: Library) -> Floats:
+    """The rate at which BORIS played each onset's video, or NaN. See `events.time_factor`."""
+    return np.array([video.fps for video in _videos(events, library)])
+
+
+def _videos(events: Events, library: Library) -> list[Video]:
+    @cache
+    def is_tracked(name: str) -> bool:
+        try:
+            return bool(library.find(name, events.table.name))
+        except InputError:
+            return False
+
+    return [events.video(row, is_tracked) for row in range(len(events.table))]
+
+
+def _by_the_users_offsets(
+    events: Events, library: Library, offsets_s: Mapping[str, float]
+) -> tuple[Labels, Floats]:
+    """For exports that do not say how long each video is."""
+    table = events.table
+    named = np.array([video.name for video in _videos(events, library)], dtype=object)
     starts = {}
     for video, offset in offsets_s.items():
         require_range(f"The offset of {video}, in seconds,", offset, 0)
-        starts[library.find(video, "--offset", or_the_only=len(offsets_s) == 1)] = offset
-    recordings, onsets = np.empty(len(table), dtype=object), events.onset_s.copy()
+        starts[library.find(video, "`offsets_s`", or_the_only=len(offsets_s) == 1)] = offset
+    recordings = np.empty(len(table), dtype=object)
+    onsets = events.onset_s.copy()
     observations = list(dict.fromkeys(events.observation))
     for observation in observations:
         rows = np.flatnonzero(events.observation == observation)
-        media = {part.strip() for cell in events.recording[rows] for part in re.split(r"[;|]", cell)}
+        media = {part.strip() for cell in named[rows] for part in re.split(r"[;|]", cell)}
         videos = {library.find(name, table.name, or_the_only=len(media) == 1) for name in media - {""}}
         # Older exports name only the first video, and no export names one in which nothing was scored.
         videos = set(library.given) if len(observations) == 1 else videos
@@ -46,11 +84,12 @@ def place_in_videos(
         if (np.diff(offsets) == 0).any():
             raise InputError(
                 f"{table.name}: BORIS's clock runs on across the videos {listing(order)}. Say when each "
-                f"starts on that clock, as in --offset {order[-1]}=120.5, or give only the tracks that were "
-                "scored."
+                f"starts on that clock, as in `offsets_s={ {order[-1]: 120.5}!r}`, or give only the tracks "
+                "that were scored."
             )
-        places = np.maximum(np.searchsorted(offsets, onsets[rows], side="right") - 1, 0)
-        recordings[rows], onsets[rows] = np.array(order, dtype=object)[places], onsets[rows] - offsets[places]
+        playing = np.maximum(np.searchsorted(offsets, onsets[rows], side="right") - 1, 0)
+        recordings[rows] = np.array(order, dtype=object)[playing]
+        onsets[rows] -= offsets[playing]
     return recordings, onsets
 
 
@@ -63,11 +102,11 @@ def tracked_names(
     table = read_table(subjects, ("subject", "individual", "file"))
     table.require("subject", "individual")
     files = table.labels("file") if "file" in table else [""] * len(table)
-    places = [
+    recordings_named = [
         file and library.find(file, f"{table.name}, row {row}")
         for file, row in zip(files, table.rows, strict=True)
     ]
-    keys = list(zip(places, required_labels(table, "subject"), strict=True))
+    keys = list(zip(recordings_named, required_labels(table, "subject"), strict=True))
     known = dict(zip(keys, required_labels(table, "individual"), strict=True))
     differs = np.array([known[key] for key in keys]) != table.labels("individual")
     table.refuse(

@@ -12,7 +12,7 @@ from escapekit.escapes import simulation
 from escapekit.tables.files import FilePath, writing
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.run_folder import write_csv
-from escapekit.tracks.read.deeplabcut import as_table
+from escapekit.tracks.read.formats.deeplabcut import as_table
 
 _ANGLES = ("bearing_deg", "threat_heading_deg", "turn_deg")
 _MOST_CLIPS = 50_000

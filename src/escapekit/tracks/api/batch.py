@@ -11,20 +11,19 @@ import numpy as np
 
 from escapekit.core.errors import InputError, counted, listing
 from escapekit.core.parallel import map_parallel
-from escapekit.tables.reader import TableSource, read_table
+from escapekit.tables.grid import sheet_if_several
+from escapekit.tables.reader import TableSource
 from escapekit.tables.table import Table
 from escapekit.tracks.api.reading import TrackSource, read_tracks
 from escapekit.tracks.options import CameraOptions
-from escapekit.tracks.read import events
-from escapekit.tracks.read.clip_tables import FILES, Moment, Plan, Scored, read_manifest, read_scored
-from escapekit.tracks.read.columns import first_of
-from escapekit.tracks.read.joining import read_recording
-from escapekit.tracks.read.recordings import Directory, Recording, as_one, find_recordings, is_paths
+from escapekit.tracks.read.clip_tables import Plan, Scored, read_manifest
+from escapekit.tracks.read.loading import read_recording
+from escapekit.tracks.read.onsets import clock_notes, on_the_clock_of, read_onsets
+from escapekit.tracks.read.recordings import Directory, Recording, Survey, as_one, is_paths, survey
 from escapekit.tracks.read.threat_table import ThreatPath, read_threat_table
 from escapekit.tracks.tracks import Tracks
 
 Outcome = TypeVar("Outcome")
-_SCORED_COLUMNS = (*FILES, *events.EXPECTED, "onset_frame", "exclude", "no_response")
 _MOST_NOTES = 14
 
 
@@ -40,6 +39,8 @@ Row = TypeVar("Row", bound=_Row)
 
 @dataclass(frozen=True, eq=False)
 class Clip:
+    """One recording, with its rows of the manifest, the onsets, the corrections and the threat's table."""
+
     recording: Recording
     in_memory: TrackSource = ()
     plans: list[Plan] = field(default_factory=list)
@@ -59,12 +60,24 @@ class Clip:
                 if stated.setdefault(name, value) != value:
                     raise InputError(f"{plan.where} gives {self.name} another {name} than an earlier row.")
         if self.recording.paths:
-            return read_recording(self.recording.paths, replace(camera, **stated))
-        return read_tracks(self.in_memory, **(vars(camera) | stated))
+            tracks = read_recording(self.recording.paths, replace(camera, **stated))
+        else:
+            tracks = read_tracks(self.in_memory, **(vars(camera) | stated))
+        return tracks.noting(*clock_notes(tracks, [*self.onsets, *self.corrections]))
+
+    def timed(self, tracks: Tracks) -> "Clip":
+        """With its onsets in the seconds of its tracks. Those from BORIS are in the seconds of its video."""
+        return replace(
+            self,
+            onsets=[on_the_clock_of(tracks, row) for row in self.onsets],
+            corrections=[on_the_clock_of(tracks, row) for row in self.corrections],
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    """The clips, the files of the tables that were read, and notes on how the two were matched."""
+
     clips: list[Clip]
     tables: list[Path]
     notes: list[str]
@@ -86,6 +99,7 @@ class Batch:
         return outcomes
 
     def inputs(self, also_read: Iterable[str]) -> list[Path]:
+        """Every file that the result rests on, for `run.json`."""
         tracks = [path for clip in self.clips for path in clip.recording.paths if os.access(path, os.R_OK)]
         return list(dict.fromkeys([*self.tables, *tracks, *map(Path, also_read)]))
 
@@ -99,27 +113,37 @@ def gather(
     behaviour: str | None = None,
     corrections: TableSource | None = None,
     threat_table: TableSource | None = None,
+    sheet: str | None = None,
 ) -> Batch:
+    """Find the recordings, and give each the rows that are about it. No tracks are read yet."""
     if behaviour is not None and onsets is None:
-        raise InputError("--behaviour chooses among scored events. Give them with --onsets.")
+        raise InputError("`behaviour` chooses among scored events. Give them with `onsets`.")
+    # Each kind of table is named after the list in `Clip` that its rows go into.
     read: dict[str, tuple[Table, Sequence[Any]]] = {}
     if manifest is not None:
-        read["plans"] = read_manifest(manifest)
-    if onsets is not None:
-        read["onsets"] = _read_onsets(onsets, behaviour)
-    if corrections is not None:
-        read["corrections"] = _read_onsets(corrections, None)
+        read["plans"] = read_manifest(manifest, sheet_if_several(manifest, sheet))
     if threat_table is not None:
-        read["threat_paths"] = read_threat_table(threat_table)
-    tables = [table.path for table, _ in read.values() if table.path]
+        read["threat_paths"] = read_threat_table(threat_table, sheet_if_several(threat_table, sheet))
+    scored = {
+        kind: read_onsets(source, chosen, sheet_if_several(source, sheet))
+        for kind, source, chosen in (("onsets", onsets, behaviour), ("corrections", corrections, None))
+        if source is not None
+    }
+    every = [*(table for table, _ in read.values()), *(each.table for each in scored.values())]
+    tables = [table.path for table in every if table.path]
     if is_paths(sources):
-        found = find_recordings(
-            sources, ignore=tables, named={row.file for _, rows in read.values() for row in rows}
+        named = {row.file for _, rows in read.values() for row in rows}
+        contents = survey(
+            sources, ignore=tables, named=named.union(*(each.files for each in scored.values()))
         )
-        clips = [Clip(recording) for recording in ([as_one(found)] if one_recording else found)]
+        found = [as_one(contents.recordings)] if one_recording else contents.recordings
+        clips = [Clip(recording) for recording in found]
     else:
+        contents = Survey([], [])
         clips = [Clip(Recording("tracks", (), ("tracks",)), sources)]
-    directory, notes = Directory([clip.recording for clip in clips]), []
+    directory = Directory([clip.recording for clip in clips])
+    read |= {kind: (each.table, each.rows(directory)) for kind, each in scored.items()}
+    notes = []
     for kind, (table, rows) in read.items():
         notes += _share_out(
             table, rows, [getattr(clip, kind) for clip in clips], directory, kind == "threat_paths"
@@ -132,21 +156,17 @@ def gather(
             notes.append(f"{counted(len(absent), 'clip')} had no row in {consequence}: {listing(absent)}.")
     if conditions := list({name: 0 for clip in clips for plan in clip.plans for name in plan.conditions}):
         notes.append(f"Kept from the manifest as conditions only: {listing(conditions, 30)}.")
-    if copies := [path.name for clip in clips for path in clip.recording.copies]:
-        notes.append(
-            f"Passed over {counted(len(copies), 'file')} of recordings read already: {listing(copies, 4)}."
-        )
-    return Batch(clips, tables, notes)
+    return Batch(clips, tables, [*notes, *contents.notes])
 
 
 def pooled_notes(of_each_clip: Sequence[Sequence[str]]) -> list[str]:
     """Each note once, with the number of clips unless it holds for all."""
     counts = Counter(note for notes in of_each_clip for note in notes)
     commonest = dict(counts.most_common(_MOST_NOTES))
-    places = {note: place for notes in of_each_clip for place, note in enumerate(notes)}
+    order = {note: index for notes in of_each_clip for index, note in enumerate(notes)}
     notes = [
         note if times == len(of_each_clip) else f"In {counted(times, 'clip')}: {note}"
-        for note, times in sorted(commonest.items(), key=lambda item: places[item[0]])
+        for note, times in sorted(commonest.items(), key=lambda item: order[item[0]])
     ]
     rest = len(counts) - len(commonest)
     return notes + [
@@ -160,39 +180,6 @@ def describe(tracks: Tracks) -> dict[str, object]:
     return {"format": tracks.origin.format, "fps": tracks.fps or np.nan, "units_per_mm": per_mm}
 
 
-def _read_onsets(source: TableSource, behaviour: str | None) -> tuple[Table, list[Scored]]:
-    table = read_table(source, _SCORED_COLUMNS)
-    if not (
-        events.is_boris(table) or behaviour or first_of(table, ["start_s", "time_s", "behaviour", "behavior"])
-    ):
-        return table, read_scored(table)
-    scored, videos = events.events_of(table, behaviour), dict[str, str]()
-    for observation, video in zip(scored.observation, scored.recording, strict=True):
-        if videos.setdefault(observation, video) != video and events.is_boris(table):
-            raise InputError(
-                f"{table.name} plays several videos in one observation, so its times are not those of each "
-                "video. Score each as an observation of its own."
-            )
-    columns = (
-        scored.table.rows,
-        scored.recording,
-        scored.observation,
-        scored.individual,
-        scored.onset_s,
-        scored.end_s,
-    )
-    return table, [
-        Scored(
-            where=f"{table.name}, row {row}",
-            file=video or observation,
-            individual=who,
-            onset=None if np.isnan(onset) else Moment(onset),
-            end=None if np.isnan(end) else Moment(end),
-        )
-        for row, video, observation, who, onset, end in zip(*columns, strict=True)
-    ]
-
-
 def _share_out(
     table: Table, rows: Sequence[Row], of_clips: list[list[Row]], directory: Directory, may_serve_all: bool
 ) -> list[str]:
@@ -201,11 +188,11 @@ def _share_out(
     for row in rows:
         if not row.file and len(of_clips) > 1 and not may_serve_all:
             raise InputError(f"{row.where} does not say which clip it is about. Add a column 'file'.")
-        place = directory.find(row.file, row.where) if row.file else None
-        if row.file and place is None:
+        index = directory.find(row.file, row.where) if row.file else None
+        if row.file and index is None:
             unmatched.append(f"'{row.file}' ({row.where.rpartition(', ')[2]})")
             continue
-        for of_clip in of_clips if place is None else [of_clips[place]]:
+        for of_clip in of_clips if index is None else [of_clips[index]]:
             of_clip.append(row)
     if rows and len(unmatched) == len(rows):
         raise InputError(

@@ -10,21 +10,19 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.errors import InputError, listing
-from escapekit.core.options import public
+from escapekit.core.options import one_or_many, public
 from escapekit.tables.files import FilePath, writing
-from escapekit.tables.reader import read_table
+from escapekit.tables.reader import as_pandas
 from escapekit.tables.run_folder import write_csv
 from escapekit.tracks.cleaning import Cleaning, CleanTracks, clean
 from escapekit.tracks.options import CameraOptions, CleanOptions, ReadOptions, TrackOptions
-from escapekit.tracks.read import columns, deeplabcut, movement, plain
-from escapekit.tracks.read.joining import read_recording
-from escapekit.tracks.read.numpy_arrays import from_array
-from escapekit.tracks.read.raw import calibrate
-from escapekit.tracks.read.recordings import as_one, find_recordings, is_paths
-from escapekit.tracks.tracks import Origin, Tracks
+from escapekit.tracks.read import plain
+from escapekit.tracks.read.formats.movement import Dataset
+from escapekit.tracks.read.loading import InMemory, read_in_memory, read_recording
+from escapekit.tracks.read.recordings import as_one, is_paths, survey
+from escapekit.tracks.tracks import Tracks
 
-InMemory = pd.DataFrame | np.ndarray[Any, Any] | movement.Dataset | Tracks | CleanTracks
-TrackSource = FilePath | Sequence[FilePath] | InMemory
+TrackSource = FilePath | Sequence[FilePath] | InMemory | Tracks | CleanTracks
 
 
 @public(ReadOptions)
@@ -34,7 +32,7 @@ def read_tracks(options: ReadOptions) -> Tracks:
     Returns:
         Positions seen from above with y up. `origin.notes` says which rate, scale and axes were used.
     """
-    source = options.source
+    source = as_pandas(options.source)
     camera = CameraOptions(**options.keywords(CameraOptions))
     if isinstance(source, CleanTracks):
         source = source.tracks
@@ -44,17 +42,8 @@ def read_tracks(options: ReadOptions) -> Tracks:
                 "These tracks are already converted. Give the scale and the axes to read_tracks."
             )
         return source if camera.fps is None else replace(source, fps=camera.fps)
-    if isinstance(source, pd.DataFrame) and deeplabcut.is_frame(source):
-        raw = deeplabcut.from_frame(source, "The DataFrame")
-        return calibrate(raw, camera, Origin(name="The DataFrame", format="DeepLabCut table"))
-    if isinstance(source, pd.DataFrame):
-        raw = plain.from_table(columns.renamed(read_table(source), camera.columns or {}))
-        return calibrate(raw, camera, Origin(name="The DataFrame", format="plain table"))
-    if isinstance(source, np.ndarray):
-        return calibrate(from_array(source, "The array"), camera, Origin(name="The array"))
-    if isinstance(source, movement.Dataset):
-        raw = movement.from_dataset(source, "The dataset")
-        return calibrate(raw, camera, Origin(name="The dataset", format="movement dataset"))
+    if isinstance(source, pd.DataFrame | np.ndarray | Dataset):
+        return read_in_memory(source, camera)
     if not is_paths(source):
         raise InputError(
             f"Tracks cannot be read from a {type(source).__name__} like this. Give files or folders, or one "
@@ -62,11 +51,13 @@ def read_tracks(options: ReadOptions) -> Tracks:
         )
     if isinstance(source, str | os.PathLike) and Path(source).is_file():
         return read_recording([Path(source)], camera)
-    found = find_recordings(source)
+    contents = survey(source)
+    found = contents.recordings
     tracks = read_recording(as_one(found).paths, camera)
-    if len(found) > 1 and (tracks.origin.format != plain.PLAIN.name or any(len(r.paths) > 1 for r in found)):
+    # Only plain tables may be animals whose files' names do not show that they belong together.
+    if len(found) > 1 and (tracks.origin.format != plain.NAME or any(len(r.paths) > 1 for r in found)):
         raise InputError(f"{listing([r.name for r in found], 3)} are separate recordings. Give one of them.")
-    return tracks
+    return tracks.noting(*contents.notes)
 
 
 @public(CleanOptions)
@@ -87,7 +78,12 @@ def clean_tracks(options: CleanOptions) -> CleanTracks:
 
 
 def write_tracks(tracks: Tracks, path: FilePath) -> None:
-    """Write a plain long table as CSV, which `read_tracks` reads back with its frame rate and scale."""
+    """Write a plain long table as CSV, which `read_tracks` reads back with its frame rate and scale.
+
+    Args:
+        tracks: The tracks. Their landmarks are not written.
+        path: The file to write, which must not be one that they were read from.
+    """
     if Path(path).resolve() in (Path(file).resolve() for file in tracks.origin.files):
         raise InputError(f"These tracks were read from {os.fspath(path)}. Write them to another file.")
     with writing(path):
@@ -100,5 +96,7 @@ def split_options(options: Mapping[str, Any]) -> tuple[CameraOptions, Cleaning]:
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if isinstance(given.get("midline"), str):
         given["midline"] = [name.strip() for name in given["midline"].split(",")]
+    named = [name for key in ("head", "tail", "midline", "centre") for name in one_or_many(given.get(key))]
+    given["body_points"] = (*one_or_many(given["body_points"]), *named)
     camera = CameraOptions(**{name: given.pop(name) for name in vars(CameraOptions()) if name in given})
     return camera, Cleaning(**given)

@@ -81,8 +81,8 @@ class Scored(Entry):
     no_response: bool = False
 
 
-def read_manifest(source: TableSource) -> tuple[Table, list[Plan]]:
-    table = read_table(source, (*FILES, *_MANIFEST))
+def read_manifest(source: TableSource, sheet: str | None = None) -> tuple[Table, list[Plan]]:
+    table = read_table(source, (*FILES, *_MANIFEST), sheet=sheet)
     names = {
         name: usual
         for usual, pattern in _OTHER_NAMES.items()

@@ -1,46 +1,176 @@
-"""Frame numbers and a frame rate from a column of times, which files often round."""
+"""Frame numbers and a frame rate from a column of times.
+
+The times outrank a count of frames or rows, which goes on as if nothing had happened when a camera drops
+frames. But files round their times, and a computer's clock jitters. So a step between two times is taken for
+dropped frames only if it is longer than rounding and jitter can explain.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from escapekit.core.arrays import Floats
-from escapekit.core.errors import InputError
+from escapekit.core.errors import InputError, counted
+from escapekit.tracks.tracks import require_size
 
-_MOST_OFF_FRAME = 0.35
 _TIMES_SAMPLED = 5000
+# A computer may stamp a frame this late, since Windows' clock ticks every 16 ms.
+_MOST_LAG_S = 0.02
+_MOST_LAG_FRAMES = 4
+# Later times count from a date, and not from the start of a clip.
+_LATEST_START_S = 1e6
+_LEAST_FOR_ROUNDING = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """When each row of a file was."""
+
+    frames: Floats
+    fps: float | None = None
+    uneven: Floats | None = None
+    """If no steady rate fits, the times of the samples in frames. `frames` then numbers those samples."""
+    notes: tuple[str, ...] = ()
+
+
+def clock_of(frames: Floats | None, times: Floats, name: str, *, in_seconds: bool = True) -> Clock:
+    """The clock of rows that have these times, and perhaps frame numbers. Time 0 is frame 0.
+
+    Times in no known unit show the dropped frames, but give no rate.
+    """
+    clock = None if frames is None else _with_frames(frames, times, name, in_seconds)
+    clock = clock or _from_times(times, name, in_seconds)
+    return clock if in_seconds else replace(clock, fps=None)
 
 
 def rate_of(frames: Floats, seconds: Floats) -> float | None:
     """The simplest frame rate that explains the times as well as they are known."""
-    stride = max(1, len(frames) // _TIMES_SAMPLED)
-    frames, seconds = frames[::stride], seconds[::stride]
-    known = np.isfinite(seconds)
-    frames, seconds = frames[known], seconds[known]
-    if len(frames) < 2 or not np.ptp(frames) or not np.ptp(seconds):
+    known = np.flatnonzero(np.isfinite(seconds))
+    known = known[:: max(1, len(known) // _TIMES_SAMPLED)]
+    if len(known) < 2 or not np.ptp(frames[known]) or not np.ptp(seconds[known]):
         return None
-    frames, seconds = frames - frames.mean(), seconds - seconds.mean()
-    period = float(frames @ seconds / (frames @ frames))
+    period, error = _line(frames[known], seconds[known])
     if period <= 0:
         return None
-    doubt = max(2 * np.abs(seconds - period * frames).max() / np.ptp(seconds), 1e-9)
+    tolerance = max(2 * error / np.ptp(seconds[known]), 1e-9)
     candidates = (float(f"{1 / period:.{digits}g}") for digits in range(2, 12))
-    return next(rate for rate in candidates if abs(rate * period - 1) <= doubt)
+    return next(rate for rate in candidates if abs(rate * period - 1) <= tolerance)
 
 
-def frames_of(seconds: Floats, name: str) -> tuple[Floats, float | None]:
-    """The frame of each time, where time 0 is frame 0, and the frame rate."""
-    distinct, places = np.unique(seconds, return_inverse=True)
-    if len(distinct) < 2:
-        return np.zeros(len(seconds)), None
-    steps = np.diff(distinct)
-    usual = np.quantile(steps, 0.25, method="lower")
-    # Rounded times make single steps uneven, but their mean is right.
-    period = steps[(steps > 0.5 * usual) & (steps < 1.6 * usual)].mean()
-    frames = np.append(0, np.cumsum(np.rint(steps / period)))
-    fps = rate_of(frames, distinct)
-    off = np.abs(steps / period - np.diff(frames))
-    if fps is None or not np.diff(frames).all() or off[steps < 20 * period].max() > _MOST_OFF_FRAME:
+def _with_frames(frames: Floats, times: Floats, name: str, in_seconds: bool) -> Clock | None:
+    """The frames, moved to where the times say that they were. None if the two cannot be reconciled."""
+    if not np.isfinite(times).all() or not np.ptp(times) or not np.ptp(frames):
+        return Clock(frames, rate_of(frames, times))
+    first = frames.min()
+    require_size(name, frames.max() - first + 1, 1)
+    rows = (frames - first).astype(np.int64)
+    time_of = np.full(rows.max() + 1, np.nan)
+    time_of[rows] = times
+    present = np.flatnonzero(time_of == time_of)
+    counts = first + present
+    stamps = time_of[present]
+    if (np.diff(stamps) < 0).any() or stamps[-1] == stamps[0]:
+        return None
+    numbers = _steady_numbers(counts, stamps, in_seconds, counted_by_file=True)
+    if numbers is None or (fps := rate_of(numbers, stamps)) is None:
+        return None
+    if np.abs(time_of[rows] - times).max() * fps > 1:
+        # The rows of one frame are from different times, so each animal has a count of its own.
+        return None
+    notes = _lag_note(numbers, stamps, in_seconds)
+    if dropped := int(numbers[-1] - counts[-1]):
+        notes += (f"The times show {counted(dropped, 'dropped frame')}, which the frame numbers hide.",)
+    error = _line(numbers, stamps)[1]
+    if numbers[-1] and np.abs(stamps - numbers * stamps[-1] / numbers[-1]).max() <= 3 * error + 1e-9:
+        # Frame 0 was at time 0, which pins down the rate of a short clip from late in a video.
+        fps = rate_of(np.append(0, numbers), np.append(0, stamps)) or fps
+    elif in_seconds and abs(stamps[0]) < _LATEST_START_S:
+        shift = np.rint(stamps[0] * fps - first)
+        if abs(shift) > 2 * error * fps:
+            numbers = numbers + shift
+            notes += (f"Frames count from the file's time 0, so its frame {first:.0f} is {numbers[0]:.0f}.",)
+    time_of[present] = numbers
+    return Clock(time_of[rows], fps, notes=notes)
+
+
+def _from_times(times: Floats, name: str, in_seconds: bool) -> Clock:
+    stamps, rows = np.unique(times, return_inverse=True)
+    if len(stamps) < 2:
+        return Clock(np.zeros(len(times)))
+    notes: tuple[str, ...] = ()
+    if abs(stamps[0]) > _LATEST_START_S * (1 if in_seconds else 1000):
+        stamps = stamps - stamps[0]
+        notes = ("The file's times count from a date. Times in the clip count from its first row.",)
+    samples = np.arange(len(stamps), dtype=float)
+    numbers = _steady_numbers(samples, stamps, in_seconds, counted_by_file=False)
+    if numbers is not None and (fps := rate_of(numbers, stamps)):
+        notes += _lag_note(numbers, stamps, in_seconds)
+        return Clock(numbers[rows] + np.rint(stamps[0] * fps), fps, notes=notes)
+    steps = np.diff(stamps)
+    short, usual, long = np.quantile(steps, [0.25, 0.5, 0.75])
+    if short < long / 5:
         raise InputError(
-            f"{name} has times that are not evenly spaced, near {distinct[off.argmax()]:g} s. "
-            "Add a column 'frame' of whole numbers."
+            f"{name} has times that are far from evenly spaced, near {stamps[steps.argmin()]:g}. Give the "
+            "animals of one frame the same time, or leave the times out with `columns={'time': 'none'}`."
         )
-    return frames[places] + np.rint(distinct[0] * fps), fps
+    fps = float(f"{1 / usual:.3g}")
+    notes += ("The file's times are uneven, so the positions were interpolated to a steady rate.",)
+    return Clock(samples[rows], fps, stamps * fps, notes)
+
+
+def _steady_numbers(
+    counts: Floats, stamps: Floats, in_seconds: bool, *, counted_by_file: bool
+) -> Floats | None:
+    """The `counts` with the dropped frames put in. None if the times then still keep to no steady rate."""
+    period, error = _line(counts, stamps)
+    if error < period / 4:
+        return counts
+    steps = np.diff(stamps)
+    advances = np.diff(counts)
+    rounding = _rounding(stamps)
+    each = steps / advances
+    shortest = np.quantile(each, 0.25, method="lower")
+    # Times to 0.01 s at 60 fps step by 0.01 and 0.02, and at 1000 fps mostly by 0.
+    mixed = shortest < 1.5 * rounding and np.mean(np.abs(each - shortest) > rounding / 2) > 0.05
+    if mixed and (counted_by_file or len(stamps) >= _LEAST_FOR_ROUNDING) and error <= 0.6 * rounding:
+        return counts
+    coarse = counted_by_file and (mixed or not steps.all())
+    ordinary = each <= max(1.6 * shortest, shortest + 1.01 * rounding * coarse)
+    for _ in range(3):
+        period = steps[ordinary].sum() / advances[ordinary].sum()
+        excess = steps - period * advances
+        # Jitter makes steps both longer and shorter, but a dropped frame only longer.
+        jitter = -np.quantile(excess, 0.02)
+        ordinary = excess <= max(period / 2, 1.5 * jitter, 1.01 * rounding * coarse)
+    if period <= 0:
+        return None
+    numbers = counts + np.append(0, np.cumsum(np.where(ordinary, 0, np.rint(excess / period))))
+    lag = min(_MOST_LAG_S, _MOST_LAG_FRAMES * period) if in_seconds else 0
+    return numbers if _line(numbers, stamps)[1] <= max(period, lag, rounding * coarse) else None
+
+
+def _lag_note(numbers: Floats, stamps: Floats, in_seconds: bool) -> tuple[str, ...]:
+    period, error = _line(numbers, stamps)
+    if not in_seconds or error <= max(period / 2, _rounding(stamps)):
+        return ()
+    return (
+        f"The file's times are up to {1000 * error:.2g} ms off a steady rate, which was taken for jitter.",
+    )
+
+
+def _line(frames: Floats, times: Floats) -> tuple[float, float]:
+    """The period of the least-squares line through the times, and the furthest that one is from it."""
+    frames = frames - frames.mean()
+    times = times - times.mean()
+    period = float(frames @ times / (frames @ frames))
+    return period, float(np.abs(times - period * frames).max())
+
+
+def _rounding(times: Floats) -> float:
+    """The last decimal place that the times were written with, or 0."""
+    sample = times[:_TIMES_SAMPLED]
+    for decimals in range(7):
+        scaled = sample * 10**decimals
+        if np.abs(scaled - np.rint(scaled)).max() < 1e-4:
+            return float(10.0**-decimals)
+    return 0.0

@@ -3,46 +3,51 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
+from escapekit.tables.animals import ANIMAL_COLUMN
+from escapekit.tables.header import unit_named
 from escapekit.tables.table import Table, column_key
 from escapekit.tracks.options import Y
 
 FRAMES = ("frame", "frame_idx", "frame_index", "frame_number", "frame_no", "frames")
 SECONDS = {"time_s": 1.0, "time_sec": 1.0, "t_s": 1.0, "seconds": 1.0, "time_ms": 1e-3, "t_ms": 1e-3}
-TIMES_WITHOUT_UNIT = ("time", "t")
 INDIVIDUALS = (
-    "individual",
-    "individuals",
-    "track",
-    "track_id",
-    "id",
-    "animal",
-    "animal_id",
-    "fish",
-    "fish_id",
-    "particle",
+    *("individual", "individuals", "track", "track_id", "id"),
+    *("animal", "animal_id", "fish", "fish_id", "particle"),
 )
 KEYPOINTS = ("keypoint", "keypoints", "bodypart", "bodyparts", "body_part", "node", "point")
 RADIANS = {"heading_rad": 1.0, "heading_deg": np.pi / 180}
-METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "μm": 1e-6}
+METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "in": 0.0254}
+SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0}
+SCORES = ("confidence", "likelihood", "score", "conf")
 
-CLOCKS = (*FRAMES, *SECONDS, *TIMES_WITHOUT_UNIT)
-LABELS = (*INDIVIDUALS, *KEYPOINTS)
-NUMBERS = (*CLOCKS, *RADIANS)
-EXPECTED = (*NUMBERS, "individual", "keypoint", "x", "y", *(f"x_{unit}" for unit in (*METRES, "px")))
+EXPECTED = (
+    *(*FRAMES, *SECONDS, "time", "t", *RADIANS, "individual", "keypoint"),
+    *(f"{axis}{unit}" for axis in "xy" for unit in ("", "_px", "_m", "_cm", "_mm", "_um")),
+)
 
 ANIMAL_NAME = (
     r"(?:id|ind|individual|animal|subject|track|fish|larva|bee|ant|fly|locust|crab|mouse|rat|bird)[ _-]?\d+"
 )
 ROLE_NAME = "prey|predator|threat"
 
-_SCORES = ("confidence", "likelihood", "score", "conf")
+_NUMBERED = r"(?:_?(?:id|idx|index|n|no|nr|num|number|name|n_deg|#))?"
+_FRAME = re.compile(rf"(?:video_)?(?:frames?|slice)(?:{_NUMBERED}|_?count(?:er)?)|image_?(?:number|index)")
+_TIME = re.compile(
+    r"(?:(?:video|trial|recording|frame|elapsed)_?)?(?:timestamps?|time|elapsed|t(?!im))_?(.*)"
+)
+_TRACK = re.compile(rf"(?:track|tracklet|trajectory|particle|object|obj|blob|target|agent){_NUMBERED}|tid")
+_KEYPOINT = re.compile(rf"(?:key_?points?|body_?parts?|node|point|pt|part|landmark|marker|joint){_NUMBERED}")
+_ARENA = re.compile(rf"(?:arena|well|tank|dish|chamber|roi){_NUMBERED}")
+_TRIAL = re.compile(
+    rf"(?:trial|clip|video|file|recording|session|run|sequence|camera|cam|view){_NUMBERED}|video_path"
+)
 _SENSES: dict[str, Y | None] = {"y": None, "y_up": "up", "y_down": "down"}
-_AFTER_X = re.compile(r"(?P<name>|\d+|[_#].+?)(?P<unit>_(?:[cmuμ]?m|px|pixels?))?")
+_AFTER_X = re.compile(r"|\d+(?:_.+)?|[_#].+")
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,44 @@ class Point:
     y_points: Y | None
 
 
+@lru_cache(maxsize=4096)
+def role_of(column: str) -> str | None:
+    """'frame', 'time', 'individual', 'keypoint', 'arena' or 'trial', if the name says so."""
+    key = column_key(column)
+    time = _TIME.fullmatch(key)
+    if _FRAME.fullmatch(key) or (time and unit_named(time[1]) == "frame"):
+        return "frame"
+    if key == "seconds" or (time and (not time[1] or unit_named(time[1]) in SECONDS_IN)):
+        return "time"
+    if key in INDIVIDUALS or _TRACK.fullmatch(key) or ANIMAL_COLUMN.fullmatch(key):
+        return "individual"
+    patterns = {"keypoint": _KEYPOINT, "arena": _ARENA, "trial": _TRIAL}
+    return next((role for role, pattern in patterns.items() if pattern.fullmatch(key)), None)
+
+
+def with_role(table: Table, role: str) -> list[str]:
+    """The columns that have this role, with the usual names first, whatever their order."""
+    usual = (*FRAMES, *SECONDS, *INDIVIDUALS, *KEYPOINTS)
+
+    def rank(column: str) -> tuple[int, bool, str]:
+        key = column_key(column)
+        return usual.index(key) if key in usual else len(usual), seconds_in(column) is None, key
+
+    return sorted({column for column in table.columns if role_of(column) == role}, key=rank)
+
+
+def seconds_in(column: str) -> float | None:
+    """The seconds in the unit of a column of times, if its name states one."""
+    key = column_key(column)
+    time = _TIME.fullmatch(key)
+    return SECONDS_IN.get(unit_named(time[1] if time else key) or "")
+
+
+def last_unit(column: str) -> str | None:
+    """The unit that is the last word of a name."""
+    return unit_named(column_key(column).rpartition("_")[2])
+
+
 @lru_cache(maxsize=16)
 def find_points(columns: tuple[str, ...]) -> tuple[Point, ...]:
     """Pairs such as x and y, 'X (cm)' and 'Y (cm)', head_x and head_y, or x1 and y1."""
@@ -66,13 +109,8 @@ def find_points(columns: tuple[str, ...]) -> tuple[Point, ...]:
     return tuple(point for point in found if point)
 
 
-def renamed(table: Table, mapping: Mapping[str, str]) -> Table:
-    """The table with the user's columns under the names that `mapping` gives them."""
-    names = {table.spelling(column): name for name, column in mapping.items()}
-    return replace(table, cells=table.cells.rename(columns=names)) if names else table
-
-
 def first_of(present: Table | Mapping[str, str], names: Iterable[str]) -> str | None:
+    """The first of these columns that is there."""
     return next((name for name in names if name in present), None)
 
 
@@ -85,18 +123,20 @@ def name_key(name: str) -> str:
 
 def _point(key: str, spelt: dict[str, str]) -> Point | None:
     for x in re.finditer("x", key):
-        before, rest = key[: x.start()], key[x.end() :]
-        after = _AFTER_X.fullmatch(rest)
-        y = next((word for word in _SENSES if f"{before}{word}{rest}" in spelt), None)
-        if after and y:
-            score = first_of(spelt, [f"{before}{word}{after['name']}" for word in _SCORES])
+        before = key[: x.start()]
+        after = key[x.end() :]
+        y = next((word for word in _SENSES if f"{before}{word}{after}" in spelt), None)
+        if y and _AFTER_X.fullmatch(after):
+            unit = last_unit(after)
+            name = after.rpartition("_")[0] if unit in (*METRES, "px") else after
+            score = first_of(spelt, [f"{before}{word}{name}" for word in SCORES])
             return Point(
-                name=_as_spelt(f"{before.rstrip('_')}{after['name']}".strip("_#"), spelt[key]),
+                name=_as_spelt(f"{before.rstrip('_')}{name}".strip("_#"), spelt[key]),
                 x=spelt[key],
-                y=spelt[f"{before}{y}{rest}"],
-                z=spelt.get(f"{before}z{rest}"),
+                y=spelt[f"{before}{y}{after}"],
+                z=spelt.get(f"{before}z{after}"),
                 score=score and spelt[score],
-                metres=METRES.get((after["unit"] or "")[1:]),
+                metres=METRES.get(unit or ""),
                 y_points=_SENSES[y],
             )
     return None

@@ -1,23 +1,28 @@
 """When animals did something: a BORIS export, or a plain table of onsets."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, listing, require_choice
-from escapekit.tables.reader import read_table
 from escapekit.tables.table import Labels, Table
+from escapekit.tracks.read import boris
+from escapekit.tracks.read.boris import Video
+from escapekit.tracks.read.boris import is_boris as is_boris
 from escapekit.tracks.read.columns import first_of
+from escapekit.tracks.tracks import Tracks
 
 _ONSETS = ("onset_s", "start_s", "time_s")
 _ENDS = ("end_s", "stop_s")
 _INDIVIDUALS = ("individual", "subject")
-_RECORDINGS = ("file", "clip", "event", "media file name", "media file path", "media file")
+_RECORDINGS = ("file", "clip", "event")
 _BEHAVIOURS = ("behavior", "behaviour")
-_KINDS = ("status", "behavior type")
-_OFFSET, _OBSERVATION = "time offset (s)", "observation id"
-EXPECTED = (*_ONSETS, *_ENDS, *_INDIVIDUALS, *_RECORDINGS, *_BEHAVIOURS, *_KINDS, "time")
+EXPECTED = (*_ONSETS, *_ENDS, *_INDIVIDUALS, *_RECORDINGS, *boris.MEDIA, *_BEHAVIOURS, *boris.KINDS, "time")
+# A video of 29.97 fps is often called one of 30.
+_SAME_RATE = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,52 +31,108 @@ class Events:
 
     table: Table
     onset_s: Floats
-    """From the start of the video. NaN where a plain table leaves it blank."""
+    """From the start of the observation's first video. NaN where a plain table leaves it blank."""
     end_s: Floats
     individual: Labels
     recording: Labels
     observation: Labels
     behaviour: Labels
+    videos: list[tuple[Video, ...]]
+    """What each of BORIS's players showed at the onset. A plain table has the one that it names."""
 
-
-def is_boris(table: Table) -> bool:
-    return all(first_of(table, names) for names in (["subject"], ["behavior"], _KINDS))
+    def video(self, row: int, is_tracked: Callable[[str], bool]) -> Video:
+        """Of the videos that were played side by side, the one that has tracks."""
+        tracked = [video for video in self.videos[row] if is_tracked(video.name)]
+        if len(tracked) > 1:
+            raise InputError(
+                f"{self.table.name}, row {self.table.rows[row]} was scored with "
+                f"{listing([v.name for v in tracked])} "
+                "side by side, and does not say which it is about. Give the tracks of only one of them."
+            )
+        return (tracked or self.videos[row])[0]
 
 
 def events_of(table: Table, behaviour: str | None = None) -> Events:
+    """The rows of one behaviour, which must be named if there are several."""
+    if is_boris(table):
+        return _from_boris(_of_behaviour(boris.own_columns(table), behaviour))
     table = _of_behaviour(table, behaviour)
-    boris = is_boris(table)
-    onset_column = first_of(table, (*_ONSETS, "time") if boris else _ONSETS) or _ONSETS[0]
-    onset, end_column = table.numbers(onset_column), first_of(table, _ENDS)
-    end = table.numbers(end_column) if end_column else np.full(len(table), np.nan)
-    individual, observation = table.labels_or_blank(*_INDIVIDUALS), table.labels_or_blank(_OBSERVATION)
-    keep = np.ones(len(table), dtype=bool)
-    if boris:
-        table.refuse(onset_column, np.isnan(onset), "is not a time. Export the events in seconds")
-        individual[individual == "No focal subject"] = ""
-        kind = np.char.upper(table.labels_or_blank(*_KINDS).astype(str))
-        keep = kind != "STOP"
-        started: dict[tuple[str, str], int] = {}
-        for row, who in enumerate(zip(observation, individual, strict=True)):
-            if kind[row] == "START":
-                started[who] = row
-            elif kind[row] == "STOP" and who in started:
-                end[started.pop(who)] = onset[row]
-        end[kind == "POINT"] = np.nan
-        # BORIS adds the observation's offset to the video's time.
-        offset = np.nan_to_num(table.numbers(_OFFSET)) if _OFFSET in table else _offset_in_preamble(table)
-        onset, end = onset - offset, end - offset
-    if end_column:
-        table.refuse(end_column, end < onset, "is before the onset. Correct one of them")
+    onset = table.numbers(first_of(table, _ONSETS) or _ONSETS[0])
+    recording = table.labels_or_blank(*_RECORDINGS, *boris.MEDIA)
     return Events(
-        table=table.select(keep),
-        onset_s=onset[keep],
-        end_s=end[keep],
-        individual=individual[keep],
-        recording=table.labels_or_blank(*_RECORDINGS)[keep],
-        observation=observation[keep],
-        behaviour=table.labels_or_blank(*_BEHAVIOURS)[keep],
+        table=table,
+        onset_s=onset,
+        end_s=_ends(table, first_of(table, _ENDS), onset),
+        individual=table.labels_or_blank(*_INDIVIDUALS),
+        recording=recording,
+        observation=table.labels_or_blank(boris.OBSERVATION),
+        behaviour=table.labels_or_blank(*_BEHAVIOURS),
+        videos=[(Video(name, 0.0, math.nan),) for name in recording],
     )
+
+
+def time_factor(video_fps: float, tracks: Tracks) -> float:
+    """From a time in a video that plays at `video_fps` to the time in its tracks.
+
+    High-speed video is saved to play slowly, so the two agree in their frames and not in their seconds. Only
+    a tracker that states a lower rate than the video's has skipped frames, and keeps to the video's seconds.
+    """
+    if not video_fps > 0:
+        return 1.0
+    factor = min(video_fps, tracks.origin.stated_fps or video_fps) / tracks.rate
+    return 1.0 if abs(factor - 1) < _SAME_RATE else factor
+
+
+def time_note(video_fps: float, tracks: Tracks) -> str:
+    """What `time_factor` did, in words."""
+    return (
+        f"BORIS played the video at {video_fps:g} fps, and the tracks have {tracks.rate:g}. Its times were "
+        f"multiplied by {time_factor(video_fps, tracks):.4g}, so that each onset stays in the frame that was "
+        "scored."
+    )
+
+
+def _from_boris(table: Table) -> Events:
+    # The user's own variables may have any of the names of a plain table.
+    onset_column = first_of(table, ("Start (s)", "Time", *_ONSETS)) or "Time"
+    onset = table.numbers(onset_column)
+    table.refuse(onset_column, np.isnan(onset), "is not a time. Export the events in seconds")
+    end = _ends(table, first_of(table, ["Stop (s)"]), onset)
+    individual = table.labels("Subject")
+    individual[individual == "No focal subject"] = ""
+    observation = table.labels_or_blank(boris.OBSERVATION)
+    kind = np.char.upper(table.labels_or_blank(*boris.KINDS).astype(str))
+    # The tabular export has a row for the start of a state, and another for its end.
+    started: dict[tuple[str, str], int] = {}
+    for row, who in enumerate(zip(observation, individual, strict=True)):
+        if kind[row] == "START":
+            started[who] = row
+        elif kind[row] == "STOP" and who in started:
+            end[started.pop(who)] = onset[row]
+    end[kind == "POINT"] = np.nan
+    keep = kind != "STOP"
+    table = table.select(keep)
+    offset = boris.offsets(table)
+    named = table.labels_or_blank(*boris.MEDIA, *_RECORDINGS)
+    videos = boris.videos_at(table, onset[keep] - offset, named)
+    return Events(
+        table=table,
+        onset_s=onset[keep] - offset,
+        end_s=end[keep] - offset,
+        individual=individual[keep],
+        recording=np.array([shown[0].name for shown in videos], dtype=object),
+        observation=observation[keep],
+        behaviour=table.labels("Behavior"),
+        videos=videos,
+    )
+
+
+def _ends(table: Table, column: str | None, onset: Floats) -> Floats:
+    if column is None:
+        return np.full(len(table), np.nan)
+    end = table.numbers(column)
+    table.refuse(column, end < onset, "is before the onset. Correct one of them")
+    return end
 
 
 def _of_behaviour(table: Table, behaviour: str | None) -> Table:
@@ -83,13 +144,5 @@ def _of_behaviour(table: Table, behaviour: str | None) -> Table:
         require_choice(f"The behaviour in {table.name}", behaviour, scored)
         return table.select(labels == behaviour)
     if len(scored) > 1:
-        raise InputError(f"{table.name} scores {listing(scored, 20)}. Name the escape with --behaviour.")
+        raise InputError(f"{table.name} scores {listing(scored, 20)}. Name the escape with `behaviour`.")
     return table
-
-
-def _offset_in_preamble(table: Table) -> float:
-    """Older exports state the offset on a line above the header."""
-    if table.path is None or "status" not in table:
-        return 0.0
-    line = read_table(table.path, [_OFFSET])
-    return float(line.columns[1].replace(",", ".")) if _OFFSET in line and len(line.columns) == 2 else 0.0

@@ -3,89 +3,67 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.errors import InputError, listing
-from escapekit.tables.table import Table
-from escapekit.tracks.read import columns
-from escapekit.tracks.read.clock import frames_of, rate_of
-from escapekit.tracks.read.columns import Point, first_of, name_key
+from escapekit.tables.table import Table, column_key
+from escapekit.tracks.options import CameraOptions
+from escapekit.tracks.read import columns, naming, rows
+from escapekit.tracks.read.columns import Point, first_of
+from escapekit.tracks.read.keypoints import with_landmarks
 from escapekit.tracks.read.raw import RawTracks
-from escapekit.tracks.read.source import Format
+from escapekit.tracks.read.rows import Coded
 from escapekit.tracks.tracks import Tracks, require_size
 
-_ANIMAL_THEN_KEYPOINT = re.compile(rf"(\d+$|{columns.ANIMAL_NAME}|{columns.ROLE_NAME})(?:[\W_]+(.+))?", re.I)
+NAME = "plain table"
+
+# A colon always parts an animal's name from its keypoint's.
+_ANIMAL_THEN_KEYPOINT = re.compile(
+    rf"(\d+$|[^:]+(?=:)|{columns.ANIMAL_NAME}|{columns.ROLE_NAME}|(?:fe)?male)(?:[\W_]+(.*))?", re.IGNORECASE
+)
 _ROWS_FOR_ORDER = 100_000
-_DERIVED = re.compile(r"[vad]|vel(?:ocity)?|acc(?:el|eleration)?|speed", re.I)
+# Words in the names of pairs that are no positions, or are second versions of some.
+_NO_POSITION = re.compile(
+    r"(?:^|[\W_])(?:vel|velocity|acc|accel|acceleration|speed|delta|diff|disp|displacement|step|dir|direction|"
+    r"b?box|bb|bounding|rect|rectangle|roi|size|width|scale|offset|std|sd|var|err|error|sigma|"
+    r"smooth|smoothed|filt|filtered|interp|interpolated|norm|normali[sz]ed|rel|relative|centered|centred|"
+    r"rotated|lag|prev|previous|next|[cm]?m_s2?|px_s)\d*(?:[\W_]|$)"
+)
 
 
-def from_table(table: Table, points: Sequence[Point] = ()) -> RawTracks:
-    """The tracks in these pairs of columns, or else in all that hold positions."""
-    points = points or _tracked_points(table)
-    frames, fps = read_clock(table)
-    who, individuals = _coded(table, columns.INDIVIDUALS, "")
-    part, keypoints = _coded(table, columns.KEYPOINTS, points[0].name or "centroid")
-    first = int(frames.min())
-    # What the rows tell apart. The pairs of columns then tell apart the rest.
-    shape = (int(frames.max()) - first + 1, len(individuals), len(keypoints))
-    places = [(0, 0)]
-    if len(points) > 1:
-        individuals, keypoints, places = _wide_layout(table, points, individuals)
-    require_size(table.name, shape[0], len(individuals) * len(keypoints))
-    poses: Ints = (frames - first).astype(np.int64) * shape[1] + who
-    if isinstance(part, np.ndarray):
-        part, keypoints = _in_order_of_fullest_pose(part, keypoints, poses)
-    blocks = (len(individuals) // shape[1], len(keypoints) // shape[2])
-    values = _gathered(table, dict(zip(places, points, strict=True)), blocks, poses * shape[2] + part, shape)
-    values = values.transpose(3, 0, 4, 1, 5, 2).reshape(shape[0], len(individuals), len(keypoints), -1)
-    axes = 3 if all(point.z for point in points) else 2
-    notes = {
-        "The z coordinates were left out, because only some points have one.": axes == 2
-        and any(point.z for point in points),
-        "With no column of frames or times, each row is a frame, even if blank.": not first_of(
-            table, columns.CLOCKS
-        ),
-    }
-    return RawTracks(
-        positions=values[..., :axes],
-        individuals=individuals,
-        keypoints=keypoints,
-        confidence=values[..., axes] if values.shape[-1] > axes else None,
-        heading_rad=_heading(table, (shape[0], len(individuals)), poses, shared=blocks[0] > 1),
-        first_frame=first,
-        fps=fps,
-        metres_per_unit=points[0].metres,
-        y=points[0].y_points,
-        may_park_lost_points=points[0].y_points is None,
-        notes=[note for note, applies in notes.items() if applies],
-    )
-
-
-PLAIN = Format("plain table", lambda file: True, lambda file: from_table(file.table))
-
-
-def read_clock(table: Table) -> tuple[Floats, float | None]:
-    """Each row's frame, and the frame rate if the table has times in a stated unit."""
-    frame, time = first_of(table, columns.FRAMES), first_of(table, columns.SECONDS)
-    seconds = None if time is None else table.numbers(time) * columns.SECONDS[time]
-    if frame is not None:
-        frames = table.numbers(frame)
-        whole = (frames == np.rint(frames)) & (np.abs(frames) < 1e15)
-        table.refuse(frame, ~whole, "is not a frame number. Give each row a whole number")
-        return frames, None if seconds is None else rate_of(frames, seconds)
-    if column := time or first_of(table, columns.TIMES_WITHOUT_UNIT):
-        times = table.numbers(column) if seconds is None else seconds
-        table.refuse(column, np.isnan(times), "is not a time. Give each row one")
-        frames, fps = frames_of(times, table.name)
-        return frames, fps if time else None
-    if first_of(table, columns.LABELS):
-        raise InputError(f"{table.name} does not say when each row was. Add a column 'frame' or 'time_s'.")
-    # A frame with nothing in it is a row of blanks, which still counts, unless every other line is one.
-    rows = table.rows - table.rows[0]
-    return rows / max(1, np.gcd.reduce(rows)), None
+def from_table(table: Table, options: CameraOptions) -> RawTracks:
+    """The tracks in a table's pairs of columns. The user's `columns` outrank the names in its header."""
+    original = table
+    table = naming.renamed(table, options.columns)
+    points, others, notes = _tracked_points(table, options)
+    if not points:
+        raise InputError(
+            f"{table.name} is in no format that escapekit knows. A plain table of tracks needs columns x and "
+            f"y, or pairs such as head_x and head_y. Its columns are {listing(original.columns, 15)}. "
+            + naming.advice(table, options.columns)
+        )
+    clock = rows.read_clock(table)
+    part = rows.read_keypoints(table, clock.frames, points[0].name or "centroid")
+    who, doubts = rows.read_individuals(table, clock.frames, part)
+    if not rows.has_clock(table) and len(who.names) * len(part.names) > 1:
+        rows.require_clock(table, [who, part], naming.advice(table, options.columns))
+    if part.columns and len(points) > 1:
+        raise InputError(
+            f"{table.name} has both a column '{part.columns[0]}' and the pairs of columns "
+            f"{listing([point.x for point in points])}. Choose a pair, as with "
+            f"`columns={ {'x': points[0].x, 'y': points[0].y}!r}`."
+        )
+    raw = _assembled(table, points, clock.frames, who, part, options).timed(clock, table.name)
+    if others and not part.columns and len(who.names) == 1:
+        marks = _assembled(table, others, clock.frames, who, part, options, one_animal=True)
+        raw = with_landmarks(raw, marks.timed(clock, table.name))
+    elif others:
+        notes.append(_left_out(others, "they were not named"))
+    return raw.noting(*doubts, *notes)
 
 
 def long_table(tracks: Tracks) -> pd.DataFrame:
@@ -109,117 +87,181 @@ def long_table(tracks: Tracks) -> pd.DataFrame:
     return pd.DataFrame({name: values for name, values in cells.items() if values is not None})
 
 
-def _tracked_points(table: Table) -> Sequence[Point]:
-    points: Sequence[Point] = columns.find_points(tuple(table.columns))
-    if not points:
-        raise InputError(
-            f"{table.name} is in no format that escapekit knows. A plain table of tracks needs columns "
-            f"x and y, or pairs such as head_x and head_y. Its columns are {listing(table.columns, 15)}."
+def _tracked_points(table: Table, options: CameraOptions) -> tuple[list[Point], list[Point], list[str]]:
+    """The animals' points, those that the user did not name if they named some, and notes on the rest."""
+    found = columns.find_points(tuple(table.columns))
+    if not found:
+        return [], [], []
+    positions = _positions_among(found, options.body_points)
+    given = {column_key(name) for name in options.columns or ()}
+    named = [point for point in found if any(_is_named(axis, given) for axis in (point.x, point.y))]
+    points = _in_one_unit(table, named or positions, options)
+    if columns.with_role(table, "keypoint") and (bare := [point for point in points if not point.name]):
+        points = bare if first_of(table, columns.KEYPOINTS) else points
+    names = {point.name for point in points}
+    others = [p for p in positions if named and p.name not in names and p.metres == points[0].metres]
+    notes = []
+    if derived := [point for point in found if point not in (*positions, *named)]:
+        notes.append(_left_out(derived, "they do not look like tracked positions"))
+    if any(point.z for point in points) and not all(point.z for point in points):
+        notes.append("The z coordinates were left out, because only some points have one.")
+    return points, others, notes
+
+
+def _is_named(column: str, given: set[str]) -> bool:
+    """A name that the user gave may since have gained the unit of its column."""
+    key = column_key(column)
+    return key in given or (columns.last_unit(key) is not None and key.rpartition("_")[0] in given)
+
+
+def _positions_among(points: Sequence[Point], body_points: Sequence[str]) -> list[Point]:
+    """Without velocities, rectangles and the like."""
+    keys = [column_key(point.name) for point in points]
+
+    def is_position(key: str) -> bool:
+        base, _, last = key.rpartition("_")
+        # Beside x and y, vx and ax are rates. Beside other letters, 'a' is a keypoint's name.
+        rate = len(last) == 1 and base in keys and (not base or last in "vad")
+        rate = rate or (key[:2] in ("v_", "a_", "d_") and key[2:] in keys) or (key == "v" and "u" not in keys)
+        corner = any(
+            one in key.split("_") and key.replace(one, other) in keys
+            for one, other in (("min", "max"), ("max", "min"))
         )
-    places = [point for point in points if not _DERIVED.fullmatch(point.name)]
-    # Beside other names, a lone letter such as 'a' is a keypoint's.
-    points = [point for point in points if point in places or len(point.name) == 1] or points
-    if bare := [point for point in points if not point.name]:
-        named = [point for point in places if point.name]
-        best = max(bare, key=lambda point: point.metres is not None)
-        points = [best] if first_of(table, columns.KEYPOINTS) else [best, *named]
-    if len({(point.metres, point.y_points) for point in points}) > 1:
+        return not (rate or corner or _NO_POSITION.search(key))
+
+    kept = [
+        point
+        for point, key in zip(points, keys, strict=True)
+        if point.name in body_points or is_position(key)
+    ]
+    return kept or list(points)
+
+
+def _in_one_unit(table: Table, points: list[Point], options: CameraOptions) -> list[Point]:
+    """Where points are given twice, the physical unit is used, unless the user gives the size of a pixel."""
+    units: dict[tuple[float | None, str | None], dict[str, Point]] = {}
+    for point in sorted(points, key=lambda point: len(point.x)):
+        units.setdefault((point.metres, point.y_points), {}).setdefault(point.name, point)
+    whole = [unit for unit, named in units.items() if named.keys() == {point.name for point in points}]
+    if not whole:
         raise InputError(f"{table.name} mixes units in {listing([p.x for p in points])}. Keep one unit.")
-    return points
+    best = max(whole, key=lambda unit: ((unit[0] is None) == (options.px_per_mm is not None), unit[0] or 0))
+    kept = [point for point in points if point in units[best].values()]
+    return sorted(kept, key=lambda point: bool(point.name))
 
 
-def _coded(table: Table, names: Sequence[str], default: str) -> tuple[Ints | int, list[str]]:
-    column = first_of(table, names)
-    if column is None:
-        return 0, [default]
-    codes, labels = table.coded_labels(column)
-    if "" in labels and len(labels) > 1:
-        table.refuse(column, codes == labels.index(""), "is blank. Name it, or remove the row")
-    spellings = {name_key(label): label for label in reversed(labels)}
-    for place, label in enumerate(labels):
-        if (first := spellings[name_key(label)]) != label and not label.isdigit():
-            table.refuse(
-                column, codes == place, f"is almost '{first}'. Spell them alike, or quite differently"
-            )
-    return codes, [label or default for label in labels]
+def _left_out(points: Sequence[Point], reason: str) -> str:
+    return f"Left out {listing([point.x for point in points], 4)}, with their y, because {reason}."
+
+
+def _assembled(
+    table: Table,
+    points: Sequence[Point],
+    frames: Floats,
+    who: Coded,
+    part: Coded,
+    options: CameraOptions,
+    *,
+    one_animal: bool = False,
+) -> RawTracks:
+    """The rows tell apart some of the animals and keypoints, and the pairs of columns the rest."""
+    first = int(frames.min())
+    shape = (int(frames.max()) - first + 1, len(who.names), len(part.names))
+    individuals = who.names
+    keypoints = part.names
+    slots = [(0, 0)]
+    if len(points) > 1 or one_animal or ":" in points[0].name:
+        individuals, keypoints, slots = _wide_layout(points, who, one_animal)
+    require_size(table.name, shape[0], len(individuals) * len(keypoints))
+    poses: Ints = (frames - first).astype(np.int64) * shape[1] + who.codes
+    codes = part.codes
+    if isinstance(codes, np.ndarray):
+        codes, keypoints = _in_order_of_fullest_pose(codes, keypoints, poses)
+    cells = poses * shape[2] + codes
+    rising = bool((np.diff(cells) > 0).all())
+    if not rising and np.bincount(cells).max() > 1:
+        raise InputError(
+            f"{table.name}, row {table.rows[pd.Index(cells).duplicated()][0]} repeats the frame, individual "
+            "and keypoint of an earlier row. Keep one, or tell them apart with a column 'individual' or "
+            "'keypoint'. " + naming.advice(table, options.columns)
+        )
+    axes = "xyz" if all(point.z for point in points) else "xy"
+    fields = [*axes, "score"] if any(point.score for point in points) else list(axes)
+    # Each column has a block of memory of its own, into which rows that are in order are simply copied.
+    blocks = (len(individuals) // shape[1], len(keypoints) // shape[2])
+    values = np.empty((*blocks, len(fields), math.prod(shape)))
+    complete = len(cells) == math.prod(shape)
+    if not complete or len(points) < math.prod(blocks) or "score" in fields:
+        values.fill(np.nan)
+    for slot, point in zip(slots, points, strict=True):
+        for series, field in zip(values[slot], fields, strict=True):
+            if column := getattr(point, field):
+                series[slice(None) if rising and complete else cells] = table.unbounded_numbers(column)
+    values = values.reshape(*blocks, len(fields), *shape).transpose(3, 0, 4, 1, 5, 2)
+    values = values.reshape(shape[0], len(individuals), len(keypoints), -1)
+    raw = RawTracks(
+        positions=values[..., : len(axes)],
+        individuals=individuals,
+        keypoints=keypoints,
+        confidence=values[..., -1] if "score" in fields else None,
+        first_frame=first,
+        metres_per_unit=points[0].metres,
+        y=points[0].y_points,
+        may_park_lost_points=points[0].y_points is None,
+    )
+    return raw if one_animal else replace(raw, heading_rad=_heading(table, raw, poses, wide=blocks[0] > 1))
 
 
 def _in_order_of_fullest_pose(part: Ints, keypoints: list[str], poses: Ints) -> tuple[Ints, list[str]]:
-    """The order of the keypoints is that of the midline, and the first frame may lack some of them."""
+    """The order of the keypoints may be that of the midline, and the first frame may lack some of them."""
     start = slice(_ROWS_FOR_ORDER)
     fullest = poses[start] == np.bincount(poses[start]).argmax()
     order = list(dict.fromkeys([*part[start][fullest].tolist(), *range(len(keypoints))]))
-    return np.argsort(order)[part], [keypoints[place] for place in order]
+    return np.argsort(order)[part], [keypoints[index] for index in order]
 
 
 def _wide_layout(
-    table: Table, points: Sequence[Point], individuals: list[str]
+    points: Sequence[Point], who: Coded, one_animal: bool
 ) -> tuple[list[str], list[str], list[tuple[int, int]]]:
-    """Whether each pair of columns is an animal (x1, fish2_x), a keypoint (head_x) or both (fish2_head_x)."""
+    """Whether each pair of columns is an animal (x1, fish2_x), a keypoint (head_x) or both (fish2_head_x).
+
+    Returns the individuals, the keypoints, and each pair's index among both.
+    """
     names = [point.name or "centroid" for point in points]
-    if column := first_of(table, columns.KEYPOINTS):
-        raise InputError(f"{table.name} has both a column '{column}' and pairs of columns. Keep one layout.")
     splits = [_ANIMAL_THEN_KEYPOINT.fullmatch(name) for name in names]
-    if first_of(table, columns.INDIVIDUALS) or not all(splits):
-        return individuals, names, [(0, place) for place in range(len(names))]
+    # A column that names the one animal makes x1 and x2 its keypoints, but not fish1_x and fish2_x.
+    one_animal = one_animal or len(who.names) > 1 or bool(who.columns and names[0].isdigit())
+    if one_animal or not all(splits):
+        return who.names, names, [(0, index) for index in range(len(names))]
     pairs = [(split[1], split[2] or "centroid") for split in splits if split]
-    individuals, keypoints = (list(dict.fromkeys(side)) for side in zip(*pairs, strict=True))
-    return (
-        individuals,
-        keypoints,
-        [(individuals.index(a), keypoints.index(k)) for a, k in pairs],
+    individuals, keypoints = (
+        {name: n for n, name in enumerate(dict.fromkeys(side))} for side in zip(*pairs, strict=True)
     )
+    return list(individuals), list(keypoints), [(individuals[a], keypoints[k]) for a, k in pairs]
 
 
-def _gathered(
-    table: Table,
-    points: dict[tuple[int, int], Point],
-    blocks: tuple[int, int],
-    cells: Ints,
-    shape: tuple[int, int, int],
-) -> Floats:
-    """Each column in a block of memory of its own, into which rows that are in order are simply copied."""
-    axes = "xyz" if all(point.z for point in points.values()) else "xy"
-    size, fields = math.prod(shape), len(axes) + any(point.score for point in points.values())
-    rising = (np.diff(cells) > 0).all()
-    if not rising:
-        _refuse_repeats(table, cells)
-    values = np.empty((*blocks, fields, size))
-    if len(cells) < size or len(points) < math.prod(blocks) or fields > 2:
-        values.fill(np.nan)
-    rows = slice(None) if rising and len(cells) == size else cells
-    for place, point in points.items():
-        for field, column in zip(
-            values[place], (getattr(point, name) for name in (*axes, "score")), strict=False
-        ):
-            if column:
-                field[rows] = table.unbounded_numbers(column)
-    return values.reshape(*blocks, fields, *shape)
-
-
-def _refuse_repeats(table: Table, cells: Ints) -> None:
-    if np.bincount(cells).max() > 1:
+def _heading(table: Table, raw: RawTracks, poses: Ints, *, wide: bool) -> Floats | None:
+    """From one column, or in a wide table from a column for each animal, such as fish1_heading_deg."""
+    shared = first_of(table, columns.RADIANS)
+    if shared is None and "heading" in table:
         raise InputError(
-            f"{table.name}, row {table.rows[pd.Index(cells).duplicated()][0]} repeats the frame, "
-            "individual and keypoint of an earlier row. Tell them apart with a column 'individual' or "
-            "'keypoint', or keep one."
+            f"{table.name} does not state the unit of 'heading'. Name it heading_deg or heading_rad."
         )
-
-
-def _heading(table: Table, shape: tuple[int, int], poses: Ints, *, shared: bool) -> Floats | None:
-    column = first_of(table, columns.RADIANS)
-    if column is None:
-        if "heading" in table:
-            raise InputError(
-                f"{table.name} does not state the unit of 'heading'. Name it heading_deg or heading_rad."
-            )
+    if shared and wide:
+        raise InputError(f"{table.name} has one column '{shared}' for several animals. Give each its own.")
+    sources = [(0, shared, columns.RADIANS[shared])] if shared else []
+    if not shared and (wide or len(raw.individuals) == 1):
+        sources = [
+            (index, column, radians)
+            for index, name in enumerate(raw.individuals)
+            for ending, radians in columns.RADIANS.items()
+            if (column := first_of(table, [f"{name}_{ending}", f"{name}:{ending}"]))
+        ]
+    if not sources:
         return None
-    if shared:
-        raise InputError(
-            f"{table.name} has one column '{column}' for several animals. Give each its own rows."
-        )
-    angles = table.unbounded_numbers(column) * columns.RADIANS[column]
-    known = np.isfinite(angles)
-    heading = np.full(shape, np.nan)
-    heading.reshape(-1)[poses[known]] = angles[known]
+    heading = np.full(raw.positions.shape[:2], np.nan)
+    for index, column, radians in sources:
+        angles = table.unbounded_numbers(column) * radians
+        known = np.isfinite(angles)
+        (heading[:, index] if wide else heading.reshape(-1))[poses[known]] = angles[known]
     return heading

@@ -1,15 +1,18 @@
-"""Tracks as a file states them, and their one conversion to the package's units and senses."""
+"""Tracks as a file states them: in its own units and axes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError
-from escapekit.tracks.options import CameraOptions, Y
-from escapekit.tracks.read.converting import convert
-from escapekit.tracks.tracks import Origin, Tracks, require_size
+from escapekit.tracks.options import Up, Y
+from escapekit.tracks.read.clock import Clock
+from escapekit.tracks.tracks import Origin, require_size
+
+# Interpolation spans no gap of more than this many of a point's usual steps.
+_LONGEST_STEP = 2.5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,15 +29,31 @@ class RawTracks:
     first_frame: int = 0
     fps: float | None = None
     metres_per_unit: float | None = None
-    pixels_per_unit: float = 1.0
+    pixels_per_unit: float | None = None
+    """Known only for the few files that state both a physical unit and the size of a pixel."""
     y: Y | None = None
     """None if the format leaves it open."""
+    up: Up = "z"
+    """The axis that is taken to point up in three dimensions, unless the user says."""
     min_confidence: float = Origin.min_confidence
     may_park_lost_points: bool = False
     """Whether (0, 0) or (−1, −1) may stand for a lost point, with no score to show it."""
     landmarks: "RawTracks | None" = None
     notes: Sequence[str] = ()
     also_read: Sequence[str] = ()
+
+    def noting(self, *notes: str) -> "RawTracks":
+        """With these notes after its own."""
+        return replace(self, notes=[*self.notes, *notes])
+
+    def of_keypoints(self, indices: Sequence[int]) -> "RawTracks":
+        """Only these keypoints, in this order."""
+        return replace(
+            self,
+            positions=self.positions[:, :, indices],
+            keypoints=[self.keypoints[index] for index in indices],
+            confidence=None if self.confidence is None else self.confidence[:, :, indices],
+        )
 
     def on_frames(self, frames: Floats, name: str) -> "RawTracks":
         """With each row moved to its frame, and the skipped frames missing."""
@@ -44,7 +63,32 @@ class RawTracks:
         first = int(frames.min())
         if (np.diff(frames) == 1).all():
             return replace(self, first_frame=first)
-        length = int(frames.max()) - first + 1
+        return self._spread(frames, first, int(frames.max()) - first + 1, name)
+
+    def spanning(self, first: int, length: int, name: str) -> "RawTracks":
+        """With missing frames before and after, so that it has `length` frames from `first`."""
+        if (first, length) == (self.first_frame, len(self.positions)):
+            return self
+        return self._spread(
+            self.first_frame + np.arange(len(self.positions), dtype=float), first, length, name
+        )
+
+    def timed(self, clock: Clock, name: str) -> "RawTracks":
+        """With the rate of the clock whose frames these are, and at even steps if its times were uneven."""
+        raw = replace(self, fps=clock.fps).noting(*clock.notes)
+        if (times := clock.uneven) is None:
+            return raw
+        first = int(np.rint(times[0]))
+        length = int(np.rint(times[-1])) - first + 1
+        require_size(name, length, self.positions[0].size // 2)
+        frames = np.clip(first + np.arange(length, dtype=float), times[0], times[-1])
+        even = raw._with_each_array(lambda values: _interpolated(values, times, frames))
+        if self.heading_rad is not None:
+            east, north = (_interpolated(part(self.heading_rad), times, frames) for part in (np.cos, np.sin))
+            even = replace(even, heading_rad=np.arctan2(north, east))
+        return replace(even, first_frame=first)
+
+    def _spread(self, frames: Floats, first: int, length: int, name: str) -> "RawTracks":
         require_size(name, length, self.positions[0].size // 2)
         rows = (frames - first).astype(np.int64)
         if (repeats := np.bincount(rows)).max() > 1:
@@ -55,12 +99,14 @@ class RawTracks:
             full[rows] = values
             return full
 
+        return replace(self._with_each_array(spread), first_frame=first)
+
+    def _with_each_array(self, change: Callable[[Floats], Floats]) -> "RawTracks":
         return replace(
             self,
-            positions=spread(self.positions),
-            confidence=None if self.confidence is None else spread(self.confidence),
-            heading_rad=None if self.heading_rad is None else spread(self.heading_rad),
-            first_frame=first,
+            positions=change(self.positions),
+            confidence=None if self.confidence is None else change(self.confidence),
+            heading_rad=None if self.heading_rad is None else change(self.heading_rad),
         )
 
 
@@ -72,79 +118,16 @@ def _require_frames(frames: Floats, name: str) -> None:
         raise InputError(f"{name} has the frame number {frames[bad][0]:g}. Frames must be whole numbers.")
 
 
-def calibrate(raw: RawTracks, camera: CameraOptions, origin: Origin) -> Tracks:
-    """Metres where the scale is known, y up, seen from above, and NaN for every code for missing."""
-    raw, height, origin = _upright(raw, camera, origin)
-    metres = (
-        raw.metres_per_unit if camera.px_per_mm is None else 1e-3 * raw.pixels_per_unit / camera.px_per_mm
-    )
-    origin = replace(
-        origin,
-        unit=metres or 1.0,
-        mirrored=((camera.y or raw.y or "down") == "down") != (camera.view == "below"),
-        min_confidence=raw.min_confidence,
-        notes=(_rate_note(raw, camera), _scale_note(raw, camera), _axes_note(raw, camera), *raw.notes),
-    )
-    positions = np.require(raw.positions, float, ["WRITEABLE", "ALIGNED"])
-    confidence = (
-        None if raw.confidence is None else np.require(raw.confidence, float, ["WRITEABLE", "ALIGNED"])
-    )
-    lost = convert(positions, confidence, origin.factors, coded=raw.may_park_lost_points)
-    origin = replace(origin, notes=(*origin.notes, *lost))
-    if height is not None:
-        height = height * origin.unit + 0 * positions[..., 0]
-    heading = raw.heading_rad
-    if heading is not None:
-        heading = np.where(np.isfinite(heading), -heading if origin.mirrored else heading, np.nan)
-    return Tracks(
-        positions=positions,
-        individuals=tuple(raw.individuals),
-        keypoints=tuple(raw.keypoints),
-        fps=camera.fps or raw.fps,
-        scaled=metres is not None,
-        height=height,
-        confidence=confidence,
-        heading_rad=heading,
-        first_frame=raw.first_frame,
-        landmarks=None if raw.landmarks is None else calibrate(raw.landmarks, camera, origin),
-        origin=origin,
-    )
-
-
-def _upright(
-    raw: RawTracks, camera: CameraOptions, origin: Origin
-) -> tuple[RawTracks, Floats | None, Origin]:
-    """The horizontal plane and the height, if the file has three dimensions."""
-    if raw.positions.shape[-1] == 2:
-        return raw, None, origin
-    up = camera.up or "z"
-    vertical = "xyz".index(up[-1])
-    height = raw.positions[..., vertical] * (-1.0 if up[0] == "-" else 1.0)
-    plane = np.delete(raw.positions, vertical, axis=-1)
-    plane[~np.isfinite(height)] = np.nan
-    note = f"The tracks are 3-D, and {up} points up ({'as given' if camera.up else 'assumed; see `up`'})."
-    raw = replace(raw, positions=plane, notes=[note, *raw.notes])
-    if camera.up:
-        raw = replace(raw, y="up" if up in ("z", "x", "-y") else "down")
-    return raw, height, replace(origin, up=up, up_assumed=camera.up is None)
-
-
-def _rate_note(raw: RawTracks, camera: CameraOptions) -> str:
-    if camera.fps is None:
-        return f"Frame rate: {raw.fps:g} fps, from the file." if raw.fps else "Frame rate: unknown."
-    instead = f", not the file's {raw.fps:g}" if raw.fps and not np.isclose(raw.fps, camera.fps) else ""
-    return f"Frame rate: {camera.fps:g} fps, as given{instead}."
-
-
-def _scale_note(raw: RawTracks, camera: CameraOptions) -> str:
-    stated = None if raw.metres_per_unit is None else f"{1e3 * raw.metres_per_unit:.6g} mm per unit"
-    if camera.px_per_mm is None:
-        return f"Scale: {stated}, from the file." if stated else "Scale: unknown, so lengths are in pixels."
-    instead = f", not the file's {stated}" if stated else ""
-    return f"Scale: {camera.px_per_mm:g} px/mm, as given{instead}."
-
-
-def _axes_note(raw: RawTracks, camera: CameraOptions) -> str:
-    why = "as given" if camera.y else "as the format has it" if raw.y else "assumed; see `y`"
-    view = f"{camera.view} (as given)" if camera.view else "above (assumed; see `view`)"
-    return f"Axes: y points {camera.y or raw.y or 'down'} ({why}), seen from {view}."
+def _interpolated(values: Floats, times: Floats, frames: Floats) -> Floats:
+    """Each series at the `frames`, on straight lines between its samples. Its gaps stay missing."""
+    series = values.reshape(len(values), -1)
+    even = np.full((len(frames), series.shape[1]), np.nan)
+    for column, samples in enumerate(series.T):
+        known = np.isfinite(samples)
+        if known.sum() < 2:
+            continue
+        steps = np.diff(times[known])
+        within = np.clip(np.searchsorted(times[known], frames, side="right") - 1, 0, len(steps) - 1)
+        line = np.interp(frames, times[known], samples[known], left=np.nan, right=np.nan)
+        even[:, column] = np.where(steps[within] <= _LONGEST_STEP * np.median(steps), line, np.nan)
+    return even.reshape(len(frames), *values.shape[1:])

@@ -3,42 +3,45 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
 from typing import TypeGuard
 
-from escapekit.core.errors import InputError, listing
+from escapekit.core.errors import InputError, counted, listing
 from escapekit.tables.files import FilePath, reading
 from escapekit.tables.run_folder import RECORD
 from escapekit.tracks.read.columns import ANIMAL_NAME, ROLE_NAME, name_key
+from escapekit.tracks.read.registry import FORMATS
 
 MOST_FILES = 200_000
 
 # Of several copies, the one that keeps the most digits is read.
-_SUFFIXES = (".h5", ".hdf5", ".nc", ".npz", ".npy", ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".slp")
+_SUFFIXES = (
+    *(".h5", ".hdf5", ".nc", ".npz", ".npy", ".csv", ".tsv", ".txt", ".dat"),
+    *(".xlsx", ".xlsm", ".xls", ".ods", ".mat", ".slp"),
+)
 _VIDEOS = r"\.(?:mp4|avi|mov|mkv|cine|mpe?g|wmv|m4v|mts|tiff?|pv)"
 _ADDED_BY_TRACKERS = re.compile(
-    r"^.*?\.\d{3}_(?=.*\.analysis$)|(?:DLC_|DeepCut_).*shuffle.*|_?xypts$|[_.-]filtered$|\.analysis$"
+    r"^.*?\.\d{3}_(?=.*\.analysis$)|(?:DLC_|DeepCut_).*shuffle.*|_?xyz?pts$|_behavior_log$|[_.-]filtered$|\.analysis$"
     rf"|(?:{_VIDEOS})?\.predictions|{_VIDEOS}$",
     re.IGNORECASE,
 )
-_NOT_TRACKS = re.compile(
-    r"^(?:areas|id_probabilities|CollectedData_.*)$|(?:xyzpts|xyzres|offsets|_skeleton|_statistics|_memory)$"
-    r"|_(?:posture|visual_field|recognition|tracklet_images)_"
-)
+_NOT_TRACKS = re.compile("|".join(each.companions for each in FORMATS if each.companions))
 # idtracker.ai names every session's files alike. The best of them comes first.
 _SESSION_FILES = (
     *("validated", "trajectories_validated", "without_gaps", "trajectories_wo_gaps"),
     *("trajectories", "trajectories_tidy", "with_gaps"),
 )
-_FOLDER_OF_COPIES = re.compile(r"(?:.*_)?csv|h5|npz|(?:un)?filtered|trajectories", re.IGNORECASE)
+_FOLDER_OF_COPIES = re.compile(r"(?:.*_)?csv|h5|npz|(?:un)?filtered|trajectories(?:_wo_gaps)?", re.IGNORECASE)
 _ONE_ANIMAL = re.compile(rf"(?:(.+?)[ _.-]+)?({ANIMAL_NAME}|{ROLE_NAME})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Recording:
+    """The files of one video's tracks."""
+
     name: str
     """Its file, or the common part of its files' names, from the folder that was given."""
     paths: tuple[Path, ...]
@@ -49,17 +52,54 @@ class Recording:
     """Other files of the same recording, which are not read."""
 
 
+@dataclass(frozen=True)
+class Survey:
+    """What some files and folders hold."""
+
+    recordings: list[Recording]
+    skipped: list[str]
+    """The files in the folders that are of no kind that holds tracks, and folders that were not entered."""
+
+    @property
+    def notes(self) -> list[str]:
+        """A name for every file that is not read."""
+        notes = []
+        if copies := [path.name for recording in self.recordings for path in recording.copies]:
+            notes.append(
+                f"Passed over {counted(len(copies), 'file')} of recordings read already: "
+                f"{listing(copies, 12)}."
+            )
+        # Nobody is surprised that a video is not read, so those come last.
+        if skipped := sorted(
+            self.skipped, key=lambda name: (bool(re.search(_VIDEOS, name, re.I)), natural(name))
+        ):
+            notes.append(f"Skipped, as not files of tracks: {listing(skipped, 20)}.")
+        return notes
+
+
 def find_recordings(
-    sources: FilePath | Sequence[FilePath], *, ignore: Collection[Path] = (), named: Collection[str] = ()
+    sources: FilePath | Sequence[FilePath], *, ignore: Collection[Path] = ()
 ) -> list[Recording]:
-    """The recordings in these files and folders. A file that is `named` is a recording by itself."""
+    """The recordings in these files and folders, other than the files to `ignore`."""
+    return survey(sources, ignore=ignore).recordings
+
+
+def survey(
+    sources: FilePath | Sequence[FilePath], *, ignore: Collection[Path] = (), named: Collection[str] = ()
+) -> Survey:
+    """Sort these files and folders into recordings. A file that is `named` is a recording by itself."""
     sources = [sources] if isinstance(sources, str | os.PathLike) else sources
     given = [path for source in sources for path in _matches(Path(source))]
     unwanted = {path.resolve() for path in ignore}
-    files = {path.resolve(): path for source in given for path in _files_in(source)}
+    listings = [_files_in(source) for source in given]
+    files = {path.resolve(): path for wanted, _ in listings for path in wanted}
+    known = unwanted | files.keys()
+    others = [path for _, rest in listings for path in rest if path.resolve() not in known]
+    skipped = [f"{path.name}/" if path.is_dir() else path.name for path in others]
     if not files.keys() - unwanted:
         raise InputError(
             f"No files of tracks ({', '.join(_SUFFIXES)}) are in {listing(given) or 'the list'}."
+            + (f" It has {listing(skipped)}. Give a file by name to read it all the same." if skipped else "")
         )
     root = os.path.commonpath([_absolute(path if path.is_dir() else path.parent) for path in given])
     copies: dict[tuple[str, ...], list[Path]] = defaultdict(list)
@@ -72,9 +112,8 @@ def find_recordings(
         paths.sort(key=_preference)
         video = None if key[-1] in apart else _video_of_one_animal(paths[0])
         groups[key if video is None else (*key[:-1], name_key(video), "")].append((key, paths))
-    return sorted(
-        (_recording(*group, root) for group in groups.items()), key=lambda found: natural(found.name)
-    )
+    recordings = (_recording(*group, root) for group in groups.items())
+    return Survey(sorted(recordings, key=lambda found: natural(found.name)), skipped)
 
 
 class Directory:
@@ -82,14 +121,14 @@ class Directory:
 
     def __init__(self, recordings: Sequence[Recording]) -> None:
         self.names = [recording.name for recording in recordings]
-        self._exact = {name: place for place, name in enumerate(self.names)}
+        self._exact = {name: index for index, name in enumerate(self.names)}
         self._by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
-        for place, recording in enumerate(recordings):
+        for index, recording in enumerate(recordings):
             for start in range(len(recording.key)):
-                self._by_ending[recording.key[start:]].append(place)
+                self._by_ending[recording.key[start:]].append(index)
 
     def find(self, label: str, where: str) -> int | None:
-        """The recording's place. Folders that no recording has, such as the videos', are passed over."""
+        """The recording's index. Folders that no recording has, such as the videos', are passed over."""
         if label in self._exact:
             return self._exact[label]
         key = label_key(label)
@@ -104,6 +143,7 @@ class Directory:
 
 
 def is_paths(source: object) -> TypeGuard[FilePath | Sequence[FilePath]]:
+    """Whether it is a path, or a list of them."""
     items = source if isinstance(source, list | tuple) else [source]
     return all(isinstance(item, str | os.PathLike) for item in items)
 
@@ -112,11 +152,13 @@ def as_one(found: Sequence[Recording]) -> Recording:
     """Files of one animal each as one recording, named after their folder."""
     if len(found) == 1:
         return found[0]
-    paths, copies = (tuple(path for r in found for path in getattr(r, kind)) for kind in ("paths", "copies"))
+    paths = tuple(path for recording in found for path in recording.paths)
+    copies = tuple(path for recording in found for path in recording.copies)
     return Recording(_absolute(paths[0]).parent.name, paths, found[0].key[:-1], copies)
 
 
 def label_key(label: str) -> tuple[str, ...]:
+    """What a cell that names a video or a file has in common with that recording."""
     return _file_key(PurePosixPath(label.strip().replace("\\", "/")))
 
 
@@ -144,12 +186,14 @@ def _matches(source: Path) -> list[Path]:
     return [source]
 
 
-def _files_in(source: Path) -> Iterator[Path]:
+def _files_in(source: Path) -> tuple[list[Path], list[Path]]:
+    """The files that may hold tracks, and the other files and folders that are not hidden."""
     with reading(source):
         source.stat()
     if not source.is_dir():
-        yield source
-        return
+        return [source], []
+    wanted: list[Path] = []
+    others: list[Path] = []
     seen = 0
     for folder, folders, names in os.walk(source):
         seen += len(names)
@@ -157,17 +201,27 @@ def _files_in(source: Path) -> Iterator[Path]:
             raise InputError(
                 f"{source} has over {MOST_FILES:,} files. Give the folders that hold the tracks."
             )
+        visible = [name for name in folders if not name.startswith(".")]
+        # Beside its tracks, a session of idtracker.ai has gigabytes of working files.
         session = "trajectories" in folders and Path(folder).name.startswith("session_")
-        folders[:] = ["trajectories"] if session else [name for name in folders if not name.startswith(".")]
-        if session or (RECORD in names and folder != str(source)):
+        folders[:] = [name for name in visible if not session or name.startswith("trajectories")]
+        # os.walk follows no link to a folder.
+        others += [
+            Path(folder, name) for name in visible if name not in folders or Path(folder, name).is_symlink()
+        ]
+        if RECORD in names and folder != str(source):
+            others.append(Path(folder))
             continue
         for path in (Path(folder, name) for name in names if not name.startswith((".", "~$"))):
-            if path.suffix.lower() in _SUFFIXES and not _NOT_TRACKS.search(path.stem) and path.is_file():
-                yield path
+            usable = path.suffix.lower() in _SUFFIXES and not _NOT_TRACKS.search(path.stem) and path.is_file()
+            # An attributes.json is read with its tracks.
+            if not (path.suffix == ".json" and "attributes" in path.stem):
+                (wanted if usable and not session else others).append(path)
+    return wanted, others
 
 
 def _file_key(path: PurePath) -> tuple[str, ...]:
-    stem = path.stem if path.suffix.lower() in _SUFFIXES else path.name
+    stem = (path.stem if path.suffix.lower() in _SUFFIXES else path.name).removesuffix(".trajectories")
     folders = [part for part in path.parent.parts if not _FOLDER_OF_COPIES.fullmatch(part)]
     if stem in _SESSION_FILES and folders:
         stem = folders.pop().removeprefix("session_")
@@ -177,10 +231,14 @@ def _file_key(path: PurePath) -> tuple[str, ...]:
 def _preference(path: Path) -> tuple[object, ...]:
     """A filter blunts a fast start, so unfiltered tracks come first, and then those with identities."""
     suffix = path.suffix.lower()
+    # idtracker.ai names its CSV after the version of the tracks, or puts it in a folder of that name.
+    versions = (path.stem.removesuffix(".trajectories"), path.parent.name.removesuffix("_csv"))
+    version = versions[1] if versions[0] == "trajectories" and versions[1] in _SESSION_FILES else versions[0]
     return (
         "filtered" in (path.parent.name + path.stem).lower().replace("unfiltered", ""),
         not re.search(r"_(?:el|bx|sk)(?:_|$)", path.stem),
-        _SESSION_FILES.index(path.stem) if path.stem in _SESSION_FILES else 0,
+        not path.stem.endswith("xyzpts"),
+        _SESSION_FILES.index(version) if version in _SESSION_FILES else 0,
         _SUFFIXES.index(suffix) if suffix in _SUFFIXES else len(_SUFFIXES),
         path.name,
     )
@@ -208,7 +266,8 @@ def _recording(
     key: tuple[str, ...], members: list[tuple[tuple[str, ...], list[Path]]], root: str
 ) -> Recording:
     paths = sorted((paths[0] for _, paths in members), key=lambda path: natural(path.name))
-    shown, key = paths[0], members[0][0] if len(members) == 1 else tuple(filter(None, key))
+    shown = paths[0]
+    key = members[0][0] if len(members) == 1 else tuple(filter(None, key))
     if len(members) > 1:
         shown = shown.parent / (_video_of_one_animal(shown) or "")
     name = Path(os.path.relpath(shown, root)).as_posix()

@@ -1,27 +1,51 @@
 """The formats that are read, and the choice among them by a file's content."""
 
+import importlib
+import pkgutil
+from collections.abc import Iterator
 from pathlib import Path
 
-from escapekit.core.errors import InputError
 from escapekit.tables.files import parsing
+from escapekit.tables.table import Table, column_key
 from escapekit.tracks.options import CameraOptions
-from escapekit.tracks.read import deeplabcut, dltdv, idtrackerai, movement, numpy_arrays, plain, sleap, trex
+from escapekit.tracks.read import columns, formats, plain
+from escapekit.tracks.read.formats import arrays
 from escapekit.tracks.read.raw import RawTracks
-from escapekit.tracks.read.source import TrackFile
+from escapekit.tracks.read.source import FileFormat, TableFormat, TrackFile
 
-# The first to recognise a file reads it.
-_IN_HDF5 = (sleap.ANALYSIS, sleap.PROJECT, idtrackerai.HDF5, movement.NETCDF, deeplabcut.HDF5)
-_OTHERS = (
-    *(idtrackerai.PICKLED, numpy_arrays.NPY, trex.NPZ, dltdv.SPARSE),
-    *(deeplabcut.CSV, idtrackerai.CSV, sleap.CSV, trex.CSV, dltdv.CSV, plain.PLAIN),
-)
+FORMATS: list[FileFormat | TableFormat] = [
+    each
+    for module in pkgutil.iter_modules(formats.__path__)
+    for each in importlib.import_module(f"{formats.__name__}.{module.name}").FORMATS
+]
+_KEYS = {
+    column_key(name) for names in (columns.EXPECTED, *(each.header for each in FORMATS)) for name in names
+}
 
 
 def read_file(path: Path, options: CameraOptions) -> tuple[str, RawTracks]:
     """The name of the file's format, and its tracks."""
-    file = TrackFile(path, options)
+    file = TrackFile(path, options, _KEYS | set(map(column_key, (options.columns or {}).values())))
     with file.closing, parsing(path, "a file of tracks"):
-        for format_ in _OTHERS if file.hdf5 is None else _IN_HDF5:
-            if format_.recognises(file):
-                return format_.name, format_.read(file)
-    raise InputError(f"{path} is HDF5, but not from DeepLabCut, SLEAP, idtracker.ai or movement.")
+        for each in _looking_at("start" if file.hdf5 is None else "hdf5"):
+            if each.recognises(file):
+                return each.name, each.read(file)
+        if file.hdf5 is not None and file.stored is None:
+            return arrays.HDF5.name, arrays.HDF5.read(file)
+        # These readers know their own columns, so a user who names some wants a plain table.
+        for each in () if options.columns else _looking_at("table"):
+            if each.recognises(file):
+                return each.name, each.read(file)
+        return read_any_table(file.table, options)
+
+
+def read_any_table(table: Table, options: CameraOptions) -> tuple[str, RawTracks]:
+    """The name of the table's format, and its tracks."""
+    for each in FORMATS:
+        if isinstance(each, TableFormat) and each.recognises(table):
+            return each.name, each.read(table, options)
+    return plain.NAME, plain.from_table(table, options)
+
+
+def _looking_at(what: str) -> Iterator[FileFormat]:
+    return (each for each in FORMATS if isinstance(each, FileFormat) and each.looks_at == what)

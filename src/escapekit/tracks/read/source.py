@@ -1,37 +1,38 @@
-"""A file as the formats see it. Each way of opening it is tried at most once."""
+"""A file as the formats see it, and the two ways to declare a format.
 
-import csv
-import io
-import os
+A module in `formats/` lists its formats in `FORMATS`. A tracker that writes a table needs only a
+`TableFormat`, which says what its columns mean. Anything else is a `FileFormat`, with a function to read it.
+"""
+
 import re
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
-from escapekit.core.errors import InputError
-from escapekit.tables.files import parsing, reading
-from escapekit.tables.reader import read_table
-from escapekit.tables.table import Table, column_key
-from escapekit.tracks.options import CameraOptions
-from escapekit.tracks.read import columns
-from escapekit.tracks.read.hdf5_stream import CheckedStream
+from escapekit.tables import hdf5, matlab
+from escapekit.tables.files import parsing, read_start
+from escapekit.tables.grid import WORKBOOK_SIGNATURES, Grid, sheet_if_several
+from escapekit.tables.reader import best_grid, read_grids, table_of
+from escapekit.tables.table import Table, column_words
+from escapekit.tracks.options import CameraOptions, Y
+from escapekit.tracks.read import plain, stored_frames
+from escapekit.tracks.read.fast_text import START_BYTES, Text
 from escapekit.tracks.read.raw import RawTracks
-
-_START_BYTES = 1 << 19
-_NUMBER = re.compile(r"[+-]?(?:[\d.]*(?:e[+-]?\d+)?|nan?|inf)", re.IGNORECASE)
-MOST_TEXT_BYTES = 20_000_000_000
 
 
 @dataclass(frozen=True)
 class TrackFile:
+    """Each way of opening the file is tried at most once."""
+
     path: Path
     options: CameraOptions
+    keys: Set[str]
+    """The names by which the header of a table is known."""
     closing: ExitStack = field(default_factory=ExitStack)
 
     @property
@@ -40,104 +41,113 @@ class TrackFile:
 
     @cached_property
     def start(self) -> bytes:
-        with reading(self.path), self.path.open("rb") as file:
-            return file.read(_START_BYTES)
+        """The first half megabyte."""
+        return read_start(self.path, START_BYTES)
+
+    @cached_property
+    def text(self) -> Text:
+        return Text(self.path, self.start)
 
     @cached_property
     def lines(self) -> list[str]:
-        """The first few lines, as a tracker would have written them."""
-        return [line.decode(errors="replace").rstrip("\r\n") for line in islice(io.BytesIO(self.start), 6)]
+        """The first few lines, if it is text."""
+        return self.text.lines(6) or [""]
 
     @property
-    def first_line(self) -> str:
-        return "".join(self.lines[:1])
+    def is_workbook(self) -> bool:
+        return self.start.startswith(WORKBOOK_SIGNATURES) and b".npy" not in self.start[:300]
 
     @cached_property
     def hdf5(self) -> Any:
         """The open file, or None if it is not HDF5."""
-        if not self.start.startswith(b"\x89HDF"):
+        if not self.start.startswith(hdf5.SIGNATURE) or matlab.is_matlab(self.start):
             return None
-        import h5py
-
         with parsing(self.path, "HDF5"):
-            stream = self.closing.enter_context(CheckedStream(io.FileIO(self.path)))
-            return self.closing.enter_context(h5py.File(stream, "r"))
+            return self.closing.enter_context(hdf5.opened(self.path))
+
+    @cached_property
+    def stored(self) -> tuple[Any, stored_frames.Labels, Any] | None:
+        """The numbers, labels and index of a table that pandas stored in HDF5."""
+        group = None if self.hdf5 is None else stored_frames.stored_frame(self.hdf5)
+        return None if group is None else stored_frames.contents(group)
+
+    @cached_property
+    def grids(self) -> list[Grid]:
+        """The rows of the text, or of each sheet."""
+        return read_grids(self.path, self.keys, sheet_if_several(self.path, self.options.sheet))
 
     @cached_property
     def table(self) -> Table:
-        mapping = self.options.columns or {}
-        table = None if mapping else self._table_as_written()
-        expected = (*columns.EXPECTED, *mapping.values())
-        return columns.renamed(table or read_table(self.path, expected, sheet=self.options.sheet), mapping)
-
-    def csv_body(
-        self, header_lines: int, width: int, labels: Collection[int] = (), *, numbered: bool = True
-    ) -> pd.DataFrame | None:
-        """The rows of a comma-separated file exactly as a program wrote it, or None if it is not one.
-
-        Tracks run to millions of rows, which the forgiving `read_table` would take many times as long over.
-        The columns in `labels` stay text. Unless the rows are `numbered`, an empty line is not one of them.
-        """
-        first_row = comma_cells(self.lines[header_lines]) if len(self.lines) > header_lines else []
-        if len(first_row) != width:
-            return None
-        self._require_whole(width)
-        small = len(self.start) < _START_BYTES
-        words = {*labels, *(place for place, cell in enumerate(first_row) if not _NUMBER.fullmatch(cell))}
-        # Stated types cost time for each column, but let a long file be read in pieces.
-        types: dict[Hashable, Any] = {} if small else dict.fromkeys(range(width), float)
-        options: dict[str, Any] = {"dtype": types | dict.fromkeys(words, "category") or None}
-        if labels:
-            blanks = {place: ["", "nan", "NaN", "NA"] for place in range(width) if place not in labels}
-            options |= {"keep_default_na": False, "na_values": blanks}
-        try:
-            body: pd.DataFrame = pd.read_csv(
-                io.BytesIO(self.start) if small else self.path,
-                header=None,
-                skiprows=header_lines,
-                skip_blank_lines=not numbered,
-                compression=None,
-                low_memory=not small,
-                **options,
+        if self.stored is not None:
+            values, labels, _ = self.stored
+            cells = pd.DataFrame(
+                values, pd.RangeIndex(1, len(values) + 1), ["_".join(label) for label in labels]
             )
-        except ValueError:
-            return None
-        return body
-
-    def _require_whole(self, width: int) -> None:
-        end = self.start
-        if len(end) == _START_BYTES:
-            with reading(self.path), self.path.open("rb") as file:
-                if file.seek(-_START_BYTES, os.SEEK_END) > MOST_TEXT_BYTES:
-                    raise InputError(f"{self.name} is over {MOST_TEXT_BYTES / 1e9:g} GB. Split it.")
-                end = file.read()
-        last_line = end.rpartition(b"\n")[2].strip(b"\x1a \r")
-        if last_line and last_line.count(b",") < width - 1:
-            raise InputError(f"{self.name} stops in the middle of its last row. Copy or export it again.")
-
-    def _table_as_written(self) -> Table | None:
-        header = comma_cells(self.first_line.lstrip("\ufeff"))
-        if "\ufffd" in "".join(header) or not columns.find_points(tuple(header)):
-            return None
-        keys = [column_key(name) for name in header]
-        labels, clocks = (
-            [n for n, key in enumerate(keys) if key in kind] for kind in (columns.LABELS, columns.CLOCKS)
-        )
-        body = self.csv_body(1, len(header), labels, numbered=bool(clocks))
-        # A blank row or a repeated header shows in the clock, and is left to `read_table`.
-        if body is None or any(body[n].dtype.kind not in "if" or body[n].hasnans for n in clocks[:1]):
-            return None
-        body.columns, body.index = pd.Index(header, dtype=object), pd.RangeIndex(2, len(body) + 2)
-        return Table(self.name, body, self.path, ",")
-
-
-def comma_cells(line: str) -> list[str]:
-    cells = next(csv.reader([line.replace("\r", " ")])) if '"' in line else line.split(",")
-    return [cell.strip() for cell in cells]
+            return Table(self.name, cells, self.path)
+        table = None if self.is_workbook else self.text.table(self.keys, self.options.columns or {})
+        return table or table_of(best_grid(self.grids, self.keys), self.keys)
 
 
 @dataclass(frozen=True)
-class Format:
+class FileFormat:
+    """A format with a reader of its own."""
+
     name: str
     recognises: Callable[[TrackFile], bool]
     read: Callable[[TrackFile], RawTracks]
+    _: KW_ONLY
+    looks_at: Literal["hdf5", "start", "table"]
+    """What `recognises` uses: the open HDF5 file, the first bytes or rows, or the table."""
+    header: Sequence[str] = ()
+    """Names that show which row of its tables is the header."""
+    companions: str = ""
+    """A pattern for the names, without extension, of the tracker's other files, which hold no tracks."""
+
+
+@dataclass(frozen=True)
+class TableFormat:
+    """A tracker's table: the plain table under other names.
+
+    Patterns match a whole name in any case, with '_' for its spaces and punctuation, so that 'Pos. X (mm)'
+    is `pos_x_mm`.
+    """
+
+    name: str
+    _: KW_ONLY
+    signature: Sequence[str]
+    """A table is of this format if each of these patterns matches one of its columns."""
+    columns: Mapping[str, str]
+    """From a pattern to the plain table's name, which may use its groups. Other columns are left out."""
+    y: Y = "down"
+    prepare: Callable[[Table], tuple[Table, list[str]]] | None = None
+    """Any further change to the renamed table, and notes on it."""
+    finish: Callable[[RawTracks, Table], RawTracks] | None = None
+    """Any change to the tracks, which are given with the table as it was."""
+    notes: Sequence[str] = ()
+    header: Sequence[str] = ()
+    companions: str = ""
+
+    def recognises(self, table: Table) -> bool:
+        words = [column_words(name) for name in table.columns]
+        return all(
+            any(re.fullmatch(pattern, name, re.IGNORECASE) for name in words) for pattern in self.signature
+        )
+
+    def renamed(self, table: Table, options: CameraOptions) -> Table:
+        """In the order of `columns`. The columns that the user names keep their names."""
+        given = [table.spelling(name) for name in (options.columns or {}).values() if name in table]
+        names = {table.columns.index(name): name for name in given}
+        words = [column_words(name) for name in table.columns]
+        for pattern, ours in self.columns.items():
+            for index, match in enumerate(re.fullmatch(pattern, name, re.IGNORECASE) for name in words):
+                if match:
+                    names.setdefault(index, match.expand(ours))
+        return replace(table, cells=table.cells.iloc[:, list(names)].set_axis(list(names.values()), axis=1))
+
+    def read(self, table: Table, options: CameraOptions) -> RawTracks:
+        ours = self.renamed(table, options)
+        ours, notes = self.prepare(ours) if self.prepare else (ours, [])
+        raw = plain.from_table(ours, options)
+        # These trackers have no code for a lost point, and some put the origin on the animal.
+        raw = replace(raw, y=raw.y or self.y, may_park_lost_points=False).noting(*notes, *self.notes)
+        return self.finish(raw, table) if self.finish else raw

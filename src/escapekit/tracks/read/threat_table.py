@@ -38,8 +38,8 @@ class ThreatPath:
         return path
 
 
-def read_threat_table(source: TableSource) -> tuple[Table, list[ThreatPath]]:
-    table = read_table(source, (*FILES, *columns.EXPECTED))
+def read_threat_table(source: TableSource, sheet: str | None = None) -> tuple[Table, list[ThreatPath]]:
+    table = read_table(source, (*FILES, *columns.EXPECTED), sheet=sheet)
     clock = columns.first_of(table, (*columns.FRAMES, *columns.SECONDS))
     points = columns.find_points(tuple(table.columns))
     if clock is None or len(points) != 1:

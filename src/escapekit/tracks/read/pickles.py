@@ -1,4 +1,4 @@
-"""Numbers and text out of pickles and HDF5, through a list of what is allowed. No code in a file is run."""
+"""Numbers and text out of pickles, through a list of what is allowed. No code in a file is run."""
 
 import io
 import pickle
@@ -9,10 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from escapekit.tracks.tracks import MOST_POINTS
-
-_MOST_BYTES = 24 * MOST_POINTS
-_MOST_NAMES = 100_000
+from escapekit.tables.files import RefusedError
 
 
 def unpickle(data: bytes) -> Any:
@@ -29,8 +26,9 @@ class _PickledType:
 
     def __init__(self, code: str, *_: object) -> None:
         if not re.fullmatch(r"[biufUSO]\d+", code):
-            raise ValueError(f"it holds values of the type {code!r}, which are not plain data")
-        self.code, self.byte_order = code, "="
+            raise RefusedError(f"it holds values of the type {code!r}, which are not plain data")
+        self.code = code
+        self.byte_order = "="
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.byte_order = {"<": "<", ">": ">"}.get(state[1], "=")
@@ -76,42 +74,6 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         stand_in = _STAND_INS.get((module.replace("._core", ".core"), name))
         if stand_in is None:
-            raise ValueError(f"it asks for {module}.{name}, and only plain data are read from a pickle")
+            raise RefusedError(f"it asks for {module}.{name}, and only plain data are read from a pickle")
         # A fresh function, so that a file cannot alter the stand-in for the files after it.
         return lambda *arguments: stand_in(*arguments)
-
-
-def member(group: Any, name: str) -> Any:
-    """A group or dataset that is stored in this HDF5 file itself."""
-    import h5py
-
-    if isinstance(group.get(name, getlink=True), h5py.HardLink):
-        found = group[name]
-        if not (isinstance(found, h5py.Dataset) and (found.is_virtual or found.external)):
-            return found
-    raise ValueError(f"it does not itself hold '{name}'")
-
-
-def numbers(group: Any, name: str) -> NDArray[Any]:
-    dataset = member(group, name)
-    kinds = [field[0].base for field in (dataset.dtype.fields or {}).values()] or [dataset.dtype]
-    if any(kind.kind not in "biuf" for kind in kinds):
-        raise ValueError(f"'{name}' is not all numbers")
-    require_bytes(dataset.nbytes)
-    return np.asarray(dataset[()])
-
-
-def names(group: Any, name: str) -> list[str]:
-    dataset = member(group, name)
-    if dataset.size > _MOST_NAMES or dataset.dtype.itemsize > _MOST_NAMES // 100:
-        raise ValueError(f"'{name}' is too long to be a list of names")
-    return [text(item) for item in dataset[()]]
-
-
-def text(item: object) -> str:
-    return item.decode(errors="replace") if isinstance(item, bytes) else str(item)
-
-
-def require_bytes(size: float) -> None:
-    if size > _MOST_BYTES:
-        raise ValueError(f"it holds {size / 1e9:,.0f} GB, and the limit is {_MOST_BYTES / 1e9:g} GB")

@@ -15,7 +15,8 @@ def convert(positions: Floats, confidence: Floats | None, factors: Floats, *, co
     A point at exactly (0, 0) or (−1, −1) is lost if its score is not above 0. If the format may be `coded`
     without scores, it is also lost unless the animal walked there.
     """
-    x, y = positions[..., 0], positions[..., 1]
+    x = positions[..., 0]
+    y = positions[..., 1]
     # In the order of memory, which differs by format, with the axes of one element outermost.
     order = sorted(range(3), key=lambda axis: (x.shape[axis] > 1, -abs(x.strides[axis])))
     scores = y if confidence is None or confidence.shape != x.shape else confidence
@@ -39,7 +40,8 @@ def _convert(
     for i in range(x.shape[0]):
         for j in range(x.shape[1]):
             for k in range(x.shape[2]):
-                u, v = x[i, j, k], y[i, j, k]
+                u = x[i, j, k]
+                v = y[i, j, k]
                 if u == v and (u == 0 or u == -1):
                     if scored and scores[i, j, k] <= 0:
                         u = np.nan
@@ -47,7 +49,8 @@ def _convert(
                         parked[i, j, k] = True
                 # This is 0 if both are finite, and NaN otherwise.
                 lost = (u - u) + (v - v)
-                x[i, j, k], y[i, j, k] = u * along + lost, v * up + lost
+                x[i, j, k] = u * along + lost
+                y[i, j, k] = v * up + lost
 
 
 @compiled

@@ -1,0 +1,178 @@
+"""Delimited text exactly as a program wrote it, read by pandas' own parser.
+
+Tracks run to millions of rows, which the forgiving `read_table` would take many times as long over. Each
+function here gives None for a file that is irregular in any way, and leaves it to that reader.
+"""
+
+import codecs
+import csv
+import io
+import os
+import re
+from collections.abc import Collection, Hashable, Mapping, Set
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from escapekit.core.errors import InputError
+from escapekit.tables.files import reading
+from escapekit.tables.grid import HEADER_WITHIN, text_grid
+from escapekit.tables.header import header_of
+from escapekit.tables.table import Table, column_key
+from escapekit.tracks.read import columns
+
+START_BYTES = 1 << 19
+MOST_TEXT_BYTES = 20_000_000_000
+_NUMBER = re.compile(r"[+-]?(?:[\d.]*(?:e[+-]?\d+)?|nan?|inf)", re.IGNORECASE)
+_DATA_ROW = re.compile(r"(?:\D*\d+\W){2}")
+_BLANKS = ["", "nan", "NaN", "NA", "-"]
+
+
+@dataclass(frozen=True)
+class Text:
+    """A text file, of which only the start has been read."""
+
+    path: Path
+    start: bytes
+
+    @property
+    def encoding(self) -> str:
+        """UTF-16 if it has that mark. In any other encoding, the digits and separators are those of UTF-8."""
+        return "utf-16" if self.start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+    def lines(self, count: int) -> list[str]:
+        """The first lines. Bytes that are not UTF-8 are taken for Windows text."""
+        if self.encoding == "utf-16":
+            return (
+                self.start.decode("utf-16", errors="replace").replace("\r\n", "\n").split("\n", count)[:count]
+            )
+        first = islice(io.BytesIO(self.start.removeprefix(codecs.BOM_UTF8)), count)
+        return [_decoded(line).rstrip("\r\n") for line in first]
+
+    def table(self, keys: Set[str], mapping: Mapping[str, str]) -> Table | None:
+        """The table whose header has the most of these `keys`. `mapping` is the user's `columns`."""
+        lines = self.lines(HEADER_WITHIN)
+        head = "\n".join(_down_to_the_data(lines)) + "\n"
+        if "\r" in head or "\x00" in head or head.count('"') % 2 or not head.strip():
+            return None
+        grid = text_grid(head, self.path, keys)
+        if grid.separator in (None, " ") or not grid.rows:
+            return None
+        header = header_of(grid, keys)
+        if len(keys & set(map(column_key, header.names))) < 2 and not columns.find_points(
+            tuple(header.names)
+        ):
+            return None
+        given = {column_key(column): name for name, column in mapping.items()}
+        roles = [columns.role_of(given.get(column_key(name), name)) for name in header.names]
+        labels = [index for index, role in enumerate(roles) if role not in (None, "frame", "time")]
+        clocks = [index for index, role in enumerate(roles) if role in ("frame", "time")]
+        skipped = header.rows[-1][0]
+        body = self.body(skipped, len(roles), grid.separator, labels, numbered=bool(clocks))
+        # A blank row or a repeated header shows in the clock.
+        if body is None or any(
+            body[index].dtype.kind not in "if" or body[index].hasnans for index in clocks[:1]
+        ):
+            return None
+        body.columns = pd.Index(header.names, dtype=object)
+        body.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(body))
+        if not all(header.names):
+            body = body.loc[:, [bool(name) for name in header.names]]
+        return Table(str(self.path), body, self.path, grid.separator, header.above, header.bare_names)
+
+    def body(
+        self,
+        skipped: int,
+        width: int,
+        separator: str = ",",
+        labels: Collection[int] = (),
+        *,
+        numbered: bool = True,
+    ) -> pd.DataFrame | None:
+        """The rows after the `skipped` lines, in columns that are numbered from 0.
+
+        The columns in `labels` stay text. Unless the rows are `numbered`, an empty line is not one of them.
+        """
+        first_lines = self.lines(skipped + 4)[skipped:]
+        first_row = cells_of(first_lines[0], separator) if first_lines else []
+        if len(first_row) != width:
+            return None
+        self._require_whole(width, separator)
+        decimal = "," if separator == ";" and re.search(r"\d,\d", "".join(first_lines)) else "."
+        numeric = [bool(_NUMBER.fullmatch(cell.replace(decimal, "."))) for cell in first_row]
+        words = {*labels, *(index for index in range(width) if not numeric[index])}
+        small = len(self.start) < START_BYTES
+        # Stated types cost time for each column, but let a long file be read in pieces.
+        types: dict[Hashable, Any] = {} if small else dict.fromkeys(range(width), float)
+        options: dict[str, Any] = {
+            "dtype": types | dict.fromkeys(words, "category") or None,
+            "na_values": ["-"],
+        }
+        if labels:
+            blanks = {index: _BLANKS for index in range(width) if index not in labels}
+            options |= {"keep_default_na": False, "na_values": blanks}
+        try:
+            with reading(self.path), self._opened(small) as stream:
+                for _ in range(skipped):
+                    stream.readline()
+                body: pd.DataFrame = pd.read_csv(
+                    stream,
+                    sep=separator,
+                    decimal=decimal,
+                    header=None,
+                    skip_blank_lines=not numbered,
+                    compression=None,
+                    low_memory=not small,
+                    **options,
+                )
+        except ValueError:
+            return None
+        kinds = (dtype.kind for index, dtype in enumerate(body.dtypes) if index not in words)
+        return body if all(kind in "if" for kind in kinds) else None
+
+    def _opened(self, small: bool) -> IO[Any]:
+        stream = io.BytesIO(self.start) if small else self.path.open("rb")
+        return io.TextIOWrapper(stream, "utf-16") if self.encoding == "utf-16" else stream
+
+    def _require_whole(self, width: int, separator: str) -> None:
+        end = self.start
+        if len(end) == START_BYTES:
+            with reading(self.path), self.path.open("rb") as file:
+                if file.seek(-START_BYTES, os.SEEK_END) > MOST_TEXT_BYTES:
+                    raise InputError(f"{self.path} is over {MOST_TEXT_BYTES / 1e9:g} GB. Split it.")
+                end = file.read()
+        last_line = end.rpartition(b"\n")[2].strip(b"\x00\x1a \r")
+        if last_line and last_line.count(separator.encode()) < width - 1:
+            raise InputError(f"{self.path} stops in the middle of its last row. Copy or export it again.")
+
+
+def cells_of(line: str, separator: str = ",") -> list[str]:
+    """One line's cells."""
+    cells = (
+        next(csv.reader([line.replace("\r", " ")], delimiter=separator))
+        if '"' in line
+        else line.split(separator)
+    )
+    return [cell.strip() for cell in cells]
+
+
+def _decoded(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        return line.decode("cp1252", errors="replace")
+
+
+def _down_to_the_data(lines: list[str]) -> list[str]:
+    """The lines as far as the third in a row that is mostly digits."""
+    in_a_row = 0
+    for count, line in enumerate(lines, 1):
+        start = line[:80]
+        mostly_digits = sum(map(str.isdigit, start)) > sum(map(str.isalpha, start))
+        in_a_row = in_a_row + 1 if mostly_digits and _DATA_ROW.match(start) else 0
+        if in_a_row == 3:
+            return lines[:count]
+    return lines

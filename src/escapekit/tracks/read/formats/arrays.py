@@ -1,0 +1,234 @@
+"""Bare arrays: in memory, as .npy, or by name in a MATLAB, .npz or HDF5 file."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from escapekit.core.errors import InputError, listing, require_choice
+from escapekit.tables import hdf5, matlab
+from escapekit.tables.files import RefusedError
+from escapekit.tables.matlab import Arrays
+from escapekit.tables.reader import table_of_arrays
+from escapekit.tables.table import column_key
+from escapekit.tracks.read import columns, plain
+from escapekit.tracks.read.clock import clock_of
+from escapekit.tracks.read.raw import RawTracks
+from escapekit.tracks.read.source import FileFormat, TrackFile
+from escapekit.tracks.tracks import require_size
+
+_POSITIONS = re.compile(
+    r"(?:pos|positions?|xyz?|coord(?:inate)?s?|tracks?|traj\w*|centroids?|locations?)(?:_\w+)?"
+)
+_RATE = re.compile(r"fps|frame_?rate(?:_hz)?|frames_per_second")
+_OFFSET = re.compile(r"(?:start|first)_?frame|step")
+_SCALE = re.compile(r"(?:px|pix|pixels?)_?per_?mm")
+
+
+def from_array(array: NDArray[np.generic], name: str) -> RawTracks:
+    """(frame, 2), (frame, individual, 2) or (frame, individual, keypoint, 2), or with 3 for (x, y, z).
+
+    Names count from 0.
+    """
+    if array.dtype.kind not in "fiu" or not 2 <= array.ndim <= 4 or array.shape[-1] not in (2, 3):
+        raise InputError(
+            f"{name} holds {array.dtype} shaped {array.shape}. Tracks are numbers shaped (frame, 2), "
+            "(frame, individual, 2) or (frame, individual, keypoint, 2), or the same with 3 for x, y and z."
+        )
+    frames, individuals, keypoints = (*array.shape[:-1], 1, 1)[:3]
+    require_size(name, frames, individuals * keypoints)
+    positions = np.ma.filled(array.astype(float, subok=np.ma.isMaskedArray(array)), np.nan)
+    return RawTracks(
+        positions=positions.reshape(frames, individuals, keypoints, array.shape[-1]),
+        may_park_lost_points=True,
+        individuals=[str(number) for number in range(individuals)] if array.ndim > 2 else [""],
+        keypoints=[str(number) for number in range(keypoints)] if array.ndim > 3 else ["centroid"],
+    )
+
+
+def _from_bare(array: NDArray[np.generic], name: str, file: TrackFile) -> RawTracks:
+    raw = from_array(array, name)
+    require_axes(raw, name, file.options.up)
+    return raw
+
+
+def require_axes(raw: RawTracks, name: str, up: str | None) -> None:
+    """Three numbers with no names could also be x, y and a score, or a time, x and y."""
+    if raw.positions.shape[-1] == 3 and up is None:
+        raise InputError(
+            f"{name} has three numbers for each point. If they are x, y and z, say which points up with "
+            "`up`. Otherwise give only x and y."
+        )
+
+
+def _from_named(arrays: Arrays, file: TrackFile) -> RawTracks:
+    """The one array that looks like positions, matrices x and y, or else the vectors as a table."""
+    keys = {name: column_key(name.rpartition(".")[2]) for name in arrays}
+    given = dict(file.options.columns or {})
+    shaped = [name for name in arrays if _with_axes_last(arrays[name]) is not None]
+    likely = [name for name in shaped if _POSITIONS.fullmatch(keys[name])] or shaped
+    pairs = columns.find_points(tuple(keys[name] for name in arrays if arrays[name].size > 1))
+    if "positions" in given:
+        likely = [name for name in shaped if given["positions"] in (name, name.rpartition(".")[2])]
+        require_choice(
+            f"The array of positions in {file.name}", likely[0] if likely else given["positions"], shaped
+        )
+    elif pairs and not given and all(arrays[_named(keys, point.x)].ndim == 2 for point in pairs[:1]):
+        return _described(_from_matrices(arrays, keys, pairs[0], file.name), arrays, keys, file.name)
+    elif given or pairs or not likely:
+        if not any(values.ndim == 1 and values.size > 1 for values in arrays.values()):
+            raise InputError(
+                f"{file.name} holds no array shaped like tracks, such as (frame, 2). {_held(arrays)}"
+            )
+        last = {name: column.rpartition(".")[2] for name, column in given.items()}
+        wanted = {*file.keys, *(point.x for point in pairs), *map(column_key, last.values())}
+        table = table_of_arrays(arrays, file.path, wanted)
+        given = {name: column if column in table else last[name] for name, column in given.items()}
+        return _with_settings(plain.from_table(table, replace(file.options, columns=given)), arrays, keys)
+    if len(likely) > 1:
+        raise InputError(
+            f"{file.name} has several arrays that could be the positions: {listing(likely)}. Choose one, as "
+            f"with `columns={ {'positions': likely[0]}!r}`."
+        )
+    (name,) = likely
+    raw = from_array(np.asarray(_with_axes_last(arrays[name])), file.name)
+    if "xyz" not in keys[name]:
+        require_axes(raw, f"'{name}' in {file.name}", file.options.up)
+    raw = replace(raw, metres_per_unit=columns.METRES.get(columns.last_unit(name) or ""))
+    return _described(raw.noting(f"The positions are the array '{name}'."), arrays, keys, file.name)
+
+
+def _with_axes_last(array: NDArray[Any]) -> NDArray[Any] | None:
+    """The array with its frames first and its coordinates last. The frames are its longest axis."""
+    if not 2 <= array.ndim <= 4 or max(array.shape) <= 3:
+        return None
+    array = (
+        array
+        if array.shape[0] == max(array.shape)
+        else array.T
+        if array.shape[-1] == max(array.shape)
+        else array
+    )
+    # MATLAB users stack a (frame, 2) matrix for each animal along the third axis.
+    axis = next((axis for size in (2, 3) for axis in (-1, 1) if array.shape[axis] == size), None)
+    return None if axis is None else np.moveaxis(array, axis, -1)
+
+
+def _named(keys: Mapping[str, str], key: str) -> str:
+    return next(name for name in keys if keys[name] == key)
+
+
+def _from_matrices(arrays: Arrays, keys: Mapping[str, str], point: columns.Point, name: str) -> RawTracks:
+    """A matrix for each coordinate, shaped (frame, animal) or the reverse."""
+    stacked = np.stack([arrays[_named(keys, axis)] for axis in (point.x, point.y, point.z) if axis], axis=-1)
+    raw = from_array(stacked if stacked.shape[0] >= stacked.shape[1] else stacked.swapaxes(0, 1), name)
+    return replace(raw, metres_per_unit=point.metres, y=point.y_points)
+
+
+def _described(raw: RawTracks, arrays: Arrays, keys: Mapping[str, str], name: str) -> RawTracks:
+    """With the file's vectors of frames and times, and its settings."""
+    vectors = {
+        keys[each]: values for each, values in arrays.items() if values.shape == raw.positions.shape[:1]
+    }
+    frames = next(
+        (values.astype(float) for key, values in vectors.items() if columns.role_of(key) == "frame"), None
+    )
+    times = sorted(
+        (key for key in vectors if columns.role_of(key) == "time"),
+        key=lambda key: not columns.seconds_in(key),
+    )
+    if times:
+        unit = columns.seconds_in(times[0])
+        clock = clock_of(frames, vectors[times[0]] * (unit or 1.0), name, in_seconds=unit is not None)
+        raw = raw.on_frames(clock.frames, name).timed(clock, name)
+        raw = (
+            raw if unit else raw.noting(f"The vector '{times[0]}' states no unit, so it gives no frame rate.")
+        )
+    elif frames is not None:
+        raw = raw.on_frames(frames, name)
+    return _with_settings(raw, arrays, keys)
+
+
+def _with_settings(raw: RawTracks, arrays: Arrays, keys: Mapping[str, str]) -> RawTracks:
+    for name, value in ((name, float(values.item())) for name, values in arrays.items() if values.size == 1):
+        if _RATE.fullmatch(keys[name]) and value > 0:
+            raw = replace(raw, fps=raw.fps or value)
+        elif _SCALE.fullmatch(keys[name]) and value > 0 and raw.metres_per_unit is None:
+            raw = replace(raw, metres_per_unit=1e-3 / value, pixels_per_unit=1.0)
+        elif _OFFSET.fullmatch(keys[name]) and value > 1:
+            raw = raw.noting(f"The file's '{name}' is {value:g}, but frames count its rows, from 0.")
+    return raw
+
+
+def _held(arrays: Arrays) -> str:
+    shapes = [f"{name} {values.shape}" for name, values in arrays.items()]
+    return f"It has {listing(shapes) or 'no plain numbers'}. Save the tracks as such an array, or as CSV."
+
+
+def npz_names(file: TrackFile) -> list[str]:
+    """The arrays in an .npz file, or none if it is not one."""
+    if file.start[:2] != b"PK" or file.is_workbook:
+        return []
+    with file.path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+        hdf5.require_bytes(sum(member.file_size for member in archive.zip.infolist()))
+        return list(archive.files)
+
+
+def npz_array(archive: Any, name: str) -> NDArray[Any]:
+    """One array of an open .npz file."""
+    try:
+        return np.asarray(archive[name])
+    except ValueError as error:
+        if "allow_pickle" in str(error):
+            raise RefusedError(f"'{name}' is a pickle, which could run code") from error
+        raise
+
+
+def is_from_trex(names: list[str]) -> bool:
+    """Whether an .npz file has TRex's fields."""
+    return "frame" in names and any(re.match(r"[XY](?:#|$)|poseX|missing$", name) for name in names)
+
+
+def _read_npz(file: TrackFile) -> RawTracks:
+    with file.path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
+        arrays = {name: npz_array(archive, name).squeeze() for name in archive.files}
+    return _from_named({name: values for name, values in arrays.items() if values.dtype.kind in "iuf"}, file)
+
+
+def is_pickled(file: TrackFile) -> bool:
+    """Whether it is an .npy file of Python objects."""
+    return file.start.startswith(b"\x93NUMPY") and b"'|O'" in file.start[:64]
+
+
+HDF5 = FileFormat(
+    "HDF5 arrays",
+    lambda file: True,
+    lambda file: _from_named(hdf5.all_numbers(file.hdf5), file),
+    looks_at="hdf5",
+)
+"""For the files that no tracker's format recognises."""
+
+FORMATS = (
+    FileFormat(
+        "NumPy array",
+        lambda file: file.start.startswith(b"\x93NUMPY") and not is_pickled(file),
+        # Mapped, so that its size is checked before it is loaded.
+        lambda file: _from_bare(np.load(file.path, mmap_mode="r", allow_pickle=False), file.name, file),
+        looks_at="start",
+    ),
+    FileFormat(
+        "NumPy arrays",
+        lambda file: bool(names := npz_names(file)) and not is_from_trex(names),
+        _read_npz,
+        looks_at="start",
+    ),
+    FileFormat(
+        "MATLAB",
+        lambda file: matlab.is_matlab(file.start),
+        lambda file: _from_named(matlab.read_arrays(file.path, file.start), file),
+        looks_at="start",
+    ),
+)

@@ -1,0 +1,72 @@
+"""The tables of ImageJ's plugins Manual Tracking, MTrackJ and TrackMate. All have y down."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from escapekit.core.errors import InputError, counted
+from escapekit.tables.table import Table
+from escapekit.tracks.read.raw import RawTracks
+from escapekit.tracks.read.source import TableFormat
+
+
+def _from_slice_one(raw: RawTracks, table: Table) -> RawTracks:
+    """ImageJ numbers the slices of a stack from 1."""
+    return replace(raw, first_frame=raw.first_frame - 1)
+
+
+def _as_the_stack_is(raw: RawTracks, table: Table) -> RawTracks:
+    """A flat stack has one z, and a stack that was never given a frame interval has one of 1 s."""
+    if raw.positions.shape[-1] == 3 and not np.fmax.reduce(raw.positions[..., 2], axis=None) > np.fmin.reduce(
+        raw.positions[..., 2], axis=None
+    ):
+        raw = replace(raw, positions=raw.positions[..., :2])
+    if raw.fps == 1:
+        return replace(raw, fps=None).noting(
+            "The file's 1 frame a second is ImageJ's default, and was not used."
+        )
+    return raw
+
+
+def _linked_spots(table: Table) -> tuple[Table, list[str]]:
+    if "individual" not in table:
+        return table, []
+    loose = np.isin(table.labels("individual"), ["", "None"])
+    if loose.all():
+        raise InputError(f"{table.name} has spots, but no tracks. Link them in TrackMate, and export again.")
+    note = f"Left out {counted(int(loose.sum()), 'spot')} that TrackMate gave no track."
+    return table.select(~loose), [note] if loose.any() else []
+
+
+FORMATS = (
+    TableFormat(
+        "ImageJ Manual Tracking",
+        # The names end in 'n°', which each encoding garbles in its own way.
+        signature=["track_n.{0,8}", "slice_n.{0,8}", "x", "y"],
+        columns={"slice_n.*": "frame", "track_n.*": "individual", "([xy])": r"\1"},
+        finish=_from_slice_one,
+        header=["Track n°", "Slice n°"],
+    ),
+    TableFormat(
+        "ImageJ MTrackJ",
+        # PID counts the points of a track, and says nothing of their time.
+        signature=["tid", "pid", "x(_.+)?", "y(_.+)?", "t(_.+)?"],
+        columns={"t(_.+)?": r"time\1", "cid": "arena", "tid": "individual", "([xyz](?:_.+)?)": r"\1"},
+        finish=_as_the_stack_is,
+        header=["TID", "PID"],
+    ),
+    TableFormat(
+        "ImageJ TrackMate",
+        signature=["track_id", "position_x(_.+)?", "position_y(_.+)?", "frame"],
+        # Before version 7 it wrote no units, and the times are then of no use.
+        columns={
+            "frame": "frame",
+            "position_t_(s|ms|us|min)": r"time_\1",
+            "track_id": "individual",
+            "position_([xyz](?:_.+)?)": r"\1",
+        },
+        prepare=_linked_spots,
+        finish=_as_the_stack_is,
+        header=["ID", "TRACK_ID", "POSITION_X", "POSITION_Y", "POSITION_Z", "POSITION_T"],
+    ),
+)

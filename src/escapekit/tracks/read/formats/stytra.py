@@ -1,0 +1,29 @@
+"""Stytra's behaviour log of freely swimming fish, as CSV or HDF5: f0_x, f0_y and f0_theta, in pixels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from escapekit.tables.table import Table
+from escapekit.tracks.read.raw import RawTracks
+from escapekit.tracks.read.source import TableFormat
+
+
+def _towards_the_head(raw: RawTracks, table: Table) -> RawTracks:
+    """Theta points from the head to the tail. One that never changes was not measured."""
+    theta = raw.heading_rad
+    if theta is None:
+        return raw
+    measured = np.fmax.reduce(theta, axis=0) > np.fmin.reduce(theta, axis=0)
+    return replace(raw, heading_rad=np.where(measured, theta + np.pi, np.nan) if measured.any() else None)
+
+
+FORMATS = (
+    TableFormat(
+        "Stytra",
+        signature=["t", "f0_x", "f0_y", "f0_(vx|theta)"],
+        columns={"t": "time_s", r"(f\d+)_([xy])": r"\1:_\2", r"(f\d+)_theta": r"\1:heading_rad"},
+        finish=_towards_the_head,
+        companions=r"_(?:stimulus|estimator)_log$",
+    ),
+)

@@ -1,0 +1,65 @@
+"""Tracker, of Open Source Physics: the columns t, x and y below the name of a point mass.
+
+Times are in seconds, and y points up. Several masses share t, and repeat the other columns side by side.
+"""
+
+import re
+from dataclasses import replace
+
+from escapekit.tables.table import Table, column_key
+from escapekit.tracks.read import plain
+from escapekit.tracks.read.columns import last_unit
+from escapekit.tracks.read.raw import RawTracks
+from escapekit.tracks.read.source import FileFormat, TrackFile
+
+# The name that it gives a point mass, in its commonest languages.
+_MASS = re.compile(r"(?:mass[ae]?|masa)[ _][A-Z]", re.IGNORECASE)
+_JAVA_NUMBER = re.compile(r"\d[.,]\d{3,}E-?\d(?!\d)")
+_AXIS = re.compile(r"[xy](?:_[a-z]+)?")
+_NO_UNIT = (
+    "Tracker states no unit. If it was calibrated, give its units per mm as `px_per_mm`: 0.001 for metres."
+)
+
+
+def _recognises(file: TrackFile) -> bool:
+    """A table of t, x and y could be anyone's, so something more must show that it is Tracker's."""
+    table = file.table
+    keys = [column_key(name) for name in table.columns]
+    if not ({"t", "t_s"} & set(keys) and any(map(_AXIS.fullmatch, keys))):
+        return False
+    above = [cell for row in table.above for cell in row if cell]
+    written_by_java = any(map(_JAVA_NUMBER.search, file.lines)) and not file.is_workbook
+    return "#multi:" in above or "pixelx" in keys or any(map(_MASS.fullmatch, above)) or written_by_java
+
+
+def _read(file: TrackFile) -> RawTracks:
+    table = file.table
+    axes = {
+        index: column_key(name)
+        for index, name in enumerate(table.columns)
+        if _AXIS.fullmatch(column_key(name)) and (len(name) == 1 or last_unit(name))
+    }
+    names = _masses(table, sum(axis.startswith("x") for axis in axes.values()))
+    ours = {next(n for n, name in enumerate(table.columns) if column_key(name) in ("t", "t_s")): "time_s"}
+    for letter in "xy":
+        indices = [index for index, axis in axes.items() if axis.startswith(letter)]
+        ours |= {
+            index: f"{name}_{axes[index]}".lstrip("_") for index, name in zip(indices, names, strict=False)
+        }
+    table = replace(table, cells=table.cells.iloc[:, list(ours)].set_axis(list(ours.values()), axis=1))
+    # With a step size above 1, the frames that it skips have rows with only a time.
+    marked = (table.cells.iloc[:, 1:].notna() & (table.cells.iloc[:, 1:] != "")).any(axis=1).to_numpy()
+    raw = plain.from_table(table.select(marked) if marked.any() else table, file.options)
+    return replace(raw, y="up", may_park_lost_points=False).noting(
+        *([] if raw.metres_per_unit else [_NO_UNIT])
+    )
+
+
+def _masses(table: Table, count: int) -> list[str]:
+    names = [cell for row in table.above[-1:] for cell in row if cell]
+    if count == 1:
+        return [""]
+    return names if len(set(names)) == count else [f"mass {number + 1}" for number in range(count)]
+
+
+FORMATS = (FileFormat("Tracker", _recognises, _read, looks_at="table"),)

@@ -1,0 +1,59 @@
+"""From one recording's files, or from data in memory, to `Tracks`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from escapekit.core.errors import InputError
+from escapekit.tables.reader import read_table
+from escapekit.tracks.options import CameraOptions
+from escapekit.tracks.read.calibration import calibrate
+from escapekit.tracks.read.formats import arrays, deeplabcut, movement
+from escapekit.tracks.read.joining import joined
+from escapekit.tracks.read.keypoints import as_animals
+from escapekit.tracks.read.recordings import animal_name
+from escapekit.tracks.read.registry import read_any_table, read_file
+from escapekit.tracks.tracks import Origin, Tracks
+
+InMemory = pd.DataFrame | np.ndarray[Any, Any] | movement.Dataset
+
+
+def read_recording(paths: Sequence[Path], camera: CameraOptions) -> Tracks:
+    """The tracks in one file, or in a file for each animal."""
+    formats, parts = zip(*(read_file(path, camera) for path in paths), strict=True)
+    name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} (with {len(paths) - 1} more)"
+    if len(paths) > 1:
+        for part, path in zip(parts, paths, strict=True):
+            if len(part.individuals) > 1:
+                raise InputError(
+                    f"{path} holds several animals, so it is a recording of its own. Give it alone."
+                )
+    raw = joined(parts, [str(path) for path in paths], name)
+    if len(paths) > 1 and (not all(raw.individuals) or len(set(raw.individuals)) < len(paths)):
+        raw = replace(raw, individuals=[animal_name(path) for path in paths])
+    origin = Origin(name=name, format=formats[0], files=(*map(str, paths), *raw.also_read))
+    return calibrate(as_animals(raw, camera.body_points), camera, origin)
+
+
+def read_in_memory(source: InMemory, camera: CameraOptions) -> Tracks:
+    """The tracks in a DataFrame, an array or a dataset of the movement package."""
+    if isinstance(source, np.ndarray):
+        origin = Origin(name="The array")
+        raw = arrays.from_array(source, origin.name)
+        arrays.require_axes(raw, origin.name, camera.up)
+        # The shape of an array says which points are one animal.
+        return calibrate(raw, camera, origin)
+    if not isinstance(source, pd.DataFrame):
+        origin = Origin(name="The dataset", format="movement dataset")
+        raw = movement.from_dataset(source, origin.name)
+    elif deeplabcut.is_frame(source):
+        origin = Origin(name="The DataFrame", format="DeepLabCut table")
+        raw = deeplabcut.from_frame(source, origin.name)
+    else:
+        kind, raw = read_any_table(read_table(source), camera)
+        origin = Origin(name="The DataFrame", format=kind)
+    return calibrate(as_animals(raw, camera.body_points), camera, origin)
