@@ -164,7 +164,7 @@ def test_a_guessed_head_is_refused_if_the_animals_flee_tail_first():
 def test_two_animals_are_not_taken_for_the_ends_of_one():
     pair = np.concatenate([rigid(points=[0]), rigid(0, speed=0, points=[60])], axis=1)
     with pytest.raises(ek.InputError, match="do not move as one body"):
-        find(pair, ("nemo", "bruce"))
+        find(pair, ("nemo", "bruce"), body_points=["nemo"])
 
 
 def test_centroids():

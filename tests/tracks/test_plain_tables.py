@@ -105,7 +105,10 @@ def test_zeros_are_missing_unless_the_animal_walked_there():
         ("frame_idx,inst0.track,inst0.a.x,inst0.a.y\n0,a,1,2\n", "layout 'frames'"),
         ("id,x,y\na,1,2\nb,3,4\n", "does not say when"),
         ("frame,x,y,heading\n0,1,2,3\n", "heading_deg or heading_rad"),
-        ("time_s,x,y\n" + "".join(f"{1.7**n},1,2\n" for n in range(12)), "far from evenly spaced"),
+        (
+            "time_s,x,y\n" + "".join(f"{n // 2 + n % 2 / 1000},1,2\n" for n in range(12)),
+            "far from evenly spaced",
+        ),
         ("name,age\nfish,3\n", "no format that escapekit knows"),
         ("pt1_cam1_X,pt1_cam1_Y,pt1_cam2_X,pt1_cam2_Y\n1,2,3,4\n", "cam1 and cam2"),
         ("track,frame_idx,a.x,a.y\n,0,1,2\n,0,3,4\n", "no tracks"),

@@ -29,6 +29,8 @@ class Origin:
     """Whether nobody said so. Angles and heights then rest on a guess, but speeds and distances do not."""
     stated_fps: float | None = None
     """The file's own frame rate, which the user may have overridden."""
+    true_fps: float | None = None
+    """The rate of the file's frames that was used. Resampling the tracks does not change it."""
     min_confidence: float = 0.6
     """The usual threshold for this tracker's scores."""
     notes: tuple[str, ...] = ()

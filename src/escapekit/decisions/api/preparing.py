@@ -15,6 +15,7 @@ from escapekit.decisions.animals import NOMINAL_LENGTH_M, USUAL_FLIGHT_S, Fitted
 from escapekit.decisions.onsets import USUAL_REFINE_S
 from escapekit.decisions.options import DecisionOptions
 from escapekit.decisions.periods import require_families, with_animals, with_unlisted
+from escapekit.decisions.read.boris import on_the_tracks_clocks
 from escapekit.decisions.read.columns import track_columns, unused_columns
 from escapekit.decisions.read.responses import Responses, responses_of
 from escapekit.decisions.read.stimuli import is_stimulus_table, study_of_stimuli
@@ -127,7 +128,9 @@ def read_recordings(
             f"Tracks at {listing([f'{rate:g}' for rate in rates])} fps were resampled to "
             f"{cleaning.resample_fps:g}."
         )
-    rows = with_unlisted(with_animals(responses.rows, recordings, responses.name), recordings)
+    timed, changes = on_the_tracks_clocks(responses.rows, dict(zip(names, tracks, strict=True)))
+    notes += changes
+    rows = with_unlisted(with_animals(timed, recordings, responses.name), recordings)
     rows["aggressor"] |= rows["individual"].isin(_aggressors(options, recordings))
     rows["aggressor"] |= responses.complete & ~rows["listed"]
     if options.threat_at:

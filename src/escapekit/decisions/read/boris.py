@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, listing, require_range
@@ -13,7 +14,8 @@ from escapekit.decisions.read.library import Library
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Labels, Table
 from escapekit.tracks.read.boris import Video
-from escapekit.tracks.read.events import Events
+from escapekit.tracks.read.events import Events, time_factor, time_note
+from escapekit.tracks.tracks import Tracks
 
 Subjects = Mapping[str, str] | TableSource
 
@@ -43,6 +45,16 @@ def place_in_videos(
 def video_rates(events: Events, library: Library) -> Floats:
     """The rate at which BORIS played each onset's video, or NaN. See `events.time_factor`."""
     return np.array([video.fps for video in _videos(events, library)])
+
+
+def on_the_tracks_clocks(rows: pd.DataFrame, tracks: Mapping[str, Tracks]) -> tuple[pd.DataFrame, list[str]]:
+    """The rows with each `onset_s` moved from its video's seconds to its tracks', and notes on that."""
+    if "video_fps" not in rows:
+        return rows, []
+    clocks = [(rate, tracks[name]) for rate, name in zip(rows["video_fps"], rows["recording"], strict=True)]
+    factors = np.array([time_factor(*clock) for clock in clocks])
+    notes = {time_note(*clock) for clock, factor in zip(clocks, factors, strict=True) if factor != 1}
+    return rows.drop(columns="video_fps").assign(onset_s=rows["onset_s"] * factors), sorted(notes)
 
 
 def _videos(events: Events, library: Library) -> list[Video]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from escapekit.core.errors import InputError, listing
 from escapekit.tables.table import Table
-from escapekit.tracks.read.recordings import Directory, find_recordings, label_key
+from escapekit.tracks.read.recordings import Directory, label_key, survey
 
 
 class Library:
@@ -16,10 +16,13 @@ class Library:
         self._table = table
         self._directory = None
         self.sources: dict[str, object] = {}
+        self.notes: list[str] = []
         if isinstance(tracks, Mapping) and not hasattr(tracks, "dims"):
             self.sources = {str(name): source for name, source in tracks.items()}
         elif isinstance(tracks, str | os.PathLike | Sequence):
-            recordings = find_recordings(tracks, ignore=[table.path] if table.path else [])
+            contents = survey(tracks, ignore=[table.path] if table.path else [])
+            recordings = contents.recordings
+            self.notes = contents.notes
             self.sources = {recording.name: recording.paths for recording in recordings}
             self._directory = Directory(recordings)
         elif tracks is not None:

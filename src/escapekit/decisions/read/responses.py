@@ -10,7 +10,7 @@ import pandas as pd
 
 from escapekit.core.errors import InputError, counted, listing
 from escapekit.decisions.options import DecisionOptions
-from escapekit.decisions.read.boris import place_in_videos, tracked_names
+from escapekit.decisions.read.boris import place_in_videos, tracked_names, video_rates
 from escapekit.decisions.read.columns import aggressors_in, families_in, required_labels, unused_columns
 from escapekit.decisions.read.library import Library
 from escapekit.decisions.read.statuses import split_statuses, with_statuses
@@ -58,7 +58,7 @@ def responses_of(table: Table, options: DecisionOptions, own_columns: Sequence[s
     behaviour = options.behaviour
     offsets_s = options.offsets_s or {}
     subjects = options.subjects
-    notes = []
+    notes = list(library.notes)
     table, statuses = split_statuses(table)
     if boris:
         events = events_of(table, behaviour)
@@ -104,6 +104,8 @@ def responses_of(table: Table, options: DecisionOptions, own_columns: Sequence[s
     )
     _check(table, rows)
     rows["excluded"] = False
+    if boris:
+        rows["video_fps"] = video_rates(events, library)
     if statuses is not None:
         rows = with_statuses(rows, statuses, library)
         notes.append(

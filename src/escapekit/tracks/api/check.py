@@ -72,7 +72,9 @@ def check_tracks(options: BatchOptions) -> TrackCheck:
     """
     source, options = completed(options)
     camera, cleaning = split_options(options.keywords(TrackOptions))
-    batch = gather(source, one_recording=options.one_recording, manifest=options.manifest)
+    batch = gather(
+        source, one_recording=options.one_recording, manifest=options.manifest, sheet=options.sheet
+    )
     outcomes = batch.map(lambda clip: _check(clip, camera, cleaning), options.jobs)
     rows, checked = [], {}
     for clip, outcome in zip(batch.clips, outcomes, strict=True):

@@ -54,7 +54,7 @@ def read_clips(options: ClipOptions) -> Clips:
         options.tracks, options.manifest, options.one_recording, options.keywords(TrackOptions)
     )
     split_options(settings)
-    clips = gather(source, one_recording=one_recording, manifest=manifest).clips
+    clips = gather(source, one_recording=one_recording, manifest=manifest, sheet=settings["sheet"]).clips
     return Clips(source, manifest, one_recording, settings, clips, Directory([c.recording for c in clips]))
 
 
@@ -70,7 +70,7 @@ def unpacked(
             one_recording,
             dict(options),
         )
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in options.items() if value not in (None, ())}
     return (
         tracks._source,
         tracks._manifest if manifest is None else manifest,

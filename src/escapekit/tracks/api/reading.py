@@ -41,7 +41,10 @@ def read_tracks(options: ReadOptions) -> Tracks:
             raise InputError(
                 "These tracks are already converted. Give the scale and the axes to read_tracks."
             )
-        return source if camera.fps is None else replace(source, fps=camera.fps)
+        if camera.fps is None:
+            return source
+        true_fps = source.origin.true_fps and source.origin.true_fps * camera.fps / source.rate
+        return replace(source, fps=camera.fps, origin=replace(source.origin, true_fps=true_fps))
     if isinstance(source, pd.DataFrame | np.ndarray | Dataset):
         return read_in_memory(source, camera)
     if not is_paths(source):

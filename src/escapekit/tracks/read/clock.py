@@ -107,8 +107,8 @@ def _from_times(times: Floats, name: str, in_seconds: bool) -> Clock:
         notes += _lag_note(numbers, stamps, in_seconds)
         return Clock(numbers[rows] + np.rint(stamps[0] * fps), fps, notes=notes)
     steps = np.diff(stamps)
-    short, usual, long = np.quantile(steps, [0.25, 0.5, 0.75])
-    if short < long / 5:
+    short, usual, long = np.quantile(steps, [0.25, 0.5, 0.9])
+    if short < long / 8:
         raise InputError(
             f"{name} has times that are far from evenly spaced, near {stamps[steps.argmin()]:g}. Give the "
             "animals of one frame the same time, or leave the times out with `columns={'time': 'none'}`."
@@ -142,7 +142,8 @@ def _steady_numbers(
         # Jitter makes steps both longer and shorter, but a dropped frame only longer.
         jitter = -np.quantile(excess, 0.02)
         ordinary = excess <= max(period / 2, 1.5 * jitter, 1.01 * rounding * coarse)
-    if period <= 0:
+    # Short runs between long gaps are not frames: each animal's row of a frame has a time of its own.
+    if period <= 0 or (not counted_by_file and len(steps) >= 10 and np.mean(steps > 10 * period) > 0.1):
         return None
     numbers = counts + np.append(0, np.cumsum(np.where(ordinary, 0, np.rint(excess / period))))
     lag = min(_MOST_LAG_S, _MOST_LAG_FRAMES * period) if in_seconds else 0

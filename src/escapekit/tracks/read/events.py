@@ -21,7 +21,7 @@ _INDIVIDUALS = ("individual", "subject")
 _RECORDINGS = ("file", "clip", "event")
 _BEHAVIOURS = ("behavior", "behaviour")
 EXPECTED = (*_ONSETS, *_ENDS, *_INDIVIDUALS, *_RECORDINGS, *boris.MEDIA, *_BEHAVIOURS, *boris.KINDS, "time")
-# A video of 29.97 fps is often called one of 30.
+# BORIS writes the rate to three decimals.
 _SAME_RATE = 1e-4
 
 
@@ -79,7 +79,8 @@ def time_factor(video_fps: float, tracks: Tracks) -> float:
     """
     if not video_fps > 0:
         return 1.0
-    factor = min(video_fps, tracks.origin.stated_fps or video_fps) / tracks.rate
+    origin = tracks.origin
+    factor = min(video_fps, origin.stated_fps or video_fps) / (origin.true_fps or tracks.rate)
     return 1.0 if abs(factor - 1) < _SAME_RATE else factor
 
 

@@ -130,10 +130,10 @@ def _times(table: Table, column: str) -> tuple[Floats, bool]:
         hours, minutes, seconds = (part.astype(float) for part in parts[:3])
         fraction = ("0." + parts[3].fillna("0")).astype(float)
         total = 3600 * hours.fillna(0) + 60 * minutes + seconds + fraction
-        return total.where(sign != "-", -total).to_numpy(dtype=float), True
+        return np.asarray(total.where(sign != "-", -total), dtype=float), True
     dates = pd.to_datetime(text, errors="coerce", format="ISO8601", utc=True)
     table.refuse(column, dates.isna().to_numpy(), "is not a time. Write seconds, h:mm:ss.sss or an ISO date")
-    return (dates - dates.min()).dt.total_seconds().to_numpy(dtype=float), True
+    return np.asarray((dates - dates.min()).dt.total_seconds(), dtype=float), True
 
 
 def _varies(table: Table, column: str) -> bool:

@@ -85,7 +85,9 @@ def _described(raw: RawTracks, attributes: Mapping[str, Any]) -> RawTracks:
     length_unit = attributes.get("length_unit") or -1
     note = f"The file has {length_unit:g} pixels to a unit that it does not name. Give `px_per_mm`."
     fps = float(attributes.get("frames_per_second") or 0) or raw.fps
-    return replace(raw, individuals=individuals, fps=fps, y="down").noting(*([note] if length_unit > 0 else []))
+    return replace(raw, individuals=individuals, fps=fps, y="down").noting(
+        *([note] if length_unit > 0 else [])
+    )
 
 
 FORMATS = (
