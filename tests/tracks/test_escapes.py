@@ -154,7 +154,7 @@ def test_crabs_and_crayfish_turn_by_their_travel(travel):
 
 
 def test_a_guessed_head_is_refused_if_the_animals_flee_tail_first():
-    with pytest.raises(ek.InputError, match="--head and --tail"):
+    with pytest.raises(ek.InputError, match="`head` and `tail`"):
         find(rigid(points=(-20, 20)), ("a", "b"))
     assert find(rigid(points=(-20, 20)), ("a", "b"), head="b", tail="a").trials["turn_deg"][
         0
@@ -183,7 +183,7 @@ def test_the_ordinary_spurts_of_a_centroid_are_no_escape():
     path = np.stack([100 + step.cumsum(), np.full(400, 50)], axis=-1)
     assert find(path, ["centroid"]).clips["status"][0] == "no response"
     path[:, 1] += 12 * np.clip(np.arange(400) - 304, 0, 8)
-    assert find(path, ["centroid"]).trials["onset_s"].tolist() == [3.04]
+    assert find(path, ["centroid"]).trials["onset_s"].tolist() == pytest.approx([3.045])
 
 
 def test_a_heading_column_shows_a_turn_on_the_spot():

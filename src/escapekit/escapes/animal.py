@@ -1,74 +1,182 @@
 """One animal's series, taken out of cleaned tracks."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from escapekit.core.angles import direction, wrap
-from escapekit.core.arrays import Bools, Floats
-from escapekit.escapes.routine import spurt_peaks
+from escapekit.core.angles import TAU, direction, wrap
+from escapekit.core.arrays import Bools, Floats, evenly_spaced
+from escapekit.core.compiled import compiled
+from escapekit.escapes.mass import BodyProfile
 from escapekit.tracks import series
-from escapekit.tracks.body import lengths
 from escapekit.tracks.cleaning import CleanTracks
-from escapekit.tracks.motion import jitter_at_rest
+from escapekit.tracks.motion import jitter, jitter_at_rest
+
+LONG_RECORDING_S = 8.0
+"""From this length on, an escape is a small part of a recording, and the rest shows what is ordinary."""
+# In a few frames of fast movement the noise cannot be estimated, but no usable tracker is worse than this.
+_FEW_FRAMES = 30
+_MOST_NOISE_LENGTHS = 0.015
+_MOSTLY_SEEN = 0.7
+_MOST_BEHIND = 5
+_FOLDED = np.radians(100)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Animal:
+    """Positions have two coordinates, or three with the height last. Lengths are in their unit."""
+
     fps: float
     centre: Floats
     points: Floats
-    """The body from head to tail, or else only its centre, shaped (frame, point, 2)."""
+    """The body from head to tail, or else only its centre, shaped (frame, point, coordinate)."""
+    observed: Bools
+    """Which (frame, point) were really seen, and not bridged."""
     heading: Floats | None
-    """Unwrapped. None if only the travel shows it."""
-    has_midline: bool
+    """Unwrapped, in the horizontal plane. None if only the travel shows it."""
+    axis: tuple[int, int] | None
+    """The points that the heading runs to and from, if it comes from `points`."""
     length: float
     """NaN if unknown."""
     noise: float
+    """The tracker's usual noise, as a standard deviation."""
+    worst_noise: float
+    """The same in the noisier parts of a long recording."""
     jumps: Bools
-    _spurts: dict[int, Floats] = field(default_factory=dict)
+    """Which frames begin with a leap of the tracks."""
+    doubtful_swaps: tuple[tuple[int, str], ...]
+    """The frames from which on this may be another animal, each with that one's name."""
     _speeds: dict[int, Floats] = field(default_factory=dict)
 
+    @property
+    def has_body(self) -> bool:
+        return self.points.shape[1] > 1
+
+    @property
+    def has_midline(self) -> bool:
+        return self.points.shape[1] > 2
+
+    @property
+    def long_recording(self) -> bool:
+        return len(self.centre) >= LONG_RECORDING_S * self.fps
+
+    @cached_property
+    def visible(self) -> Bools:
+        """The frames in which any of the animal was seen."""
+        return np.asarray(self.observed @ np.ones(self.observed.shape[1], dtype=bool))
+
+    def confused_with(self, start: int, stop: int) -> set[str]:
+        """The animals that it may have changed identities with in these frames, or just before."""
+        return {other for frame, other in self.doubtful_swaps if start - self.fps < frame <= stop}
+
+    def well_seen(self, frames: slice) -> Bools:
+        """In which of these frames most of the animal was seen."""
+        return np.asarray(self.observed[frames].mean(axis=1) >= _MOSTLY_SEEN)
+
     def speed(self, window: int) -> Floats:
-        """The mean length of its points' steps, each averaged over a window. Jumps are left out."""
+        """The speed in each step, per frame: the mean over the points of their velocity's magnitude.
+
+        Velocities are averaged over an odd `window` first, so that noise cancels. Leaps are left out.
+        """
         if window not in self._speeds:
-            steps = np.ascontiguousarray(np.diff(self.points, axis=0))
-            steps[self.jumps[1:]] = np.nan
-            series.bridge_gaps(steps, 2)
-            lost = np.isnan(self.centre[:, 0])
-            steps[lost[1:] | lost[:-1]] = np.nan
-            sizes = lengths(series.smooth(steps, window, 0))
-            known = np.count_nonzero(sizes == sizes, axis=1)
-            self._speeds[window] = np.nansum(sizes, axis=1) / np.where(known, known, np.nan)
+            self._speeds[window] = _mean_speed(self.points, self.jumps, window // 2)
         return self._speeds[window]
 
-    def spurts(self, window: int, floor: float) -> Floats:
-        """The top speeds of its spurts. The `floor` of the noise goes with the window."""
-        if window not in self._spurts:
-            self._spurts[window] = spurt_peaks(self.speed(window), floor, self.fps)
-        return self._spurts[window]
+    @cached_property
+    def outline(self) -> list[int]:
+        """A few well-spaced points of the midline. Short segments would make its bend noisy."""
+        stiff = self.axis[1] if self.axis and 0 < self.axis[1] < self.points.shape[1] - 1 else 1
+        return [0, *(stiff + evenly_spaced(self.points.shape[1] - stiff, _MOST_BEHIND)).tolist()]
 
-    def bend(self, frames: slice) -> Floats:
-        """The angle from the last segment of the midline to the first, by way of the joints between."""
-        forwards = direction(self.points[frames, :-1] - self.points[frames, 1:])
-        return np.asarray(wrap(forwards[:, :-1] - forwards[:, 1:]).sum(axis=1))
+    def bend(self, frames: slice, points: list[int] | slice) -> Floats:
+        """The angle from the last segment through these points to the first: the sum of the joints' angles."""
+        forwards = direction(-np.diff(self.points[frames, points], axis=1))
+        joints = wrap(forwards[:, :-1] - forwards[:, 1:])
+        # With few keypoints one joint can fold past 180°. It then stays on the side that it came from.
+        folded = np.abs(joints) > _FOLDED
+        for frame, joint in np.argwhere(folded[1:] & folded[:-1]).tolist():
+            change = joints[frame + 1, joint] - joints[frame, joint]
+            if abs(change) > 1.4 * np.pi:
+                joints[frame + 1, joint] -= TAU * np.sign(change)
+        return np.asarray(joints.sum(axis=1))
 
 
-def animal_of(cleaned: CleanTracks, individual: int) -> Animal:
-    body, source = cleaned.body, cleaned.heading_source[individual]
-    centre, seen = cleaned.centre[:, individual], cleaned.seen[individual]
+def animal_of(cleaned: CleanTracks, individual: int, profile: BodyProfile | None = None) -> Animal:
+    """With a `profile`, the centre is the centre of mass of the midline."""
+    body = cleaned.body
+    tracks = cleaned.tracks
+    source = cleaned.heading_source[individual]
+    seen = cleaned.seen[individual]
     line = [point for point in body.midline or (body.head, body.tail) if point is not None and seen[point]]
-    has_body = len(line) > 1
-    points = cleaned.tracks.positions[:, individual, line] if has_body else centre[:, None]
-    noises = np.sort(cleaned.jitter[individual, line if has_body else seen])
-    noise = float(noises[len(noises) // 2]) if len(noises) else 0.0
+    middle = np.flatnonzero(cleaned.centre_points[individual]).tolist()
+    used = line if len(line) > 1 else middle
+    centre = cleaned.path(individual)
+    points = tracks.positions[:, individual].take(used, axis=1)
+    observed = cleaned.observed[:, individual].take(used, axis=1)
+    if tracks.height is not None:
+        points = np.concatenate([points, tracks.height[:, individual].take(used, axis=1)[..., None]], axis=2)
+    if len(line) < 2:
+        points = centre[:, None]
+        observed = observed.all(axis=1, keepdims=True)
+    elif profile is not None:
+        centre = profile.centre_of_mass(points)
+    length = float(cleaned.body_length[individual])
+    noise = _noise(points, cleaned.jitter[individual, used], length)
+    long = len(centre) >= LONG_RECORDING_S * tracks.rate
+    on_the_line = source == "keypoints" and body.head in line and body.rear in line
     return Animal(
-        fps=cleaned.tracks.rate,
+        fps=tracks.rate,
         centre=centre,
         points=points,
+        observed=observed,
         heading=None if source == "motion" else series.unwrap(cleaned.heading_rad[:, individual]),
-        has_midline=len(line) > 2,
-        length=float(cleaned.body_length[individual]),
-        noise=min(noise, jitter_at_rest(points)),
-        jumps=cleaned.jumps[:, individual],
+        axis=(line.index(body.head or 0), line.index(body.rear or 0)) if on_the_line else None,
+        length=length,
+        noise=noise,
+        worst_noise=max(noise, float(jitter(centre, 0.9))) if long else noise,
+        jumps=np.ascontiguousarray(cleaned.jumps[:, individual]),
+        doubtful_swaps=tuple(
+            (swap.frame, tracks.individuals[swap.first + swap.second - individual])
+            for swap in cleaned.swaps
+            if not swap.repaired and individual in (swap.first, swap.second)
+        ),
     )
+
+
+def _noise(points: Floats, of_each: Floats, length: float) -> float:
+    """The median of the points' noises, unless the animal's own movement has inflated it."""
+    noise = min(float(np.sort(of_each)[len(of_each) // 2]), jitter_at_rest(points))
+    if len(points) < _FEW_FRAMES:
+        noise = float(np.fmin(noise, _MOST_NOISE_LENGTHS * length))
+    # Even exact positions are rounded.
+    return max(noise, 1e-9 * float(np.fmax.reduce(np.abs(points[:_FEW_FRAMES]), axis=None, initial=0)))
+
+
+@compiled
+def _mean_speed(points: Floats, jumps: Bools, half: int) -> Floats:
+    steps = max(len(points) - 1, 0)
+    total = np.zeros(steps)
+    counted = np.zeros(steps)
+    # Running sums of each point's known steps make the cost independent of the window.
+    travelled = np.zeros((steps + 1, points.shape[2]))
+    known = np.zeros(steps + 1)
+    for point in range(points.shape[1]):
+        for step in range(steps):
+            usable = not (jumps[step + 1] or np.isnan(points[step + 1, point, 0] - points[step, point, 0]))
+            known[step + 1] = known[step] + usable
+            for axis in range(points.shape[2]):
+                change = points[step + 1, point, axis] - points[step, point, axis] if usable else 0.0
+                travelled[step + 1, axis] = travelled[step, axis] + change
+        for step in range(steps):
+            if known[step + 1] > known[step]:
+                first = max(step - half, 0)
+                last = min(step + half + 1, steps)
+                squared = 0.0
+                for axis in range(points.shape[2]):
+                    squared += (travelled[last, axis] - travelled[first, axis]) ** 2
+                total[step] += np.sqrt(squared) / (known[last] - known[first])
+                counted[step] += 1
+    for step in range(steps):
+        total[step] /= counted[step]
+    return total

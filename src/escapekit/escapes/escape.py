@@ -1,146 +1,215 @@
-"""The measurements of one escape."""
+"""The measurements of one escape.
 
-from dataclasses import dataclass
+Angles are in the horizontal plane, counter-clockwise from the heading before the onset. Speeds and distances
+are those of the centre, in three dimensions if the tracks have them. A number that the tracks cannot support
+is NaN, and `doubts` or `omissions` says why.
+"""
+
+import math
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from escapekit.core.angles import direction, wrap
 from escapekit.core.arrays import Floats
+from escapekit.escapes import kinematics
+from escapekit.escapes.activity import Burst, fastest
 from escapekit.escapes.animal import Animal
-from escapekit.escapes.onsets import Burst
-from escapekit.escapes.stages import Stages, find_stages
+from escapekit.escapes.geometry import elevation
+from escapekit.escapes.stages import Stages
+from escapekit.escapes.turns import OBSTACLES, Turning, turning_of
 from escapekit.tracks import series
-from escapekit.tracks.body import lengths
-from escapekit.tracks.motion import CLEAR_OF_JITTER, velocity_before
+from escapekit.tracks.body import at_the_edge, lengths
+from escapekit.tracks.motion import CLEAR_OF_JITTER, course_before
 
 Definition = Literal["stage1", "stage2", "travel"]
-DEFINITIONS: tuple[Definition, ...] = ("stage1", "stage2", "travel")
 
-_BEFORE_S, _BEFORE_FRAMES = 0.01, 5
+_BEFORE_S = 0.01
+_BEFORE_FRAMES = 5
 _HIGH_SPEED_FPS = 400
-_FEWEST_STAGE_FRAMES = 3
-_STRETCH_S, _STRAIGHT = 0.1, np.radians(15)
+_TURN_LENGTHS = 0.25
+_STRETCH_S = 0.1
+_STRAIGHT = math.radians(15)
+# A centroid that moves more slowly than this share of its escape is drifting, not travelling.
+_LEAST_CRUISE_SHARE = 0.03
+_FEWEST_FAST_STEPS = 5
+# In real larvae the head swings up to 45° about the direction of travel.
+_MOST_SLIP = math.radians(55)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Escape:
-    """Frames count from the onset. Angles are in radians, and NaN where they cannot be measured."""
+    """Frames count from the onset. Angles are in radians, and rates are per second."""
 
     burst: Burst
     heading_before: float
-    turning: Floats
-    """The change of heading in each frame, unwrapped."""
-    stages: Stages | None
-    """None if the animal has no body, or it neither bends nor turns."""
-    stages_of_bend: bool
-    coarse: bool
-    """Whether the first bend spans too few frames to be timed."""
+    turning: Turning
+    course: Floats
+    """The change of heading in each frame, or without a body that of the direction of travel."""
+    speeds: Floats
+    """The centre's speed in each step."""
     turns: dict[Definition, float]
-    largest_bend: float
+    durations: tuple[float, float]
+    """Of stages 1 and 2, in seconds."""
     travel: tuple[int, int]
     """The frames between which the direction of travel is taken."""
     travel_direction: float
+    travel_elevation: float
     slip: float
     """The angle between that travel and the heading."""
     speed: float
     """The mean along that travel."""
     peak_speed: float
     path_length: float
+    peak_turn_rate: float
+    turning_radius: float
+    peak_acceleration: float
+    doubts: list[str]
+    """Why the onset, the turn or the speed may be wrong or is missing."""
+    omissions: list[str]
+    """Why finer measures are missing."""
 
 
 def measure(animal: Animal, burst: Burst, duration_s: float | None = None) -> Escape:
-    """With a `duration_s`, the path length and peak speed are those of that time from the onset."""
-    frames = slice(burst.onset, burst.end + 1)
+    """Measure a burst. With a `duration_s`, the path length and peak speed are those of that time."""
+    burst = _until_a_cut(animal, burst)
     # A stroke of the tail spans few frames, so it is smoothed only as far as the noise demands.
     window = max(burst.window, 5 if animal.fps >= _HIGH_SPEED_FPS else 1)
-    path = series.smooth(animal.centre[frames], window, 2)
-    steps = lengths(np.diff(path, axis=0))
-    before = _heading_before(animal, burst.onset)
-    turning = _turning(animal, frames, path, before, window)
-    bend = series.smooth(animal.bend(frames), window, 2) if animal.has_midline else np.full(1, np.nan)
-    stages = find_stages(bend, burst.finished) if not np.isnan(bend[0]) else None
-    stages_of_bend = stages is not None
-    coarse = stages is not None and 0 < (stages.first or 0) < _FEWEST_STAGE_FRAMES
-    if stages and stages.first and coarse and (stages.second or 0) > 3 * stages.first:
-        # Strokes fell between the frames, so the next extreme that shows belongs to a later one.
-        stages = Stages(stages.first, None)
-    if stages is None and animal.heading is not None:
-        stages = find_stages(turning, burst.finished)
-    first, last = _travel_frames(animal, path, stages)
+    path, steps = _path(animal, burst.onset, burst.end, window)
+    speeds = series.smooth(steps, window, 0)
+    before = _heading_before(animal, burst.onset, fastest(speeds))
+    turning = turning_of(animal, burst, before, window)
+    first, last = _travel_frames(animal, path, turning)
     shift = path[last] - path[first]
-    going = float(direction(shift)) if lengths(shift) > CLEAR_OF_JITTER * animal.noise else np.nan
-    facing = _mean_of_known(turning[first : last + 1])
+    going = float(direction(shift)) if lengths(shift[:2]) > CLEAR_OF_JITTER * animal.noise else math.nan
+    facing = float(series.mean_of_known(turning.angle[first : last + 1]))
     slip = float(wrap(going - before - facing))
-    turns: dict[Definition, float] = {"stage1": np.nan, "stage2": np.nan, "travel": facing + slip}
-    if np.isnan(facing):
-        turns["travel"] = float(wrap(going - before))
-    if stages is not None:
-        turns["stage1"], turns["stage2"] = (
-            np.nan if n is None else turning[n] for n in (stages.first, stages.second)
-        )
-    elif animal.heading is not None:
-        turns["stage1"] = turns["stage2"] = facing
-    timed = steps
-    if duration_s is not None:
-        count = max(1, round(duration_s * animal.fps))
-        timed = lengths(np.diff(series.smooth(animal.centre[burst.onset :][: count + 1], window, 2), axis=0))
-        timed = timed if len(timed) == count and not np.isnan(timed).any() else np.full(1, np.nan)
+    turns = _turns(turning, facing, float(wrap(going - before)))
+    staged = turning.of_bend and not math.isnan(turns["stage2"])
+    gaps, late_gaps = _interruptions(animal, burst, int(turning.ends[1]) + 1 if staged else last)
+    doubts = [*burst.doubts, *gaps]
+    if math.isnan(before):
+        why = "a still centroid has none" if animal.heading is None else "not tracked"
+        doubts.append(f"no heading before the onset: {why}")
+    if turning.obstacle in OBSTACLES:
+        doubts.append(OBSTACLES[turning.obstacle])
+    elif (turning.patched or turning.of_bend) and abs(wrap(turns["stage2"] - turns["travel"])) > _MOST_SLIP:
+        doubts.append("the heading after stage 2 disagrees with the direction of travel")
+    timed = steps if duration_s is None else _timed_steps(animal, burst, duration_s, window)
+    peak_speed = float(np.fmax.reduce(series.smooth(timed, window, 0), initial=np.nan))
+    if _misses_the_peak(animal, burst, turning, speeds):
+        doubts.append("too few frames for the peak speed")
+        peak_speed = math.nan
+    # The first stage is timed from the start of the movement, which is between frames.
+    ends = np.array([burst.start - burst.onset, *turning.ends])
+    frames = np.where((np.diff(ends) > 0) & (not turning.obstacle), np.diff(ends), np.nan)
+    rate, radius, acceleration, omissions = _fast_start(animal, burst, turning, path, speeds)
     return Escape(
         burst=burst,
         heading_before=before,
         turning=turning,
-        stages=stages,
-        stages_of_bend=stages_of_bend,
-        coarse=coarse,
+        course=turning.angle if animal.heading is not None else _course(animal, path, before, window),
+        speeds=speeds * animal.fps,
         turns=turns,
-        largest_bend=float(np.fmax.reduce(np.abs(bend))),
+        durations=(frames[0] / animal.fps, frames[1] / animal.fps),
         travel=(first, last),
         travel_direction=going,
+        travel_elevation=elevation(shift) if lengths(shift) > CLEAR_OF_JITTER * animal.noise else math.nan,
         slip=slip,
-        speed=_mean_of_known(steps[first:last]) * animal.fps,
-        peak_speed=float(np.fmax.reduce(series.smooth(timed, window, 0), initial=np.nan)) * animal.fps,
-        path_length=_mean_of_known(timed) * len(timed),
+        speed=float(series.mean_of_known(speeds[first:last])) * animal.fps,
+        peak_speed=peak_speed * animal.fps,
+        path_length=float(series.mean_of_known(timed)) * len(timed),
+        peak_turn_rate=rate * animal.fps,
+        turning_radius=radius,
+        peak_acceleration=acceleration * animal.fps**2,
+        doubts=doubts,
+        omissions=omissions + late_gaps,
     )
 
 
-def _heading_before(animal: Animal, onset: int) -> float:
+def _until_a_cut(animal: Animal, burst: Burst) -> Burst:
+    """What follows a leap of the tracks may be another animal, or none."""
+    frames = slice(burst.onset + 2, burst.end + 1)
+    lost = np.isnan(animal.centre[burst.onset + 1 : burst.end + 1, 0])
+    cuts = np.flatnonzero(animal.jumps[frames] & (lost[1:] | lost[:-1]))
+    return replace(burst, end=burst.onset + 1 + int(cuts[0]), finished=False) if len(cuts) else burst
+
+
+def _path(animal: Animal, first: int, last: int, window: int) -> tuple[Floats, Floats]:
+    """The centre's smoothed path between two frames, and the length of each of its steps."""
+    path = series.smooth(animal.centre[first : last + 1], window, 2)
+    steps = lengths(np.diff(path, axis=0))
+    return path, steps
+
+
+def _timed_steps(animal: Animal, burst: Burst, duration_s: float, window: int) -> Floats:
+    """The steps of a fixed time from the onset, or NaN unless they are all known."""
+    count = max(1, round(duration_s * animal.fps))
+    steps = _path(animal, burst.onset, burst.onset + count, window)[1]
+    return steps if len(steps) == count and not np.isnan(steps).any() else np.full(1, np.nan)
+
+
+def _heading_before(animal: Animal, onset: int, escape_speed: float) -> float:
     if animal.heading is None:
-        return float(direction(velocity_before(animal.centre, onset, animal.noise, animal.fps)))
-    frames = min(_BEFORE_FRAMES, int(_BEFORE_S * animal.fps) + 1)
-    return _mean_of_known(animal.heading[max(0, onset + 1 - frames) : onset + 1])
+        slowest = _LEAST_CRUISE_SHARE * escape_speed * animal.fps
+        return course_before(animal.centre[:, :2], onset, animal.noise, animal.fps, slowest)
+    count = min(_BEFORE_FRAMES, int(_BEFORE_S * animal.fps) + 1)
+    # A heading that was bridged towards the turn is no heading before it, so earlier frames stand in.
+    frames = np.arange(max(0, onset - _BEFORE_FRAMES - count), onset + 1)
+    if animal.axis is not None:
+        frames = frames[animal.observed[frames][:, animal.axis].all(axis=1)]
+    return float(series.mean_of_known(animal.heading[frames[-count:]]))
 
 
-def _turning(animal: Animal, frames: slice, path: Floats, before: float, window: int) -> Floats:
-    if animal.heading is not None:
-        return series.smooth(animal.heading[frames], window, 2) - before
-    steps = np.diff(path, axis=0, prepend=path[:1])
+def _turns(turning: Turning, facing: float, travel: float) -> dict[Definition, float]:
+    """The three turns. The travel takes its whole turns from the heading, if those are known."""
+    if turning.whole_turns_known and not math.isnan(facing):
+        travel = facing + float(wrap(travel - facing))
+    if turning.stages is None:
+        unchanged = math.nan if turning.obstacle else facing
+        return {"stage1": unchanged, "stage2": unchanged, "travel": travel}
+    return {
+        "stage1": turning.at(turning.stages.first),
+        "stage2": turning.at(turning.stages.second),
+        "travel": travel,
+    }
+
+
+def _course(animal: Animal, path: Floats, before: float, window: int) -> Floats:
+    steps = np.diff(path[:, :2], axis=0, prepend=path[:1, :2])
     clear = lengths(steps) > CLEAR_OF_JITTER * animal.noise / window
     return series.unwrap(np.where(clear, direction(steps) - before, np.nan))
 
 
-def _travel_frames(animal: Animal, path: Floats, stages: Stages | None) -> tuple[int, int]:
+def _travel_frames(animal: Animal, path: Floats, turning: Turning) -> tuple[int, int]:
     """One body length from the end of the turn, or without a body the first straight stretch."""
     known = np.flatnonzero(~np.isnan(path[:, 0]))
     if len(known) < 2:
         return 0, 0
-    if np.isfinite(animal.length):
-        turned = (stages.second or stages.first or 0) if stages else 0
-        after = known[known >= min(turned, known[-1])]
-        far = np.flatnonzero(lengths(path[after] - path[after[0]]) >= animal.length)
-        if len(far):
-            return int(after[0]), int(after[far[0]])
-        # A short escape gives its last body length, or all that it has.
-        far = np.flatnonzero(lengths(path[known] - path[known[-1]]) >= animal.length)
-        return int(known[far[-1] if len(far) else 0]), int(known[-1])
-    first, last = _first_straight_stretch(path[known], animal)
-    return int(known[first]), int(known[last])
+    if not np.isfinite(animal.length):
+        first, last = _first_straight_stretch(path[known], animal)
+        return int(known[first]), int(known[last])
+    stages = turning.stages
+    turned = (stages.second or stages.first or 0) if stages else 0
+    if turning.obstacle == "coarse":
+        # Strokes fell between the frames, so the ground covered is the better guide to the turn's end.
+        away = lengths(path[known] - path[known[0]])
+        turned = int(known[np.argmax(away >= min(_TURN_LENGTHS * animal.length, away.max()))])
+    after = known[known >= min(turned, known[-1])]
+    far = np.flatnonzero(lengths(path[after] - path[after[0]]) >= animal.length)
+    if len(far):
+        return int(after[0]), int(after[far[0]])
+    # A short escape gives its last body length, or all that it has.
+    far = np.flatnonzero(lengths(path[known] - path[known[-1]]) >= animal.length)
+    return int(known[far[-1] if len(far) else 0]), int(known[-1])
 
 
 def _first_straight_stretch(path: Floats, animal: Animal) -> tuple[int, int]:
     """The first stretch at speed that keeps the direction of the one before, or else the nearest to it."""
     steps = lengths(np.diff(path, axis=0))
-    along, top = np.append(0, np.cumsum(steps)), steps.max()
+    along = np.append(0, np.cumsum(steps))
+    top = steps.max()
     span = max(2 * CLEAR_OF_JITTER * animal.noise, min(along[-1] / 8, top * animal.fps * _STRETCH_S), 1e-12)
     starts = np.arange(np.argmax(steps >= top / 2), len(path))
     middles = np.searchsorted(along, along[starts] + span)
@@ -153,6 +222,60 @@ def _first_straight_stretch(path: Floats, animal: Animal) -> tuple[int, int]:
     return int(middles[best]), int(stops[best])
 
 
-def _mean_of_known(values: Floats) -> float:
-    known = values[~np.isnan(values)]
-    return float(known.sum() / len(known)) if len(known) else np.nan
+def _misses_the_peak(animal: Animal, burst: Burst, turning: Turning, speeds: Floats) -> bool:
+    """Whether the frames are too far apart for the peak speed. Their steps then cut the path's corners."""
+    if animal.has_midline and turning.obstacle == "coarse":
+        return True
+    fast = np.count_nonzero(speeds > np.fmax.reduce(speeds, initial=0) / 2)
+    return bool(fast < _FEWEST_FAST_STEPS and (burst.finished or len(speeds) < _FEWEST_FAST_STEPS))
+
+
+def _fast_start(
+    animal: Animal, burst: Burst, turning: Turning, path: Floats, speeds: Floats
+) -> tuple[float, float, float, list[str]]:
+    """The peak turning rate, turning radius and peak acceleration, per frame, and why any is missing."""
+    rate = radius = math.nan
+    stages = turning.stages
+    missing = []
+    if stages is not None and stages.first and not turning.obstacle:
+        lever = animal.length
+        if animal.axis is not None:
+            lever = math.dist(*animal.points[burst.onset, animal.axis])
+        noise = np.nan_to_num(math.sqrt(2) * animal.noise / lever) if lever else 0.0
+        rate = kinematics.peak_derivative(turning.angle[: stages.first + 2, None], 1, noise, stages.first)
+        radius = kinematics.turning_radius(path[: stages.first + 1, :2], animal.noise)
+        missing += ["turning rate"] * math.isnan(rate) + ["turning radius"] * math.isnan(radius)
+    # The start lasts until the end of stage 2, or else until the animal is nearly at its top speed.
+    rise = 1 + int(np.argmax(speeds >= 0.9 * np.fmax.reduce(speeds, initial=0))) if len(speeds) else 0
+    duration = last = rise
+    if stages is not None and turning.of_bend and stages.first:
+        duration = 0 if turning.obstacle == "coarse" else stages.first
+        last = stages.second or stages.first
+    lead = min(burst.onset, duration // 2)
+    centre = animal.centre[burst.onset - lead : burst.onset + last + duration // 2 + 1]
+    acceleration = kinematics.peak_derivative(centre, 2, animal.worst_noise, duration, lead)
+    missing += ["acceleration"] * math.isnan(acceleration)
+    reasons = [f"{', '.join(missing)}: too few frames, or too small for the noise"] if missing else []
+    return rate, radius, acceleration, reasons
+
+
+def _interruptions(animal: Animal, burst: Burst, needed: int) -> tuple[list[str], list[str]]:
+    """Gaps and leaps that touch the first `needed` frames of a burst, and those that only cut it short."""
+    early: list[str] = []
+    late: list[str] = []
+    # The last frames of a clip cannot be bridged, and an animal missing only from them was not lost.
+    frames = slice(burst.onset, min(burst.end + (1 if burst.finished else 3), len(animal.centre) - 2))
+    for start, stop in series.stretches(np.isnan(animal.centre[frames, 0])).tolist():
+        last = burst.onset + max(0, start - 1)
+        when = f"{1e3 * (last - burst.onset) / animal.fps:,.0f} ms after the onset"
+        reasons = early if start <= needed + 1 else late
+        if animal.jumps[last + 1 : burst.onset + stop + 1].any():
+            reasons.append(f"the tracks jump {when}")
+        elif burst.onset + stop < burst.end:
+            # A gap at the onset is already among the burst's own doubts.
+            reasons += [f"it was lost for {stop - start} frames, {when}"] * (start > burst.start - burst.onset)
+        elif at_the_edge(animal.points[burst.onset : last + 1], -1, animal.length):
+            early.append(f"left the image {when}")
+        else:
+            reasons.append(f"left the image or was lost {when}")
+    return early[:1], [f"the whole path: {reason}" for reason in late[:1]]

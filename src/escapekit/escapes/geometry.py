@@ -14,6 +14,11 @@ def relative_direction(vector: Floats, heading: Floats) -> Floats:
     return np.where(vector.any(axis=-1), wrap(direction(vector) - heading), np.nan)
 
 
+def elevation(vector: Floats) -> float:
+    """The angle of an (x, y, z) above the horizontal, or NaN for an (x, y)."""
+    return float(np.arctan2(vector[2], np.hypot(*vector[:2]))) if len(vector) == 3 else np.nan
+
+
 def deviation_of(bearing: Floats, threat_heading: Floats) -> Floats:
     """λ: how far to its own left of the prey the threat is aiming."""
     return wrap(threat_heading - bearing - np.pi)

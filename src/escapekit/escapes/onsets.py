@@ -1,252 +1,158 @@
-"""When an escape begins and ends.
+"""When a burst began, and how well that is known.
 
-An escape is a burst in the speed of the body's points: clear of the tracker's noise, fast for the animal's
-size, and several times the speed before it. Its onset is where that burst rises out of the earlier level.
+The last frame at rest is found first, from the speed and the pose. The movement began between it and the
+next frame that was seen. If the rise takes several frames, the start t₀ is then fitted to the positions:
+
+    x(t) = a + b·t + c·(t − t₀)ᵖ after t₀, with p = 1 (a sudden speed), 2 (a sudden force) or 3 (a rising one).
+
+That removes the delay of any threshold. Otherwise the start is the middle of the interval, less the usual
+delay. The middle is unbiased because the animal knows nothing of the camera's clock.
 """
-
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from escapekit.core.arrays import Floats
+from escapekit.escapes.activity import EARLIER_S, RISE_SHARE, Activity
 from escapekit.escapes.animal import Animal
-from escapekit.escapes.routine import least_outstanding
 from escapekit.tracks import series
 from escapekit.tracks.body import lengths
-from escapekit.tracks.series import quantile_of_known
 
-Status = Literal["escaped", "no response", "already moving", "lost"]
-
-LEAST_LENGTHS_PER_S, NEVER_ROUTINE_LENGTHS_PER_S = 3.0, 25.0
-TIMES_EARLIER_SPEED = 3.0
-RISE_SHARE = 0.08
-_SHARE_OF_FASTEST = 0.5
-_LEAST_TRAVEL_LENGTHS = 0.2
-_LEAST_CHANGE_LENGTHS = 0.015
 _LONGEST_PRELUDE_S = 0.03
-_EARLIER_S, _ROUTINE_S = 1.0, 10.0
-_LONGEST_PAUSE_S, _LONGEST_GAP_FRAMES = 0.02, 10
-_MOST_MISSING = 0.2
-_WINDOWS, _LONGEST_WINDOW_S = (1, 3, 5, 9, 17, 33), 0.05
-# The mean length of the difference of two points with unit noise in x and y.
-_NOISE_STEP = np.sqrt(np.pi)
+_LEAST_CHANGE_LENGTHS = 0.015
+_LEAST_TURN = np.radians(10)
+# A body's movement follows one power of time only while it is small.
+_FITTED_LENGTHS = 0.04
+# A body that accelerates steadily is unseen for about the time that it takes to go this far at top speed.
+_UNSEEN_LENGTHS = 0.06
+_FITTED_SHARE_OF_PEAK = 0.6
+_FEWEST_FITTED_FRAMES = 3
+_CANDIDATES = 25
+_POWERS = (1, 2, 3)
+_SHAKE_LENGTHS = 0.05
 
 
-@dataclass(frozen=True)
-class Burst:
-    onset: int
-    """The last frame before the movement."""
-    end: int
-    finished: bool
-    """False if the clip ended, or the animal was lost, while it still fled."""
-    window: int
-    """The frames over which speeds had to be averaged to clear the noise."""
+def last_at_rest(activity: Activity, fast: int, level: float, earliest: int) -> int:
+    """The last frame before `fast`, and from `earliest` on, at which the animal was seen at its earlier speed."""
+    onset = fast
+    while onset > earliest and not activity.speed[onset - 1] <= level:
+        onset -= 1
+    if activity.animal.has_body:
+        return _before_the_pose_changes(activity.animal, onset, fast, earliest)
+    return _before_the_turn(activity, onset, fast, earliest)
 
 
-@dataclass(frozen=True)
-class Search:
-    status: Status
-    bursts: tuple[Burst, ...] = ()
-    reason: str = ""
+def interval_of(animal: Animal, onset: int, end: int) -> tuple[int, int]:
+    """The well-seen frames on either side of the step after `onset`. Bridged frames show nothing."""
+    first = max(0, onset - round(animal.fps))
+    seen = first + np.flatnonzero(animal.well_seen(slice(first, end + 1)))
+    before = seen[seen <= onset]
+    after = seen[seen > onset]
+    if len(after) > 3 and after[3] - after[0] > 5:
+        # A slight movement just before a gap may be only a prelude to the start, which the gap hides.
+        gap = int(np.argmax(np.diff(after[:4])))
+        moved = np.fmax.reduce(lengths(animal.points[after[gap]] - animal.points[onset]))
+        after = after[gap + 1 :] if moved < _SHAKE_LENGTHS * animal.length else after
+    return int(before[-1]) if len(before) else onset, int(after[0]) if len(after) else end
 
 
-@dataclass(frozen=True, eq=False)
-class Activity:
-    """An animal's speed in each step, averaged over a window, and what noise alone would give."""
+def start_of(activity: Activity, before: int, after: int, end: int, peak: float, earliest: float) -> tuple[float, float]:
+    """The start of a movement and its uncertainty, in frames, from the interval that holds it.
 
-    animal: Animal
-    speed: Floats
-    window: int
-    noise: float
-
-    def burst_from(self, onset: int, end: int | None) -> Burst:
-        """The burst of an escape whose onset is known."""
-        if end is not None:
-            return Burst(onset, min(end, len(self.speed)), end <= len(self.speed), self.window)
-        ahead = np.nan_to_num(self.speed[onset : onset + max(3, int(_EARLIER_S * self.animal.fps))])
-        fast = onset + int(np.argmax(ahead >= _SHARE_OF_FASTEST * ahead.max())) if len(ahead) else onset
-        return self.ended(onset, fast, self.rise_level(onset, ahead.max(initial=0)))
-
-    def earlier(self, frame: int) -> Floats:
-        """The known speeds shortly before a frame, in order of size."""
-        speeds = np.sort(self.speed[max(0, frame - max(5, int(_EARLIER_S * self.animal.fps))) : frame])
-        return speeds[~np.isnan(speeds)]
-
-    def rise_level(self, frame: int, peak: float) -> float:
-        # The lower quartile, because in a short clip the rise itself is much of what came before.
-        earlier = self.earlier(frame)
-        level = float(earlier[len(earlier) // 4]) if len(earlier) else 0.0
-        middle = float(earlier[len(earlier) // 2]) if len(earlier) else 0.0
-        level = middle if TIMES_EARLIER_SPEED * middle < peak else level
-        return level + max(self.noise, RISE_SHARE * (peak - level))
-
-    def ended(self, onset: int, fast: int, level: float) -> Burst:
-        pause, ahead = max(2, round(_LONGEST_PAUSE_S * self.animal.fps)), 256
-        while True:
-            speed = self.speed[fast : fast + ahead]
-            for start, stop in series.stretches(~(speed > level)).tolist():
-                unseen = np.count_nonzero(np.isnan(speed[start : min(stop, start + pause)]))
-                if stop - start >= pause or unseen >= _LONGEST_GAP_FRAMES:
-                    return Burst(onset, fast + start, not unseen, self.window)
-            if fast + ahead >= len(self.speed):
-                return Burst(onset, len(self.speed), False, self.window)
-            ahead *= 4
-
-
-def activity_of(animal: Animal, frames: slice) -> Activity:
-    """Speeds averaged over as few frames as leave the fastest of these `frames` well clear of the noise."""
-    for window in _WINDOWS:
-        speed = animal.speed(window)
-        noise = float(_NOISE_STEP * animal.noise / window)
-        if np.fmax.reduce(speed[frames], initial=0) >= 15 * noise or 2 * window > max(
-            6, _LONGEST_WINDOW_S * animal.fps
-        ):
-            break
-    return Activity(animal, speed, window, noise)
-
-
-def search(activity: Activity, frames: slice, least_speed: float | None, trials: int = 1) -> Search:
-    """The escapes that begin in these frames, which are one of so many `trials` in the recording.
-
-    `least_speed` is in lengths of the positions per second.
+    A fit may put it before that interval, but not before the frame `earliest`.
     """
-    animal, speed = activity.animal, activity.speed[frames]
-    # A single fast step is more likely the tracker's than the animal's.
-    fastest = np.fmax.reduce(np.minimum(speed[1:], speed[:-1]), initial=0)
-    usual_least = np.fmax(LEAST_LENGTHS_PER_S * animal.length / animal.fps, _SHARE_OF_FASTEST * fastest)
-    threshold = max(6 * activity.noise, usual_least if least_speed is None else least_speed / animal.fps)
-    spurts = animal.spurts(activity.window, 6 * activity.noise)
-    outstanding = np.fmin(
-        least_outstanding(spurts, trials, len(activity.speed) / animal.fps, len(speed) / animal.fps),
-        NEVER_ROUTINE_LENGTHS_PER_S * animal.length / animal.fps,
+    animal = activity.animal
+    half = activity.window // 2
+    # A gentle start stays under the threshold for a while, and averaging shows a sudden one too early.
+    lag = _UNSEEN_LENGTHS * animal.length / peak if animal.has_body and peak > 0 else 0.0
+    middle = (before + after) / 2 - lag, (after - before) / 2 + max(half, 1.5 * lag, 0.25)
+    last = _end_of_rise(activity, before, end, peak)
+    rise = last - before
+    if after - before > 1 or rise < _FEWEST_FITTED_FRAMES - animal.has_body:
+        return middle
+    frames = np.arange(max(0, before - max(6, 2 * rise)), min(last, end) + 1)
+    frames = frames[animal.well_seen(slice(frames[0], frames[-1] + 1))]
+    complete = animal.observed[frames].all(axis=0)
+    if np.count_nonzero(frames < before) < 3 or np.count_nonzero(frames > before) < 2 or complete.mean() < 0.5:
+        return middle
+    values = animal.points[frames][:, complete].reshape(len(frames), -1)
+    starts = np.linspace(
+        max(before - max(1, rise / 2, 2 * lag), frames[1], min(earliest, before)), min(after + half, frames[-1] - 0.5), _CANDIDATES
     )
-    bursts: list[Burst] = []
-    failure, moved = None, False
-    for burst, abrupt in _bursts(activity, frames, threshold):
-        moved = True
-        if least_speed is None and not _beyond_routine(activity, burst, outstanding):
-            continue
-        unseen = _unseen_onset(activity, burst, frames.start)
-        if unseen and frames.start and not bursts:
-            # What follows would not be the first response to the stimulus.
-            return unseen
-        failure = failure or unseen
-        if abrupt and not unseen:
-            bursts.append(burst)
-    if bursts:
-        return Search("escaped", tuple(bursts))
-    return failure or _without_a_burst(animal, frames, speed, moved)
+    start, spread = _fitted_start(frames.astype(float), values, starts)
+    # No real start follows a power exactly, which adds to what the noise allows.
+    return start, spread + max(1.0, lag)
 
 
-def _without_a_burst(animal: Animal, frames: slice, speed: Floats, moved: bool) -> Search:
-    if not len(speed) or np.isnan(speed).mean() > _MOST_MISSING:
-        return Search(
-            "lost", reason=f"not tracked for {np.isnan(speed).mean() if len(speed) else 1:.0%} of the time"
-        )
-    if _moved_unseen(animal, frames):
-        return Search("lost", reason="it changed place in a jump or a gap of the tracks")
-    return Search("no response", reason="it moved, but no burst stood out from its others" if moved else "")
+def _end_of_rise(activity: Activity, before: int, end: int, peak: float) -> int:
+    """The last frame of the movement's beginning, over which one power of time can describe it."""
+    animal = activity.animal
+    if not animal.has_body:
+        rising = activity.speed[before:end] < _FITTED_SHARE_OF_PEAK * peak
+        return before + int(np.argmin(rising)) + activity.window // 2
+    away = np.fmax.reduce(lengths(animal.points[before : end + 1] - animal.points[before]), axis=1)
+    limit = max(_FITTED_LENGTHS * animal.length, 15 * animal.noise)
+    beyond = int(np.argmax(np.append(away > limit, True)))
+    # The first frame beyond the limit helps, unless it is far beyond.
+    return before + beyond - int(beyond == len(away) or away[beyond] > 3 * limit)
 
 
-def _bursts(activity: Activity, frames: slice, threshold: float) -> Iterator[tuple[Burst, bool]]:
-    """Each burst that passes the threshold and moves the body, and whether it starts abruptly."""
-    speed, free = activity.speed, 0
-    for start, stop in (series.stretches(speed[frames] > threshold) + frames.start).tolist():
-        if start < free:
-            continue
-        peak = float(np.fmax.reduce(speed[start : max(stop, start + int(0.05 * activity.animal.fps))]))
-        level, onset = min(activity.rise_level(start, peak), threshold), start
-        while onset > free and speed[onset - 1] > level:
-            onset -= 1
-        if activity.animal.points.shape[1] > 1:
-            onset = _back_to_rest(activity.animal, onset, free)
-        else:
-            onset = _back_to_the_turn(activity, onset, start, free)
-        earlier = activity.earlier(onset)
-        abrupt = bool(len(earlier)) and peak >= TIMES_EARLIER_SPEED * earlier[len(earlier) // 2]
-        # A steady swimmer never comes to rest, and looking for that each time would take quadratic time.
-        burst = activity.ended(onset, start, level) if abrupt else Burst(onset, stop, False, activity.window)
-        if _moves_the_body(activity.animal, burst):
-            free = burst.end
-            yield burst, abrupt
+def _fitted_start(times: Floats, values: Floats, starts: Floats) -> tuple[float, float]:
+    """The best of the `starts` by least squares, and how far from it others fit nearly as well."""
+    centred = times - times.mean()
+    line = np.array([np.full(len(times), len(times) ** -0.5), centred / np.sqrt(centred @ centred)])
+    values = values - line.T @ (line @ values)
+    since = np.maximum(times - starts[:, None], 0)
+    shapes = np.concatenate([since**power for power in _POWERS])
+    shapes -= shapes @ line.T @ line
+    explained = ((shapes @ values) ** 2).sum(axis=1) / (shapes**2).sum(axis=1)
+    residuals = np.maximum((values**2).sum() - explained, 0)
+    best = int(residuals.argmin())
+    variance = residuals[best] / max((len(times) - 3) * values.shape[1], 1)
+    starts = np.tile(starts, len(_POWERS))
+    # χ² within 6 of the best is a 95% region for the start and the power.
+    plausible = starts[residuals <= residuals[best] + 6 * variance]
+    return float(starts[best]), float(np.abs(plausible - starts[best]).max())
 
 
-def _back_to_rest(animal: Animal, onset: int, earliest: int) -> int:
+def _before_the_pose_changes(animal: Animal, onset: int, fast: int, earliest: int) -> int:
     """The last frame in the earlier pose. A pose shows a gentle beginning that is lost in the speed."""
-    look = min(round(_LONGEST_PRELUDE_S * animal.fps), int(0.6 * (onset - earliest)))
-    poses = animal.points[max(earliest, onset - 3 * look) : onset + 1]
-    resting = len(poses) - 1 - look
-    if resting < 4 or not look:
-        return onset
+    look = min(max(1, round(_LONGEST_PRELUDE_S * animal.fps)), int(0.6 * (onset - earliest) + 0.5))
+    first = max(earliest, onset - max(3 * look, look + 5))
+    frames = slice(first, fast + 2)
+    poses = np.where(animal.observed[frames, :, None], animal.points[frames], np.nan)
+    resting = onset - look - first + 1
     # A stimulus may shake the whole animal, so only its shape and heading count.
-    shapes = poses - poses.mean(axis=1, keepdims=True)
-    offsets = shapes - shapes[:resting].mean(axis=0)
-    away = np.sqrt((offsets**2).sum(axis=2).mean(axis=1))
-    changed = away[resting:] > np.maximum(2.5 * away[:resting].mean(), _LEAST_CHANGE_LENGTHS * animal.length)
+    shapes = poses[:resting] - animal.points[first : first + resting].mean(axis=1, keepdims=True)
+    away = _departure(poses - series.mean_of_known(shapes, axis=0))
+    usual = np.fmax(series.mean_of_known(away[:resting]), animal.noise * (1 + 1 / resting))
+    changed = ~(away[resting:] <= np.fmax(2.5 * usual, _LEAST_CHANGE_LENGTHS * animal.length))
     # A body that swings through its first pose is not at rest, so the first lasting change counts.
-    lasting = (
-        start for start, stop in series.stretches(changed).tolist() if stop >= min(start + 3, look + 1)
-    )
-    return onset - look + max(0, next(lasting, look + 1) - 1)
+    for start, stop in series.stretches(changed).tolist():
+        if stop >= min(start + 3, len(changed)) and not np.isnan(away[resting:][start:stop]).all():
+            last = first + resting + start - 1
+            shift = lengths(animal.centre[last] - animal.centre[onset])
+            return int(last if last <= onset or shift < _SHAKE_LENGTHS * animal.length else onset)
+    return onset
 
 
-def _back_to_the_turn(activity: Activity, onset: int, fast: int, earliest: int) -> int:
+def _departure(offsets: Floats) -> Floats:
+    """The root mean square of each frame's known offsets, less the shift that they have in common."""
+    relative = offsets - series.mean_of_known(offsets, axis=1)[:, None]
+    return np.sqrt(series.mean_of_known((relative**2).sum(axis=2), axis=1))
+
+
+def _before_the_turn(activity: Activity, onset: int, fast: int, earliest: int) -> int:
     """A centroid may stay put while its heading turns, and then the turn is the onset."""
     animal = activity.animal
     if animal.heading is None:
         return onset
-    first = max(earliest, onset - max(5, int(_EARLIER_S * animal.fps)))
+    first = max(earliest, onset - max(5, int(EARLIER_S * animal.fps)))
     rate = np.abs(series.smooth(np.diff(animal.heading[first : fast + 2]), max(3, activity.window), 0))
     if np.isnan(rate).all():
         return onset
     level = max(3 * np.nanquantile(rate, 0.25), RISE_SHARE * np.nanmax(rate))
     for start, stop in (series.stretches(rate > level) + first).tolist():
         adjoins = start < onset <= stop + max(2, (stop - start) // 2)
-        if adjoins and abs(animal.heading[stop] - animal.heading[start]) > np.radians(10):
+        if adjoins and abs(animal.heading[stop] - animal.heading[start]) > _LEAST_TURN:
             return int(start)
     return onset
-
-
-def _moves_the_body(animal: Animal, burst: Burst) -> bool:
-    poses = animal.points[burst.onset : burst.end + 1]
-    furthest = np.fmax.reduce(lengths(poses - poses[0]), axis=None)
-    return len(poses) > 2 and bool(
-        furthest > np.fmax(_LEAST_TRAVEL_LENGTHS * animal.length, 20 * animal.noise)
-    )
-
-
-def _beyond_routine(activity: Activity, burst: Burst, outstanding: float) -> bool:
-    """A burst must stand out from the animal's spurts, and without a body also from the seconds around it."""
-    speed, reach = activity.speed, int(_ROUTINE_S * activity.animal.fps)
-    peak = np.fmax.reduce(speed[burst.onset : burst.end])
-    if peak < outstanding or np.isfinite(activity.animal.length):
-        return bool(peak >= outstanding)
-    routine = speed[max(0, burst.onset - reach) : burst.onset]
-    if np.count_nonzero(routine == routine) < _EARLIER_S * activity.animal.fps:
-        routine = np.append(routine, speed[burst.end : burst.end + reach])
-    return bool(len(routine) and peak >= TIMES_EARLIER_SPEED * quantile_of_known(routine, 0.75))
-
-
-def _unseen_onset(activity: Activity, burst: Burst, stimulus: int) -> Search | None:
-    # Averaging spreads a sudden start over the frames before it.
-    if burst.onset < stimulus - activity.window // 2 - 1 or burst.onset == 0:
-        when = "before the stimulus" if stimulus else "at the start"
-        return Search("already moving", reason=f"it was moving fast {when}")
-    if np.isnan(activity.speed[burst.onset - 1]):
-        return Search("lost", reason="its onset fell in a gap of the tracks")
-    return None
-
-
-def _moved_unseen(animal: Animal, frames: slice) -> bool:
-    centre, jumps = (
-        animal.centre[frames.start : frames.stop + 1],
-        animal.jumps[frames.start : frames.stop + 1],
-    )
-    seen = np.flatnonzero(~np.isnan(centre[:, 0]))
-    steps = lengths(np.diff(centre[seen], axis=0))
-    unseen = (np.diff(seen) > 1) | jumps[seen[1:]]
-    usual = TIMES_EARLIER_SPEED * steps[~unseen].max(initial=0) * np.diff(seen)
-    far = animal.length if np.isfinite(animal.length) else np.maximum(usual, 20 * animal.noise)
-    return bool((unseen & (steps > far)).any())

@@ -1,11 +1,11 @@
 """The options of `tracks escapes`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from escapekit.core.commands import Words
+from escapekit.core.commands import Words, named_values
 from escapekit.core.errors import InputError, require_range
 from escapekit.core.options import Option, Options
 from escapekit.tracks.options import BatchOptions
@@ -13,12 +13,14 @@ from escapekit.tracks.options import BatchOptions
 if TYPE_CHECKING:
     from escapekit.tables.reader import TableSource
 
+LEAST_SPEEDS = ("min_speed_bl_s", "min_speed_m_s", "min_speed_px_s")
+
 
 @dataclass(frozen=True, kw_only=True)
 class ThreatOptions(Options):
-    """Where the threat was."""
+    """Where the threat, the shelters and the walls were."""
 
-    heading = "Threat"
+    heading = "Threat and zones"
 
     threat: Annotated[
         str | None,
@@ -34,6 +36,21 @@ class ThreatOptions(Options):
     threat_table: Annotated[
         "TableSource | None",
         Option("A table of the threat's x and y by frame or time_s, and by file if clips differ.", cli=Path),
+    ] = None
+    threat_size_mm: Annotated[
+        float | None,
+        Option("The threat's width, which gives its angular size at the onset.", above=0, most=1e9),
+    ] = None
+    zones: Annotated[
+        Mapping[str, str | Sequence[Any]] | None,
+        Option(
+            "Shelters and walls in the file's own coordinates, as in `zones={'shelter': '80,60,25'}`. Three "
+            "numbers are a circle's x, y and radius, four are a rectangle's opposite corners, and more are a "
+            "polygon's corners. Names contain 'shelter' or 'wall'.",
+            flag="--zone",
+            cli=Words,
+            parse=named_values,
+        ),
     ] = None
 
 
@@ -63,17 +80,37 @@ class OnsetOptions(Options):
     min_speed_m_s: Annotated[
         float | None, Option("The same in metres per second, for centroids.", above=0, most=1e9)
     ] = None
+    min_speed_px_s: Annotated[
+        float | None, Option("The same in the file's own unit per second.", above=0, most=1e9)
+    ] = None
+    learn_from: Annotated[
+        "TableSource | None",
+        Option(
+            "Your scores of some clips, as a table of file and onset_s (blank for no escape) or a BORIS "
+            "export. The lowest speed is learned from them, and its held-out agreement is reported.",
+            cli=Path,
+        ),
+    ] = None
     min_turn_deg_s: Annotated[
         float | None,
         Option("Also count a turn of over 30° at this many degrees a second.", above=0, most=1e9),
     ] = None
+    min_freeze_s: Annotated[
+        float,
+        Option(
+            "The shortest stillness that is a freeze, in seconds.", flag="--min-freeze", above=0, most=1e9
+        ),
+    ] = 0.5
     every: Annotated[bool, Option("Keep every escape, not only the first after each stimulus.")] = False
     onsets: Annotated[
         "TableSource | None",
         Option("Every escape's onset, as a table or a BORIS export. Nothing is then detected.", cli=Path),
     ] = None
     behaviour: Annotated[
-        str | None, Option("Which behaviour in `onsets` is the escape.", flag=("--behaviour", "--behavior"))
+        str | None,
+        Option(
+            "Which behaviour in `onsets` or `learn_from` is the escape.", flag=("--behaviour", "--behavior")
+        ),
     ] = None
     corrections: Annotated[
         "TableSource | None",
@@ -114,10 +151,22 @@ class EscapeOptions(OnsetOptions, ThreatOptions, BatchOptions):
             most=1e6,
         ),
     ] = 0.0
+    body_profile: Annotated[
+        "TableSource | None",
+        Option(
+            "A table of the body's width, and perhaps height, from snout to tail. Speeds and distances are "
+            "then those of the centre of mass.",
+            cli=Path,
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.min_speed_bl_s and self.min_speed_m_s:
-            raise InputError("Give `min_speed_bl_s` or `min_speed_m_s`, not both.")
+        rules = [name for name in (*LEAST_SPEEDS, "learn_from") if getattr(self, name) is not None]
+        rules += ["onsets"] * (self.onsets is not None and self.learn_from is not None)
+        if len(rules) > 1:
+            raise InputError(f"Give `{rules[0]}` or `{rules[1]}`, not both.")
+        if not isinstance(self.zones or {}, Mapping):
+            raise InputError("`zones` needs a name for each shape, as in {'shelter': (80, 60, 25)}.")
         for coordinate in self.threat_at or ():
             require_range("A coordinate of `threat_at`", coordinate, -1e12, 1e12)

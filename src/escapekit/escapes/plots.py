@@ -1,6 +1,7 @@
-"""A batch's escapes laid over one another, and its responses by group."""
+"""A batch's escapes laid over one another, and its responses and mean traces by group."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,27 +10,40 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from escapekit.core.arrays import Floats
-from escapekit.escapes.report.measures import MEASURES
+from escapekit.escapes.report.page import MEASURES
 from escapekit.escapes.sketch import Sketch
-from escapekit.reporting.style import BLACK, BLUE, DOUBLE_COLUMN_IN, GREY, LIGHT_GREY, ORANGE
+from escapekit.reporting.style import (
+    BLACK,
+    BLUE,
+    DOUBLE_COLUMN_IN,
+    GREY,
+    LIGHT_GREY,
+    ORANGE,
+    PALETTE,
+    OnePanel,
+)
 
-_MOST_LINES, _MOST_GROUPS = 300, 30
+_MOST_LINES = 300
+_MOST_GROUPS = 30
 
 
 def escapes(trials: pd.DataFrame, sketches: Sequence[Sketch]) -> Figure:
+    """Paths, headings and turns of all escapes."""
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 2.6), layout="constrained")
     paths, headings, turns = figure.subplots(1, 3)
     scaled = "travelled_m" in trials
-    comparable = (
-        trials["travelled_m" if scaled else "travelled_px"].notna() & trials["heading_before_deg"].notna()
-    )
+    comparable = trials["prey_speed_m_s" if scaled else "prey_speed_px_s"].notna()
+    # Without a heading a path cannot be turned to face up, but it is still worth drawing if none has one.
+    if trials["heading_before_deg"].notna().any():
+        comparable &= trials["heading_before_deg"].notna()
     shown = np.flatnonzero(comparable)[:: len(trials) // _MOST_LINES + 1]
     colours = [BLUE if turn > 0 else ORANGE if turn <= 0 else GREY for turn in trials["turn_deg"].iloc[shown]]
-    drawn = [sketches[place] for place in shown]
+    drawn = [sketches[index] for index in shown]
     size, unit = (1e3, "mm") if scaled else (1, "px")
     _lines(paths, [size * np.column_stack([s.path.real, s.path.imag]) for s in drawn], colours)
     paths.plot(0, 0, "^", color=BLACK, markersize=5)
-    paths.set(xlabel=f"To the right ({unit})", ylabel=f"Ahead ({unit})")
+    across, ahead = ("To the right", "Ahead") if trials["heading_before_deg"].notna().any() else ("x", "y")
+    paths.set(xlabel=f"{across} ({unit})", ylabel=f"{ahead} ({unit})")
     paths.set_aspect("equal", adjustable="datalim")
     _lines(headings, [np.column_stack([1e3 * s.time_s, np.degrees(s.turning)]) for s in drawn], colours)
     headings.axvline(0, color=LIGHT_GREY, linewidth=0.6, zorder=0)
@@ -62,6 +76,7 @@ def escapes(trials: pd.DataFrame, sketches: Sequence[Sketch]) -> Figure:
 
 
 def responses(groups: pd.DataFrame, clips: pd.DataFrame, group_of_trial: Sequence[str]) -> Figure:
+    """Each group's response rate, and the trials behind each of its medians."""
     groups = groups.iloc[: _MOST_GROUPS + 1]
     measures = [name for name in MEASURES if name in clips and clips[name].notna().any()]
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 0.8 + 0.3 * len(groups)), layout="constrained")
@@ -88,6 +103,38 @@ def responses(groups: pd.DataFrame, clips: pd.DataFrame, group_of_trial: Sequenc
         axes.update_datalim([(0, 0)])
         axes.set(xlabel=label)
     return figure
+
+
+def traces(table: pd.DataFrame) -> dict[str, OnePanel]:
+    """The figures of mean speed and mean turn that this table has values for."""
+    speed = "speed{}_m_s" if "speed_m_s" in table else "speed{}_px_s"
+    figures = {
+        "speeds": (speed, "Speed (m/s)" if "speed_m_s" in table else "Speed (px/s)"),
+        "turns": ("turn{}_deg", "Turn, mirrored to one side (°)"),
+    }
+    return {
+        name: OnePanel(partial(_means, table=table, column=column, label=label), (4.6, 2.6))
+        for name, (column, label) in figures.items()
+        if table[column.format("")].notna().any()
+    }
+
+
+def _means(axes: Axes, table: pd.DataFrame, column: str, label: str) -> None:
+    # Each group's rows follow one another, and the first are those of all escapes together.
+    groups = [rows for _, rows in table.groupby((table["time_s"].diff() <= 0).cumsum())]
+    shown = groups[1:] if 1 < len(groups) <= len(PALETTE) + 1 else groups[:1]
+    lines = []
+    for rows, colour in zip(shown, PALETTE, strict=False):
+        time = 1e3 * rows["time_s"]
+        low, mean, high = (rows[column.format(part)] for part in ("_low", "", "_high"))
+        axes.fill_between(time, low, high, color=colour, alpha=0.18, linewidth=0)
+        lines += axes.plot(time, mean, color=colour)
+    axes.axvline(0, color=LIGHT_GREY, linewidth=0.6, zorder=0)
+    axes.set(xlabel="Time from the onset (ms)", ylabel=label)
+    if len(shown) > 1:
+        axes.legend(
+            lines, [rows["group"].iloc[0][:28] for rows in shown], loc="upper left", bbox_to_anchor=(1, 1)
+        )
 
 
 def _lines(axes: Axes, lines: list[Floats], colours: list[str]) -> None:

@@ -1,10 +1,13 @@
 """Escapes that are only a sharp turn, as of a fly that banks away at the speed that it had."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from escapekit.core.arrays import Floats
+from escapekit.escapes.activity import Activity
 from escapekit.escapes.animal import Animal
-from escapekit.escapes.onsets import Activity, Search
+from escapekit.escapes.detection import Search
 from escapekit.tracks import series
 from escapekit.tracks.motion import travel_heading
 
@@ -17,8 +20,9 @@ def with_sharp_turns(found: Search, activity: Activity, frames: slice, least_rat
     """With the turns of over `least_rate` radians a second that begin in these frames, outside any burst."""
     if found.status == "lost":
         return found
-    animal, bursts = activity.animal, list(found.bursts)
-    # A little before the frames, to tell a turn that was under way, and enough after to finish one.
+    animal = activity.animal
+    bursts = list(found.bursts)
+    # A little before the frames, to recognise a turn that was under way, and enough after to finish one.
     first = max(0, frames.start - 2)
     heading = _heading(animal, slice(first, frames.stop + round(animal.fps) + 1))
     rate = np.abs(series.smooth(np.diff(heading), max(3, activity.window), 0)) * animal.fps
@@ -29,7 +33,7 @@ def with_sharp_turns(found: Search, activity: Activity, frames: slice, least_rat
             continue
         # The travel that follows shows where it went.
         end = first + stop + max(stop - start, round(_LEAST_SEQUEL_S * animal.fps))
-        turn = activity.burst_from(first + start, end)
+        turn = replace(activity.burst_from(first + start + 0.5, end), uncertainty=1.0 + activity.window / 2)
         if not any(other.onset <= turn.end and turn.onset <= other.end for other in bursts):
             bursts.append(turn)
     return Search("escaped", tuple(sorted(bursts, key=lambda burst: burst.onset))) if bursts else found
@@ -39,4 +43,4 @@ def _heading(animal: Animal, frames: slice) -> Floats:
     if animal.heading is not None:
         return animal.heading[frames]
     noise = np.array([animal.noise])
-    return series.unwrap(travel_heading(animal.centre[frames, None], noise, animal.fps)[:, 0])
+    return series.unwrap(travel_heading(animal.centre[frames, None, :2], noise, animal.fps)[:, 0])

@@ -6,6 +6,7 @@ import numpy as np
 
 from escapekit.core.arrays import Complexes, Floats
 from escapekit.escapes.animal import Animal
+from escapekit.escapes.encounter import Encounter
 from escapekit.escapes.escape import Escape
 
 _MOST_POINTS = 72
@@ -13,7 +14,7 @@ _MOST_POINTS = 72
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sketch:
-    """Places are x + iy from the centre at the onset, turned so that any heading then is up."""
+    """Positions are x + iy from the centre at the onset, turned so that any heading then is up."""
 
     path: Complexes
     poses: Complexes
@@ -28,16 +29,18 @@ class Sketch:
     """The times of the poses."""
 
 
-def sketch_of(animal: Animal, escape: Escape, threat: Floats, threat_velocity: Floats) -> Sketch:
-    onset, before = escape.burst.onset, escape.heading_before
+def sketch_of(animal: Animal, escape: Escape, encounter: Encounter | None) -> Sketch:
+    """The escape from just before its onset until just after its direction of travel is taken."""
+    onset = escape.burst.onset
+    before = escape.heading_before
     rotation = 1 if np.isnan(before) else np.exp(1j * (np.pi / 2 - before))
 
     def turned(vectors: Floats) -> Complexes:
         return np.asarray((vectors[..., 0] + 1j * vectors[..., 1]) * rotation)
 
-    stages = [n for n in (escape.stages.first, escape.stages.second) if n] if escape.stages else []
-    marks = np.array([0, *dict.fromkeys(stages)])
-    shown = min(len(escape.turning) - 1, int(1.25 * max(escape.travel[1], marks[-1])) + 1)
+    stages = None if escape.turning.obstacle else escape.turning.stages
+    marks = np.array([0, *dict.fromkeys(filter(None, (stages.first, stages.second) if stages else ()))])
+    shown = min(len(escape.course) - 1, int(1.25 * max(escape.travel[1], marks[-1])) + 1)
     frames = np.arange(-min(onset, shown // 4 + 1), shown + 1)
     frames = frames[frames % (len(frames) // _MOST_POINTS + 1) == 0]
     earlier = (
@@ -48,9 +51,9 @@ def sketch_of(animal: Animal, escape: Escape, threat: Floats, threat_velocity: F
         path=turned(animal.centre[onset + frames] - origin),
         poses=turned(animal.points[onset + marks] - origin),
         travel=turned(animal.centre[onset + np.array(escape.travel)] - origin),
-        threat=complex(turned(threat)),
-        threat_velocity=complex(turned(threat_velocity)),
+        threat=complex(turned(encounter.offset) if encounter else np.nan),
+        threat_velocity=complex(turned(encounter.velocity) if encounter else np.nan),
         time_s=frames / animal.fps,
-        turning=np.where(frames < 0, earlier, escape.turning[np.maximum(frames, 0)]),
+        turning=np.where(frames < 0, earlier, escape.course[np.maximum(frames, 0)]),
         marks_s=marks / animal.fps,
     )

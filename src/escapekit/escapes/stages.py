@@ -1,4 +1,9 @@
-"""The stages of a C-start: a swing of the body to one side, and a swing back."""
+"""The stages of a C-start: a swing of the body to one side, and a swing back.
+
+The stages end at successive extremes of an angle, which is the body's bend or else its heading (Widrick et
+al. 2024). An extreme counts only if the angle then comes back by a good part of its whole range, so that
+wobbles and noise do not end a stage.
+"""
 
 from dataclasses import dataclass
 
@@ -8,6 +13,10 @@ from escapekit.core.arrays import Floats
 
 LEAST_SWING = np.radians(15)
 PRELIMINARY_BEND = np.radians(45)
+_RETURN_SHARE = 0.1
+_LARGEST_WOBBLE = np.radians(22)
+_TIMES_PRELIMINARY = 1.5
+_SOON_TIMES = 8
 _STALLED_SHARE = 0.02
 
 
@@ -20,40 +29,86 @@ class Stages:
     """The same as `first` if there is no swing back."""
 
 
-def find_stages(angle: Floats, finished: bool) -> Stages | None:
-    """The stages of a bend or heading that begins at the onset, or None if it never swings."""
-    gaps = np.flatnonzero(np.isnan(angle))
-    values: list[float] = angle[: gaps[0] if len(gaps) else None].tolist()
-    finished = finished and not len(gaps)
-    start = next((n for n, value in enumerate(values) if abs(value - values[0]) > LEAST_SWING), None)
+def find_stages(angle: Floats, finished: bool, *, is_bend: bool) -> Stages | None:
+    """The stages of a bend or heading that begins at the onset, or None if it never swings.
+
+    Gaps are stepped over. The caller judges whether one could have hidden a swing.
+    """
+    known = np.flatnonzero(~np.isnan(angle))
+    if len(known) < 2:
+        return Stages(None, None)
+    finished = finished and known[-1] == len(angle) - 1
+    excursion = np.interp(np.arange(known[-1] + 1), known, angle[known] - angle[known[0]])
+    least = float(np.clip(_RETURN_SHARE * np.abs(excursion).max(), LEAST_SWING, _LARGEST_WOBBLE))
+    values: list[float] = excursion.tolist()
+    start = next((frame for frame, value in enumerate(values) if abs(value) > least), None)
     if start is None:
-        return Stages(None, None) if len(gaps) else None
-    side = 1 if values[start] > values[0] else -1
-    ends = [_end_of_swing(values, 0, start, side, finished)]
-    while len(ends) < 3 and (last := ends[-1]) is not None:
-        side = -side
-        # The swing back must follow at once, or it is a later turn.
-        soon = range(last, min(len(values), 3 * last + 3))
-        start = next((n for n in soon if side * (values[n] - values[last]) > LEAST_SWING), None)
-        if start is None:
-            ends.append(last if finished or len(values) > 2 * last else None)
-            break
-        ends.append(_end_of_swing(values, last, start, side, finished))
-    first, second, third = (*ends, None, None)[:3]
-    if first is not None and second is not None:
-        flick, main = values[first] - values[0], values[second] - values[0]
-        if abs(flick) < PRELIMINARY_BEND and flick * main < 0 and abs(main) > 1.5 * abs(flick):
-            return Stages(second, third)
+        return None if known[-1] == len(angle) - 1 else Stages(None, None)
+    soon = np.abs(excursion[: _SOON_TIMES * (start + 1)])
+    if is_bend and soon.max() > _TIMES_PRELIMINARY * PRELIMINARY_BEND:
+        # Whatever the body does before a full bend is a prelude, even if it pauses there.
+        start = int(np.argmax(soon > PRELIMINARY_BEND))
+    ends = _extremes(values, start, least, finished)
+    while _is_preliminary([values[end] for end in ends if end is not None]):
+        # A bend to the other side is followed by stage 1 itself. A shoulder has its dip in between.
+        ends = ends[1:] if values[ends[0] or 0] * values[ends[1] or 0] < -(least**2) else ends[2:]
+    first, second = (*ends, None, None)[:2]
     return Stages(first, second)
 
 
-def _end_of_swing(values: list[float], origin: int, frame: int, side: int, finished: bool) -> int | None:
-    """Where the swing turns back, or all but stops."""
-    while frame + 1 < len(values):
-        reach = max(2, (frame - origin) // 3)
-        ahead = [side * value for value in values[frame : frame + reach + 1]]
-        best = max(ahead)
-        if best - ahead[0] <= _STALLED_SHARE * side * (values[frame] - values[origin]):
-            return frame + ahead.index(best)
-        frame += ahead.index(best)
-    return frame if finished else None
+def peak_offset(angle: Floats, frame: int) -> float:
+    """How far from `frame` the extreme lies, by a parabola through its neighbours: at most half a frame."""
+    if not 0 < frame < len(angle) - 1:
+        return 0.0
+    before, middle, after = angle[frame - 1 : frame + 2].tolist()
+    curvature = before - 2 * middle + after
+    return max(-0.5, min(0.5, (before - after) / (2 * curvature))) if abs(curvature) > 0 else 0.0
+
+
+def _extremes(values: list[float], start: int, least: float, finished: bool) -> list[int | None]:
+    """The ends of the first few swings. The last is repeated if the swinging stops, or None if it is lost."""
+    side = 1 if values[start] > 0 else -1
+    ends = [_end_of_swing(values, 0, start, side, least, finished)]
+    while len(ends) < 6 and (last := ends[-1]) is not None:
+        side = -side
+        # The swing back must follow at once, or it is a later turn.
+        soon = range(last, min(len(values), 3 * last + 3))
+        back = next((frame for frame in soon if side * (values[frame] - values[last]) > least), None)
+        if back is None:
+            ends.append(last if finished or len(values) > 2 * last else None)
+            break
+        ends.append(_end_of_swing(values, last, back, side, least, finished))
+    return ends
+
+
+def _end_of_swing(
+    values: list[float], origin: int, frame: int, side: int, least: float, finished: bool
+) -> int | None:
+    """Where the swing turns back by `least`, or all but stops for as long as it has lasted."""
+    best = frame
+    gained = frame
+    for later in range(frame + 1, len(values)):
+        if side * (values[later] - values[best]) > 0:
+            best = later
+            if side * (values[best] - values[gained]) > _STALLED_SHARE * side * (
+                values[best] - values[origin]
+            ):
+                gained = best
+        if side * (values[best] - values[later]) > least:
+            return best
+        if later - gained > max(2, gained - origin):
+            # On a plateau the highest value may come anywhere, so the swing ends where it got there.
+            return best if best - gained <= max(2, (gained - origin) // 3) else gained
+    return best if finished or best < len(values) - 3 else None
+
+
+def _is_preliminary(extremes: list[float]) -> bool:
+    """Whether the first extreme is a small bend to the other side, or a shoulder on the way to stage 1."""
+    if len(extremes) < 2:
+        return False
+    first, second = extremes[:2]
+    if first * second < 0 and abs(second) > _TIMES_PRELIMINARY * abs(first):
+        return abs(first) < PRELIMINARY_BEND
+    # After a true stage 1 the body bends well to the other side, or at least does not soon bend further.
+    further = len(extremes) > 2 and extremes[2] / first > _TIMES_PRELIMINARY
+    return bool(further) and (abs(first) < PRELIMINARY_BEND or second / first > 0)

@@ -1,4 +1,4 @@
-"""Telling a tracked threat from the animals that flee it."""
+"""Separating a tracked threat from the animals that flee it."""
 
 import re
 from dataclasses import dataclass, replace
@@ -16,13 +16,16 @@ _USUAL_NAME = re.compile(r"(?:predator|threat)(?:[\W_\d].*)?", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class Threat:
+    """What the animals flee from."""
+
     path: Floats
-    """Its place in each frame."""
+    """Its position in each frame, with its height last if that is tracked."""
     noise: float
     description: str
 
 
 def threat_along(path: Floats, description: str) -> Threat:
+    """A threat on a known path, whose noise is estimated from it."""
     return Threat(path, float(jitter(path)), description)
 
 
@@ -30,13 +33,14 @@ def usual_threat(tracks: Tracks) -> str | None:
     """The individual, or the keypoints or landmarks, whose names say that they are the threat."""
     names = [name for name in _names(tracks) if _USUAL_NAME.fullmatch(name)]
     if len(names) > 1 and names[0] in tracks.individuals:
-        raise InputError(f"{tracks.origin.name} tracks {listing(names)}. Choose one with --threat.")
+        raise InputError(f"{tracks.origin.name} tracks {listing(names)}. Choose one with `threat`.")
     return ",".join(names) or None
 
 
 def split_threat(tracks: Tracks, name: str, how: Cleaning) -> tuple[Tracks, Threat]:
     """The other animals, and the threat: 'individual', 'individual:keypoint' or 'keypoint,keypoint'."""
-    everyone, whole = list(range(len(tracks.individuals))), list(range(len(tracks.keypoints)))
+    everyone = list(range(len(tracks.individuals)))
+    whole = list(range(len(tracks.keypoints)))
     who, _, part = name.rpartition(":") if not _among(name, tracks.individuals) else (name, "", "")
     parts = [part] if _among(part, tracks.keypoints) else [word.strip() for word in part.split(",")]
     if who:
@@ -48,7 +52,8 @@ def split_threat(tracks: Tracks, name: str, how: Cleaning) -> tuple[Tracks, Thre
         threat = replace(_subset(tracks.landmarks, [0], points), fps=tracks.fps)
     elif _among(parts[0], tracks.keypoints) and len(everyone) == 1:
         points = [tracks.keypoint(word) for word in parts]
-        threat, whole = _subset(tracks, everyone, points), [point for point in whole if point not in points]
+        threat = _subset(tracks, everyone, points)
+        whole = [point for point in whole if point not in points]
     else:
         raise InputError(
             f"{tracks.origin.name} has no threat '{name}'. It tracks {listing(_names(tracks), 20)}."
@@ -57,7 +62,7 @@ def split_threat(tracks: Tracks, name: str, how: Cleaning) -> tuple[Tracks, Thre
     if not everyone or not whole:
         raise InputError(f"{tracks.origin.name} tracks nothing but the threat '{name}'.")
     plain = Cleaning(min_confidence=how.min_confidence, max_gap_s=how.max_gap_s)
-    path = clean(replace(threat, heading_rad=None), plain).centre[:, 0]
+    path = clean(replace(threat, heading_rad=None), plain).path(0)
     return _subset(tracks, everyone, whole), threat_along(path, f"the tracked '{name}'")
 
 
@@ -75,8 +80,8 @@ def _subset(tracks: Tracks, individuals: list[int], keypoints: list[int]) -> Tra
     return replace(
         tracks,
         positions=tracks.positions[cells],
-        individuals=tuple(tracks.individuals[place] for place in individuals),
-        keypoints=tuple(tracks.keypoints[place] for place in keypoints),
+        individuals=tuple(tracks.individuals[index] for index in individuals),
+        keypoints=tuple(tracks.keypoints[index] for index in keypoints),
         height=None if tracks.height is None else tracks.height[cells],
         confidence=None if tracks.confidence is None else tracks.confidence[cells],
         heading_rad=None if tracks.heading_rad is None else tracks.heading_rad[:, individuals],

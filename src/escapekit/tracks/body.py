@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.core.arrays import Complexes, Floats
+from escapekit.core.arrays import Complexes, Floats, Ints
 from escapekit.core.errors import InputError, listing
 from escapekit.tracks import midline as geometry
 from escapekit.tracks.series import quantile_of_known
@@ -29,7 +29,8 @@ PAIRED = re.compile(r"(?i:left|right|^[lr](?:_|$)|_[lr]\d*$)|[a-z][LR]\d*$")
 _PUNCTUATION = re.compile(r"[\W_]")
 _EAR = re.compile(r"(?:^|[\W_]|left|right)ear", re.IGNORECASE)
 _POSES_SAMPLED = 2000
-_MOST_STRETCH = 3
+_MOST_STRETCH = 2.5
+_PARTS = 8
 # Points of unknown meaning are a midline only if nearly all of them lie along it.
 _LEAST_SHARE_ON_THE_LINE = 0.75
 _MOMENT_S = 0.02
@@ -102,7 +103,9 @@ def require_one_body(tracks: Tracks, body: Body) -> None:
         return
     poses = typical_poses(tracks).reshape(-1, len(tracks.keypoints), 2)
     sizes = lengths(poses - poses.mean(axis=1, keepdims=True)).mean(axis=1)
-    if quantile_of_known(sizes, 0.95) > _MOST_STRETCH * quantile_of_known(sizes, 0.05):
+    # A body that curls up soon straightens again, so the size is its largest in each part of the recording.
+    sizes = np.array([quantile_of_known(part, 0.9) for part in np.array_split(sizes, _PARTS) if len(part)])
+    if np.fmax.reduce(sizes) > _MOST_STRETCH * np.fmin.reduce(sizes):
         raise InputError(
             f"{tracks.origin.name}: {listing(tracks.keypoints)} do not move as one body. Name the animal's "
             "points with `head` and `tail` or `centre`, and any others with `threat`."
@@ -123,9 +126,15 @@ def lengths(vectors: Floats) -> Floats:
     return np.asarray(np.sqrt(squares if vectors.shape[-1] == 2 else squares + vectors[..., 2] ** 2))
 
 
-def at_the_edge(pose: Floats, length: float) -> bool:
-    """Files do not give the image's size, so only its two edges through the origin are known."""
-    return bool(np.fmin.reduce(np.abs(pose[..., :2]), axis=None) < length / 4)
+def at_the_edge(poses: Floats, frame: int, length: float) -> bool:
+    """Whether an animal, shaped (frame, point, coordinate), is at the image's edge in a frame.
+
+    Files do not give the image's size, so only its two edges through the origin are known. An axis along
+    which the animal is well to both sides of zero has no such edge.
+    """
+    xy = poses[..., :2].reshape(-1, 2)
+    one_sided = np.fmin(np.fmax.reduce(xy), -np.fmin.reduce(xy)) < length / 20
+    return bool((one_sided & (np.fmin.reduce(np.abs(poses[frame, :, :2])) < length / 4)).any())
 
 
 def _beside_a_heading_column(tracks: Tracks, centre: int | None) -> Body:
@@ -162,8 +171,14 @@ def _found_line(tracks: Tracks, head: int | None, tail: int | None) -> tuple[int
     points = [point for point, name in names.items() if not PAIRED.search(name)]
     if len(points) < 2 or not {head, tail} <= {None, *points}:
         return ()
-    frames = np.arange(0, len(tracks), max(1, len(tracks) // _POSES_SAMPLED))
-    poses = tracks.positions[frames, fullest].view(complex)[..., 0]
+    alike = np.flatnonzero(seen[:, points].all(axis=1))
+    frames = np.arange(0, len(tracks), max(1, len(tracks) * len(alike) // _POSES_SAMPLED))
+
+    def poses_in(frames: Ints) -> Complexes:
+        xy = tracks.positions[frames[:, None], alike].reshape(-1, len(tracks.keypoints), 2)
+        return np.asarray(xy[..., 0] + 1j * xy[..., 1])
+
+    poses = poses_in(frames)
     apart = geometry.spans(poses[:, points])
 
     def furthest(start: int, among: list[int]) -> int:
@@ -175,8 +190,7 @@ def _found_line(tracks: Tracks, head: int | None, tail: int | None) -> tuple[int
         if len(line) < _LEAST_SHARE_ON_THE_LINE * len(points):
             return ()
         moment = np.minimum(frames + max(1, round(_MOMENT_S * (tracks.fps or 0))), len(tracks) - 1)
-        later = tracks.positions[moment, fullest].view(complex)[..., 0]
-        return _head_first(tracks, line, poses, later)
+        return _head_first(tracks, line, poses, poses_in(moment))
     start = furthest(tail or 0, points) if head is None else head
     if tail is not None and any(map(_EAR.search, tracks.keypoints)):
         # A mouse's body ends where its tail begins.

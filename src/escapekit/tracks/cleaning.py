@@ -21,7 +21,7 @@ from escapekit.core.errors import InputError, require_range
 from escapekit.tracks import series
 from escapekit.tracks.body import Body, find_body, lengths, typical_poses
 from escapekit.tracks.eyes import with_mid_eyes
-from escapekit.tracks.flips import flipped_frames, with_reversals
+from escapekit.tracks.flips import flipped_frames, flipped_pairs, with_reversals
 from escapekit.tracks.jumps import drop_spikes
 from escapekit.tracks.motion import jitter, travel_heading
 from escapekit.tracks.series import quantile_of_known
@@ -128,6 +128,14 @@ class CleanTracks:
     def body_length(self) -> Floats:
         """Each individual's usual length from head to tail, in the units of the positions, or NaN."""
         return _body_lengths(self.tracks, self.body)
+
+    def path(self, individual: int) -> Floats:
+        """One individual's centre in each frame, with its height as a third coordinate if that is tracked."""
+        centre = np.ascontiguousarray(self.centre[:, individual])
+        if self.tracks.height is None:
+            return centre
+        height = self.tracks.height[:, individual, self.centre_points[individual]]
+        return np.column_stack([centre, height.mean(axis=1)])
 
     @property
     def notes(self) -> list[str]:
@@ -284,17 +292,13 @@ def _repair_flips(tracks: Tracks, body: Body, most_gap: int) -> Bools:
         pairs = np.array([line[: len(line) // 2], line[::-1][: len(line) // 2]])
         poses = typical_poses(tracks)
         spans = quantile_of_known(lengths(poses[:, :, pairs[0]] - poses[:, :, pairs[1]]))
-        for animal, pair in np.argwhere(with_reversals(points, pairs, spans, most_gap)).tolist():
-            front, back = pairs[:, pair]
-            ends = points[:, animal, [front, back]]
-            axis = ends[:, 0] - ends[:, 1]
-            span = spans[animal, pair]
-            swap = flipped_frames(axis, ends.mean(axis=1), span, span / 2, tracks.rate, most_gap)
+        for animal in np.flatnonzero(with_reversals(points, pairs, spans, most_gap).any(axis=1)).tolist():
+            swaps = flipped_pairs(points[:, animal][:, pairs], spans[animal], tracks.rate, most_gap)
+            rows, pair = np.nonzero(swaps)
             for values in (points, tracks.height):
                 if values is not None:
-                    rows = np.flatnonzero(swap)[:, None]
-                    values[rows, animal, [front, back]] = values[rows, animal, [back, front]]
-            flipped[:, animal] |= swap
+                    values[rows, animal, pairs[:, pair]] = values[rows, animal, pairs[::-1, pair]]
+            flipped[rows, animal] = True
     if tracks.heading_rad is not None and body.rear is None:
         centres = _mean_of(tracks.positions, _centre_points(tracks, body))
         for animal, noise in enumerate(jitter(centres)):

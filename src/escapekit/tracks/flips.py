@@ -1,4 +1,4 @@
-"""Telling a tracker's swap of head and tail from a real about-turn.
+"""Separating a tracker's swap of head and tail from a real about-turn.
 
 A track is cut wherever its axis reverses between two frames. Each piece is then kept or reversed, so as to
 leave few reversals, little travel tail first, and little changed. A turn that passes through the headings
@@ -14,6 +14,7 @@ _REVERSED_COSINE = -0.7
 # No animal turns round in less time than this.
 _QUICKEST_TURN_S = 0.004
 _TOO_BRIEF_TO_TRUST = 2
+_NARROWEST_PAIR = 0.3
 
 # Costs, in units of one reversal left in the track.
 _PER_LENGTH_TAIL_FIRST = 2.0
@@ -37,6 +38,21 @@ def with_reversals(points: Complexes, pairs: Ints, spans: Floats, most_gap: int)
                     last_axis[animal, pair] = axis
                     last_frame[animal, pair] = frame
     return found
+
+
+def flipped_pairs(ends: Complexes, spans: Floats, fps: float, most_gap: int) -> Bools:
+    """Which (frame, pair) have changed places, for pairs from the outermost in, shaped (frame, 2, pair)."""
+    flipped = np.zeros(ends.shape[::2], dtype=bool)
+    guide = np.zeros(len(ends), dtype=complex)
+    for pair, span in enumerate(spans.tolist()):
+        axis = ends[:, 0, pair] - ends[:, 1, pair]
+        if not pair or span > _NARROWEST_PAIR * spans[0]:
+            flipped[:, pair] = flipped_frames(axis, ends[:, :, pair].mean(axis=1), span, span / 2, fps, most_gap)
+            guide = np.where(flipped[:, pair], -axis, 0)
+        else:
+            # Close neighbours have too noisy an axis to judge, so they follow the pair around them.
+            flipped[:, pair] = (axis * guide.conj()).real < 0
+    return flipped
 
 
 def flipped_frames(

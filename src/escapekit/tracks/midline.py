@@ -8,7 +8,7 @@ import itertools
 
 import numpy as np
 
-from escapekit.core.arrays import Complexes, Floats
+from escapekit.core.arrays import Complexes, Floats, evenly_spaced
 from escapekit.tracks.series import quantile_of_known
 
 _POSES_SAMPLED = 200
@@ -24,7 +24,7 @@ _LEAST_BEND = np.radians(30)
 
 def spans(poses: Complexes) -> Floats:
     """The distance between each two keypoints when they are far apart, for poses shaped (pose, keypoint)."""
-    poses = poses[:: len(poses) // _POSES_SAMPLED + 1]
+    poses = poses[evenly_spaced(len(poses), _POSES_SAMPLED)] if len(poses) > _POSES_SAMPLED else poses
     return np.nan_to_num(quantile_of_known(np.abs(poses[:, :, None] - poses[:, None]), _STRAIGHTEST))
 
 

@@ -1,8 +1,13 @@
-"""What a single moving point tells: how noisy it is, and which way it is going."""
+"""What a single moving point tells: how noisy it is, and which way it is going.
+
+Smooth motion nearly vanishes in third differences, and white noise of standard deviation σ gives them a
+variance of 20σ² in each coordinate. Their lengths then have a Rayleigh distribution, whose quantile q is
+σ·√(−40 ln(1 − q)).
+"""
 
 import numpy as np
 
-from escapekit.core.arrays import Floats
+from escapekit.core.arrays import Floats, Ints
 from escapekit.core.compiled import compiled
 from escapekit.tracks.body import lengths
 from escapekit.tracks.series import quantile_of_known
@@ -11,21 +16,22 @@ from escapekit.tracks.series import quantile_of_known
 CLEAR_OF_JITTER = 10.0
 _LONGEST_LOOK_S = 0.25
 _FRAMES_SAMPLED = 2000
-# The lower quartile of the length of a third difference of unit white noise in x and y (Rayleigh's law).
-_QUARTILE_OF_UNIT_NOISE = np.sqrt(-40 * np.log(0.75))
 
 
-def jitter(points: Floats) -> Floats:
-    """The tracker's noise in one coordinate, as a standard deviation, for points shaped (frame, ..., 2)."""
+def jitter(points: Floats, quantile: float = 0.25) -> Floats:
+    """The tracker's noise in one coordinate, as a standard deviation, for points shaped (frame, ..., 2).
+
+    The default `quantile` is low, because the animal's own jerks may fill most of a short clip.
+    """
     if len(points) < 4:
         return np.zeros(points.shape[1:-1])
     stride = max(1, len(points) // _FRAMES_SAMPLED)
     a, b, c, d = (points[start : len(points) - 3 + start : stride] for start in range(4))
     third = lengths(d - 3 * c + 3 * b - a)
-    # A low quantile, because the animal's own jerks may fill most of a short clip.
-    noise = np.nan_to_num(quantile_of_known(third, 0.25)) / _QUARTILE_OF_UNIT_NOISE
+    noise = np.fmax(quantile_of_known(third, quantile), 0) / np.sqrt(-40 * np.log(1 - quantile))
     # Whole pixels hide the noise of a still animal, except when they flicker to and fro.
-    flickers = np.where((lengths(c - a) == 0) & (lengths(b - a) > 0), lengths(b - a), np.nan)
+    step = lengths(b - a)
+    flickers = np.where((lengths(c - a) == 0) & (step > 0), step, np.nan)
     return np.asarray(np.fmax(noise, np.fmin.reduce(flickers, axis=0) / np.sqrt(12)))
 
 
@@ -55,9 +61,11 @@ def _travel_heading(centre: Floats, least: Floats, most: int, ahead: int, out: F
     for frame in range(frames):
         for animal in range(centre.shape[1]):
             out[frame, animal] = np.nan
-            reach, before, after = 1, frame, frame
+            span = 1
+            before = after = frame
             while not np.isnan(centre[frame, animal, 0]):
-                early, late = max(frame - reach, 0), min(frame + ahead * reach, frames - 1)
+                early = max(frame - span, 0)
+                late = min(frame + ahead * span, frames - 1)
                 before = before if np.isnan(centre[early, animal, 0]) else early
                 after = after if np.isnan(centre[late, animal, 0]) else late
                 x = centre[after, animal, 0] - centre[before, animal, 0]
@@ -65,19 +73,50 @@ def _travel_heading(centre: Floats, least: Floats, most: int, ahead: int, out: F
                 if x * x + y * y > least[animal] ** 2:
                     out[frame, animal] = np.arctan2(y, x)
                     break
-                if reach >= most:
+                if span >= most:
                     break
-                reach = min(2 * reach, most)
+                span = min(2 * span, most)
 
 
 def velocity_before(path: Floats, frame: int, noise: float, fps: float) -> Floats:
     """The velocity up to a frame, fitted over as short a time as gives its direction well. NaN if still."""
+    ago, points = _recent(path, frame, fps)
+    unknown = np.full(path.shape[1], np.nan)
+    if len(ago) < 2:
+        return unknown
+    far = np.flatnonzero(lengths(points - points[0]) > 4 * CLEAR_OF_JITTER * noise)
+    count = max(far[0] + 1, 2) if len(far) else len(ago)
+    step = _fitted_step(ago[:count], points[:count])
+    return step * fps if lengths(step) * np.ptp(ago[:count]) > CLEAR_OF_JITTER * noise else unknown
+
+
+def course_before(path: Floats, frame: int, noise: float, fps: float, slowest: float) -> float:
+    """The direction of travel up to a frame, or NaN unless the point really travels, at `slowest` or more.
+
+    A tracker's point on a perched animal creeps and hops by more than its jitter. Such a path is slow, or does
+    not lie along its own fitted line, or covers most of its ground in one step.
+    """
+    ago, points = _recent(path, frame, fps)
+    if len(ago) < 2:
+        return np.nan
+    step = _fitted_step(ago, points)
+    ground = lengths(step) * np.ptp(ago)
+    scatter = lengths(points - points.mean(axis=0) - np.outer(ago.mean() - ago, step)).mean()
+    hop = len(ago) > 4 and lengths(np.diff(points, axis=0)).max() > 0.6 * ground
+    if hop or scatter > ground / 6 or lengths(step) * fps < slowest:
+        return np.nan
+    x, y = velocity_before(path, frame, noise, fps)
+    return float(np.arctan2(y, x))
+
+
+def _recent(path: Floats, frame: int, fps: float) -> tuple[Ints, Floats]:
+    """The known points of the last moments, latest first, and how many frames ago each was."""
     recent = path[max(0, frame - max(2, round(_LONGEST_LOOK_S * fps))) : frame + 1][::-1]
     ago = np.flatnonzero(~np.isnan(recent[:, 0]))
-    if len(ago) < 2:
-        return np.full(2, np.nan)
-    far = np.flatnonzero(lengths(recent[ago] - recent[ago[0]]) > 4 * CLEAR_OF_JITTER * noise)
-    ago = ago[: far[0] + 1] if len(far) else ago
+    return ago, recent[ago]
+
+
+def _fitted_step(ago: Ints, points: Floats) -> Floats:
+    """The least-squares velocity, per frame."""
     time = ago.mean() - ago
-    step: Floats = time @ (recent[ago] - recent[ago[0]]) / (time @ time)
-    return step * fps if lengths(step) * (ago[-1] - ago[0]) > CLEAR_OF_JITTER * noise else np.full(2, np.nan)
+    return np.asarray(time @ (points - points[0]) / (time @ time))

@@ -53,12 +53,12 @@ def assess(cleaned: CleanTracks, individual: int) -> Quality:
     size = lengths(steps)
     gaps = series.stretches(~there)
     start, stop = max(gaps.tolist(), key=lambda gap: gap[1] - gap[0], default=(0, 0))
-    last_pose = cleaned.tracks.positions[start - 1, individual]
+    poses = cleaned.tracks.positions[max(0, start - 100) : max(start, 1), individual]
     unbridged = start > 0 and stop - start > cleaned.max_gap_s * cleaned.tracks.rate + 0.5
     return Quality(
         missing_share=1 - np.count_nonzero(trusted) / trusted.size,
         longest_gap=stop - start,
-        leaves_the_image=unbridged and at_the_edge(last_pose, cleaned.body_length[individual]),
+        leaves_the_image=unbridged and at_the_edge(poses, -1, cleaned.body_length[individual]),
         jumps=int(np.count_nonzero(cleaned.jumps[:, individual])),
         flips=len(series.stretches(cleaned.flipped[:, individual])),
         head_first_share=_share_head_first(cleaned, individual, steps, size),

@@ -53,6 +53,20 @@ def quantile_of_known(values: Floats, share: float = 0.5) -> Floats:
     return np.asarray(ordered[indices, np.arange(len(indices))]).reshape(values.shape[1:])
 
 
+def mean_of_known(values: Floats, axis: int = 0) -> Floats:
+    """The mean along an axis, leaving out NaN. Unlike NumPy's it is quick, and gives NaN without a warning."""
+    known = values == values
+    count = known.sum(axis=axis)
+    return np.asarray(np.where(known, values, 0).sum(axis=axis) / np.where(count, count, np.nan))
+
+
+@cache
+def derivative_weights(window: int, order: int) -> Floats:
+    """The weights that give a derivative at the middle of a window, from a least-squares parabola."""
+    offsets = np.arange(window) - window // 2
+    return np.asarray(math.factorial(order) * np.linalg.pinv(np.vander(offsets, 3, increasing=True))[order])
+
+
 def stretches(flags: Bools) -> Ints:
     """(start, stop) of each run of true values."""
     padded = np.zeros(len(flags) + 2, dtype=bool)

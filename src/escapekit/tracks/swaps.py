@@ -22,6 +22,7 @@ from escapekit.core.compiled import compiled
 
 _TIMES_USUAL_ERROR = 3.0
 _CLEAR_SHARE = 0.4
+_LIKELY_SHARE = 0.7
 _DOUBTFUL_SHARE = 1.5
 # With the other animal missing, only half of the evidence is there.
 _CLEAR_SHARE_ALONE = 0.2
@@ -102,7 +103,7 @@ def _follow(centres: Complexes, noise: Floats, state: _State, longest: int, cuts
             else:
                 doubted[other] = frame
                 for animal in (one, other):
-                    for cut in range(last_seen[animal] + 1, frame):
+                    for cut in range(last_seen[animal] + 1, max(frame, last_seen[animal] + 2)):
                         cuts[cut, animal] = True
         for one in range(len(noise)):
             now = centres[frame, column[one]]
@@ -142,7 +143,8 @@ def _partner(centres: Complexes, frame: int, one: int, state: _State, longest: i
             swapped += _mismatch(centres, frame, column[other], position[one], velocity[one], gap)
             gate += _gate(usual[one], gap)
         sure = swapped < min(gate, kept * (_CLEAR_SHARE if present else _CLEAR_SHARE_ALONE))
-        if swapped < lowest * kept and (sure or (present and min(gap, absence) > 1)):
+        doubtful = present and (min(gap, absence) > 1 or swapped < _LIKELY_SHARE * kept)
+        if swapped < lowest * kept and (sure or doubtful):
             partner = other
             lowest = swapped / kept
             clear = sure
@@ -162,4 +164,6 @@ def _mismatch(centres: Complexes, frame: int, column: int, last: complex, before
     for ahead in range(1, min(4, len(centres) - frame)):
         if not np.isnan(centres[frame + ahead, column].real):
             after = (centres[frame + ahead, column] - centres[frame, column]) / ahead
-    return float(abs(shift - gap * before) + abs(shift - gap * after)) / 2
+    forwards = abs(shift - gap * before)
+    # An animal that startles just after the gap must not hide how well it fitted until then.
+    return float(forwards + min(abs(shift - gap * after), 4 * forwards)) / 2

@@ -2,27 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
 from escapekit.core.errors import InputError, counted, listing
 from escapekit.core.options import one_or_many, public
-from escapekit.escapes.api import escape_tables
-from escapekit.escapes.api.clip_escapes import analyse, unused
-from escapekit.escapes.api.subject import Criteria
+from escapekit.escapes.api import tables
+from escapekit.escapes.api.clip import ClipAnalyser, unused
+from escapekit.escapes.api.learning import agreement_of, learn
+from escapekit.escapes.api.subject import zones_of
 from escapekit.escapes.escape import Definition
-from escapekit.escapes.options import EscapeOptions
+from escapekit.escapes.options import LEAST_SPEEDS, EscapeOptions
+from escapekit.escapes.read import read_body_profile
 from escapekit.escapes.report import page as text
 from escapekit.escapes.sketch import Sketch
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result, Run
 from escapekit.tables.run_folder import Content
-from escapekit.tracks.api.batch import gather, pooled_notes
+from escapekit.tracks.api.batch import Batch, gather, pooled_notes
 from escapekit.tracks.api.clips import completed
-from escapekit.tracks.api.reading import split_options
-from escapekit.tracks.options import TrackOptions
-from escapekit.tracks.read.clip_tables import Moment, Plan
+
+if TYPE_CHECKING:
+    from escapekit.reporting.saved import SavedResult
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -31,16 +33,22 @@ class Escapes(Result):
 
     command: ClassVar[str] = "tracks escapes"
     table_files: ClassVar[Mapping[str, str]] = {"trials": "escapes.csv"}
-    answers = ("turn",)
+    answers = ("turn", "agreement")
 
     trials: pd.DataFrame
     """escapes.csv: a row for each escape. With a threat it is a trial table for `compare_strategies`."""
     clips: pd.DataFrame
-    """clips.csv: each animal's status in each clip."""
+    """clips.csv: each animal's status in each trial, with its freezing and its time to shelter."""
     groups: pd.DataFrame
     """groups.csv: the response rate, and the median latency and distances."""
+    traces: pd.DataFrame
+    """traces.csv: each group's mean speed and turn, aligned at the onset."""
     turn: Definition
     """Which definition `turn_deg` has."""
+    held_out: pd.DataFrame | None = None
+    """held_out.csv, with `learn_from`: each scored trial, as found by a detector that had not seen its animal."""
+    agreement: Mapping[str, float] | None = None
+    """With `learn_from`: the learned least speed, and the held-out `agreement`, `kappa` and `onset_error_s`."""
     _sketches: Sequence[Sketch]
     _group_of_trial: Sequence[str]
 
@@ -48,74 +56,117 @@ class Escapes(Result):
         return text.summary(self.trials, self.groups)
 
     def _files(self) -> Mapping[str, Content]:
-        return {"escapes.csv": self.trials, "clips.csv": self.clips, "groups.csv": self.groups}
+        files = {"escapes.csv": self.trials, "clips.csv": self.clips, "groups.csv": self.groups}
+        files["traces.csv"] = self.traces
+        return files if self.held_out is None else files | {"held_out.csv": self.held_out}
 
     def _plots(self) -> Plots:
         from escapekit.escapes import plots as draw
 
-        plots = {
+        responses = {"responses": lambda: draw.responses(self.groups, self.clips, self._group_of_trial)}
+        if not len(self.trials):
+            return responses
+        return {
             "escapes": lambda: draw.escapes(self.trials, self._sketches),
-            "responses": lambda: draw.responses(self.groups, self.clips, self._group_of_trial),
+            **responses,
+            **draw.traces(self.traces),
         }
-        return plots if len(self.trials) else {"responses": plots["responses"]}
+
+    @classmethod
+    def _saved_plots(cls, saved: "SavedResult") -> Plots:
+        from escapekit.escapes import plots as draw
+
+        return draw.traces(saved.table("traces")) if "traces" in saved.tables else {}
 
     def _page(self) -> Page:
-        return text.page(self.trials, self.clips, self.groups, self._sketches, self.turn, self.run.arguments)
+        findings = text.Findings(
+            self.trials, self.clips, self.groups, self.turn, self.run.arguments, self.agreement
+        )
+        return text.page(findings, self._sketches, self.figures)
 
 
 @public(EscapeOptions)
 def find_escapes(options: EscapeOptions) -> Escapes:
     """Find and measure the escapes in one clip or in hundreds.
 
+    A number that the tracks cannot support is left blank, and the column `flags` says why.
+
     Returns:
-        The tables `trials`, `clips` and `groups`.
+        The tables `trials` (a row for each escape), `clips` (a row for each animal and stimulus), `groups`
+        and `traces`, with a verdict and figures.
     """
     source, options = completed(options)
-    arguments = options.recorded()
-    camera, cleaning = split_options(options.keywords(TrackOptions))
-    stimulus = None if options.stimulus_s is None else Moment(options.stimulus_s)
-    defaults = Plan(stimulus=stimulus, threat=options.threat or "", threat_at=options.threat_at)
-    cleaning = replace(cleaning, smooth_s=options.smooth_s)
-    criteria = Criteria(
-        scored_by_user=options.onsets is not None,
-        every=options.every,
-        max_latency_s=options.max_latency_s,
-        duration_s=options.duration_s,
-        min_speed_bl_s=options.min_speed_bl_s,
-        min_speed_m_s=options.min_speed_m_s,
-        min_turn_deg_s=options.min_turn_deg_s,
+    profile_table, profile = (
+        (None, None) if options.body_profile is None else read_body_profile(options.body_profile)
     )
+    analyser = ClipAnalyser(options, profile)
     batch = gather(
         source,
         one_recording=options.one_recording,
         manifest=options.manifest,
-        onsets=options.onsets,
+        onsets=options.onsets if options.learn_from is None else options.learn_from,
+        all_scored=options.learn_from is None,
         behaviour=options.behaviour,
         corrections=options.corrections,
         threat_table=options.threat_table,
+        other_tables=[profile_table] if profile_table else [],
     )
-    outcomes = batch.map(lambda clip: analyse(clip, camera, cleaning, criteria, defaults), options.jobs)
+    # A mistyped zone stops the run, rather than making its clips unreadable.
+    for plan in (analyser.defaults, *(plan for clip in batch.clips for plan in clip.plans)):
+        zones_of(plan)
+    rule, held_out, agreement = _learned(batch, analyser, options)
     clips = [
         unused(clip, "unreadable", str(outcome)) if isinstance(outcome, InputError) else outcome
-        for clip, outcome in zip(batch.clips, outcomes, strict=True)
+        for clip, outcome in zip(
+            batch.clips, batch.map(lambda clip: analyser.analyse(clip, rule), options.jobs), strict=True
+        )
     ]
-    escape_tables.refuse_a_wrong_head(clips)
-    escapes = [escape for clip in clips for trial in clip.trials for escape in trial.escapes]
-    turn, turn_notes = (options.turn, []) if options.turn else escape_tables.default_turn(escapes)
-    trials, statuses, conditions = escape_tables.tabulate([clip.name for clip in batch.clips], clips, turn)
-    labels = escape_tables.group_labels(statuses, one_or_many(options.by), conditions)
-    groups = escape_tables.summarise(statuses, labels)
-    notes = [*pooled_notes([clip.notes for clip in clips if clip.notes]), *batch.notes, *turn_notes]
+    tables.refuse_a_wrong_head(clips)
+    escapes = [escape for clip in clips for outcome in clip.outcomes for escape in outcome.escapes]
+    turn, turn_notes = (options.turn, []) if options.turn else tables.default_turn(escapes)
+    trials, statuses, conditions = tables.tabulate([clip.name for clip in batch.clips], clips, turn)
+    by = one_or_many(options.by)
+    conditions += ["l_over_v_s"] * ("l_over_v_s" in statuses)
+    labels = tables.group_labels(statuses, by, conditions)
+    groups = tables.summarise(statuses, labels)
+    run = Run.of(options, batch.inputs(name for clip in clips for name in clip.files))
+    findings = text.Findings(trials, statuses, groups, turn, run.arguments, agreement)
+    notes = [*text.warnings(findings), *turn_notes, *batch.notes]
     if strangers := [row for clip in clips for row in clip.unmatched]:
         notes.append(f"{counted(len(strangers), 'row')} named no tracked animal: {listing(strangers, 30)}.")
     return Escapes(
-        run=Run.of(options, batch.inputs(name for clip in clips for name in clip.files)),
-        verdict=text.verdict(trials, statuses, groups, turn),
-        notes=notes + text.warnings(trials, statuses, arguments),
+        run=run,
+        verdict=text.verdict(findings),
+        notes=[*notes, *pooled_notes([clip.notes for clip in clips if clip.notes])],
         trials=trials,
         clips=statuses,
         groups=groups,
+        traces=tables.mean_traces(
+            trials, [e.trace for e in escapes], tables.group_labels(trials, by, conditions)
+        ),
         turn=turn,
+        held_out=held_out,
+        agreement=agreement,
         _sketches=[escape.sketch for escape in escapes],
         _group_of_trial=labels,
     )
+
+
+def _learned(
+    batch: Batch, analyser: ClipAnalyser, options: EscapeOptions
+) -> tuple[EscapeOptions, pd.DataFrame | None, dict[str, float] | None]:
+    """The options to detect with. With `learn_from`, also the held-out trials and their agreement."""
+    if options.learn_from is None:
+        return options, None, None
+    scored = replace(batch, clips=[clip for clip in batch.clips if clip.onsets])
+    if not scored.clips:
+        raise InputError("`learn_from` has no scored trials.")
+    trials = [
+        (clip.name, trial)
+        for clip, found in zip(scored.clips, scored.map(analyser.trials, options.jobs), strict=True)
+        if not isinstance(found, InputError)
+        for trial in found
+    ]
+    rule, held_out = learn(trials, options)
+    speed = {name: getattr(rule, name) for name in LEAST_SPEEDS if getattr(rule, name)}
+    return rule, held_out, speed | agreement_of(held_out)

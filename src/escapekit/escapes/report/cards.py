@@ -11,24 +11,31 @@ from escapekit.escapes.sketch import Sketch
 from escapekit.tracks.report.names import short_name
 
 # In the card's own units. The plan is a square on the left, and the trace fills the box on the right.
-_PLAN_MIDDLE, _PLAN_SIDE = 60 + 60j, 104
-_TRACE_LEFT, _TRACE_RIGHT, _TRACE_TOP, _TRACE_BOTTOM = 150, 236, 10, 102
+_PLAN_MIDDLE = 60 + 60j
+_PLAN_SIDE = 104
+_TRACE_LEFT = 150
+_TRACE_RIGHT = 236
+_TRACE_TOP = 10
+_TRACE_BOTTOM = 102
 
 
 def cards(trials: pd.DataFrame, sketches: Sequence[Sketch]) -> list[dict[str, Any]]:
+    """The values that the template needs for each escape."""
     rows = trials.to_dict("records")
     return [_plan(sketch) | _trace(sketch) | _words(row) for row, sketch in zip(rows, sketches, strict=True)]
 
 
 def _plan(sketch: Sketch) -> dict[str, Any]:
     body = np.concatenate([sketch.path, sketch.poses.ravel(), sketch.travel])
-    reach = np.fmax.reduce(np.abs(body), initial=1e-12)
+    extent = np.fmax.reduce(np.abs(body), initial=1e-12)
     with np.errstate(invalid="ignore"):
         bearing, going = (np.divide(z, abs(z)) for z in (sketch.threat, sketch.threat_velocity))
-    threat = reach * (0.9 * bearing + np.array([0, 0.3 * going]))
+    threat = extent * (0.9 * bearing + np.array([0, 0.3 * going]))
     xy = np.concatenate([body, threat, [0]]).view(float).reshape(-1, 2)
-    low, high = np.fmin.reduce(xy), np.fmax.reduce(xy)
-    middle, scale = complex(*(low + high) / 2), _PLAN_SIDE / max(*(high - low), 1e-12)
+    low = np.fmin.reduce(xy)
+    high = np.fmax.reduce(xy)
+    middle = complex(*(low + high) / 2)
+    scale = _PLAN_SIDE / max(*(high - low), 1e-12)
 
     def placed(points: Complexes) -> Complexes:
         return np.asarray(_PLAN_MIDDLE + scale * (points - middle).conj())
@@ -45,8 +52,10 @@ def _plan(sketch: Sketch) -> dict[str, Any]:
 
 def _trace(sketch: Sketch) -> dict[str, Any]:
     degrees = np.degrees(sketch.turning)
-    low, high = np.fmin.reduce(degrees, initial=-10), np.fmax.reduce(degrees, initial=10)
-    start, stop = sketch.time_s[0], max(sketch.time_s[-1], sketch.marks_s[-1], 1e-9)
+    low = np.fmin.reduce(degrees, initial=-10)
+    high = np.fmax.reduce(degrees, initial=10)
+    start = sketch.time_s[0]
+    stop = max(sketch.time_s[-1], sketch.marks_s[-1], 1e-9)
 
     def across(seconds: Any) -> Any:
         return _TRACE_LEFT + (seconds - start) / (stop - start) * (_TRACE_RIGHT - _TRACE_LEFT)
@@ -82,7 +91,8 @@ def _angle(degrees: float) -> str:
 
 def _line(points: Complexes) -> str:
     """An SVG path, broken at missing points."""
-    words, joined = [], False
+    words = []
+    joined = False
     for point in points.tolist():
         if point == point:
             words.append(f"{'L' if joined else 'M'}{point.real:.1f} {point.imag:.1f}")

@@ -114,8 +114,13 @@ def gather(
     corrections: TableSource | None = None,
     threat_table: TableSource | None = None,
     sheet: str | None = None,
+    all_scored: bool = True,
+    other_tables: Sequence[Table] = (),
 ) -> Batch:
-    """Find the recordings, and give each the rows that are about it. No tracks are read yet."""
+    """Find the recordings, and give each the rows that are about it. No tracks are read yet.
+
+    With `all_scored`, a clip that `onsets` leaves out has no response. `other_tables` are not tracks.
+    """
     if behaviour is not None and onsets is None:
         raise InputError("`behaviour` chooses among scored events. Give them with `onsets`.")
     # Each kind of table is named after the list in `Clip` that its rows go into.
@@ -129,7 +134,7 @@ def gather(
         for kind, source, chosen in (("onsets", onsets, behaviour), ("corrections", corrections, None))
         if source is not None
     }
-    every = [*(table for table, _ in read.values()), *(each.table for each in scored.values())]
+    every = [*(table for table, _ in read.values()), *(each.table for each in scored.values()), *other_tables]
     tables = [table.path for table in every if table.path]
     if is_paths(sources):
         named = {row.file for _, rows in read.values() for row in rows}
@@ -152,7 +157,8 @@ def gather(
         ("plans", "the manifest"),
         ("onsets", "the onsets, so they count as no response"),
     ):
-        if kind in read and (absent := [clip.name for clip in clips if not getattr(clip, kind)]):
+        expected = kind in read and (all_scored or kind != "onsets")
+        if expected and (absent := [clip.name for clip in clips if not getattr(clip, kind)]):
             notes.append(f"{counted(len(absent), 'clip')} had no row in {consequence}: {listing(absent)}.")
     if conditions := list({name: 0 for clip in clips for plan in clip.plans for name in plan.conditions}):
         notes.append(f"Kept from the manifest as conditions only: {listing(conditions, 30)}.")

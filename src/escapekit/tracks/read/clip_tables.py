@@ -17,13 +17,15 @@ from escapekit.tracks.read.columns import METRES, first_of
 FILES = ("file", "clip", "video", "filename", "file_name", "recording")
 _SECONDS = {"s": 1.0, "time_s": 1.0, "ms": 1e-3, "time_ms": 1e-3}
 _CHOICES = {"y": ("up", "down"), "view": ("above", "below")}
-_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0", "", "na")
+_YES = ("yes", "y", "true", "1", "x")
+_NO = ("no", "n", "false", "0", "", "na")
 _MANIFEST = (
     *("individual", "animal", "exclude", "fps", "px_per_mm", "mm_per_px", "y", "view"),
-    *("threat", "threat_x", "threat_y"),
-    *(f"stimulus_{unit}" for unit in (*_SECONDS, "frame")),
+    *("threat", "threat_x", "threat_y", "threat_size_mm", "l_over_v_s", "l_over_v_ms"),
+    *(f"{moment}_{unit}" for moment in ("stimulus", "collision") for unit in (*_SECONDS, "frame")),
 )
-_STIMULUS, _PIXELS = "stim(?:ulus)?(?:_onset|_start|_on)?(?:_time)?", "(?:px|pix|pixels?)"
+_STIMULUS = "stim(?:ulus)?(?:_onset|_start|_on)?(?:_time)?"
+_PIXELS = "(?:px|pix|pixels?)"
 # A setting that was taken for a condition would be ignored without a word.
 _OTHER_NAMES = {
     "fps": "frame_?rate(?:_hz|_fps)?|frames_per_s(?:ec|econd)?",
@@ -36,7 +38,11 @@ _OTHER_NAMES = {
     "stimulus_time": "stim(?:ulus)?_(?:onset|time|onset_time)",
     "threat_x": f"threat_x_{_PIXELS}",
     "threat_y": f"threat_y_{_PIXELS}",
+    "l_over_v_s": "[lr](?:/|_|_over_)?v_s",
+    "l_over_v_ms": "[lr](?:/|_|_over_)?v_ms",
 }
+_ZONE = re.compile(r"zones?|zone_(.+)|(.+)_zone|((?:shelter|refuge|wall|arena)_?\d*)")
+_SHAPE = re.compile(r"\d[^\d.]+\d+[^a-z]*?[^\d.]+\d")
 
 
 @dataclass(frozen=True)
@@ -68,8 +74,28 @@ class Plan(Entry):
     animal: str = ""
     threat: str = ""
     threat_at: tuple[float, float] | None = None
+    threat_size_mm: float | None = None
+    l_over_v_s: float | None = None
+    """A loom's half-size over its speed."""
+    collision: Moment | None = None
+    zones: Mapping[str, Any] = field(default_factory=dict)
+    """Each zone's shape by its name, as the user wrote it."""
     camera: Mapping[str, Any] = field(default_factory=dict)
     conditions: Mapping[str, str] = field(default_factory=dict)
+
+    def completed_by(self, defaults: "Plan") -> "Plan":
+        """With the stimulus, threat and zones of `defaults` where this row is silent."""
+        return replace(
+            self,
+            stimulus=self.stimulus or defaults.stimulus,
+            threat_at=self.threat_at or defaults.threat_at,
+            threat_size_mm=self.threat_size_mm or defaults.threat_size_mm,
+            zones={**defaults.zones, **self.zones},
+        )
+
+    def without_the_animal(self) -> "Plan":
+        """What the row says of the clip, which also holds for the animal's neighbours."""
+        return replace(self, individual="", animal="", exclude=False, conditions={})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +108,7 @@ class Scored(Entry):
 
 
 def read_manifest(source: TableSource, sheet: str | None = None) -> tuple[Table, list[Plan]]:
+    """The table, and a plan for each row. Columns that are no setting are conditions."""
     table = read_table(source, (*FILES, *_MANIFEST), sheet=sheet)
     names = {
         name: usual
@@ -92,12 +119,13 @@ def read_manifest(source: TableSource, sheet: str | None = None) -> tuple[Table,
     table = replace(table, cells=table.cells.rename(columns=names))
     if "threat_x" not in table and (metric := first_of(table, [f"threat_x_{unit}" for unit in METRES])):
         raise InputError(
-            f"{table.name} has '{metric}'. Give the threat's place in the tracker's own coordinates, as "
+            f"{table.name} has '{metric}'. Give the threat's position in the tracker's own coordinates, as "
             "threat_x and threat_y."
         )
     if ("threat_x" in table) != ("threat_y" in table):
         table.require("threat_x", "threat_y")
-    x, y = _numbers(table, "threat_x"), _numbers(table, "threat_y")
+    x = _numbers(table, "threat_x")
+    y = _numbers(table, "threat_y")
     table.refuse("threat_y", np.isnan(x) != np.isnan(y), "does not go with threat_x. Give both or neither")
     camera: dict[str, list[Any]] = {name: _chosen(table, name) for name in _CHOICES}
     fps, scale, inverse = (_positive(table, name) for name in ("fps", "px_per_mm", "mm_per_px"))
@@ -105,15 +133,26 @@ def read_manifest(source: TableSource, sheet: str | None = None) -> tuple[Table,
     table.refuse("fps", np.array(grouped), "could have a thousands point. Write it as 1000, or as 1")
     camera["fps"] = np.nan_to_num(fps).tolist()
     camera["px_per_mm"] = np.nan_to_num(np.where(np.isnan(scale), 1 / inverse, scale)).tolist()
-    known = {first_of(table, FILES), *_MANIFEST}
+    size, loom_s, loom_ms = (
+        _positive(table, name) for name in ("threat_size_mm", "l_over_v_s", "l_over_v_ms")
+    )
+    looms = np.nan_to_num(np.where(np.isnan(loom_s), loom_ms / 1e3, loom_s)).tolist()
+    collisions = _moments(table, "collision")
+    zone_columns, zones = _zones(table)
+    known = {first_of(table, FILES), *_MANIFEST, *zone_columns}
     conditions = {name: table.labels(name) for name in table.columns if column_key(name) not in known}
-    animals, threats = table.labels_or_blank("animal"), table.labels_or_blank("threat")
+    animals = table.labels_or_blank("animal")
+    threats = table.labels_or_blank("threat")
     return table, [
         Plan(
             **entry,
             animal=animals[row],
             threat=threats[row],
             threat_at=None if math.isnan(x[row]) else (x[row], y[row]),
+            threat_size_mm=None if math.isnan(size[row]) else float(size[row]),
+            l_over_v_s=looms[row] or None,
+            collision=collisions[row],
+            zones=zones[row],
             camera={name: values[row] for name, values in camera.items() if values[row]},
             conditions={name: values[row] for name, values in conditions.items()},
         )
@@ -123,13 +162,39 @@ def read_manifest(source: TableSource, sheet: str | None = None) -> tuple[Table,
 
 def read_scored(table: Table) -> list[Scored]:
     """Onsets in seconds or frames, with the columns that say there is none."""
-    if not any(map(table.__contains__, ("onset_s", "onset_ms", "onset_frame", "exclude", "no_response"))):
+    named = [f"{word}_{unit}" for word in ("onset", "escape") for unit in (*_SECONDS, "frame")]
+    if not first_of(table, [*named, "exclude", "no_response"]):
         table.require("onset_s")
-    onsets, ends, silent = _moments(table, "onset"), _moments(table, "end"), _ticked(table, "no_response")
+    # Scores of several behaviours call the escape's onset escape_s, and its end escape_end_s.
+    plain = (first_of(table, named) or "onset").casefold().startswith("onset")
+    onsets = _moments(table, "onset" if plain else "escape")
+    ends = _moments(table, "end" if plain else "escape_end")
+    silent = _ticked(table, "no_response")
     return [
         Scored(**entry, onset=onsets[row], end=ends[row], no_response=silent[row])
         for row, entry in enumerate(_entries(table, need_files=False))
     ]
+
+
+def _zones(table: Table) -> tuple[list[str], list[dict[str, str]]]:
+    """The columns that hold zones, and each row's shapes by name.
+
+    A column `shelter` or `zone` may also be a condition, such as yes and no. It holds zones if any of its
+    cells has three numbers.
+    """
+    columns = []
+    zones: list[dict[str, str]] = [{} for _ in range(len(table))]
+    for column in table.columns:
+        match = _ZONE.fullmatch(column_key(column))
+        if not (match and any(map(_SHAPE.search, table.labels(column)))):
+            continue
+        columns.append(column_key(column))
+        name = match[1] or match[2] or match[3]
+        for row, cell in enumerate(table.labels(column)):
+            # A column without a name of its own has NAME=SHAPE, perhaps several times.
+            words = [name, cell] if name else re.split(r"([^\W\d]\w*)\s*=", cell)[1:] or [cell[:20], cell]
+            zones[row] |= dict(zip(words[::2], words[1::2], strict=True)) if cell else {}
+    return columns, zones
 
 
 def _entries(table: Table, *, need_files: bool) -> list[dict[str, Any]]:

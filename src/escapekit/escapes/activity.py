@@ -1,0 +1,143 @@
+"""An animal's speed over time, and the bursts in it.
+
+The speed is the mean over the body's points, so that a bend on the spot counts as movement. It is averaged
+over as few frames as leave the fastest movement well clear of the tracker's noise.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from escapekit.core.arrays import Floats
+from escapekit.escapes.animal import Animal
+from escapekit.tracks import series
+from escapekit.tracks.motion import jitter
+
+RISE_SHARE = 0.08
+"""A burst begins and ends this share of the way from the earlier speed to its peak."""
+EARLIER_S = 1.0
+FEWEST_STEPS = 3
+"""Fewer steps before a burst cannot show the earlier speed: they may be its beginning."""
+_LONGEST_PAUSE_S = 0.02
+_LONGEST_GAP_FRAMES = 10
+_WINDOWS = (1, 3, 5, 9, 17, 33)
+_LONGEST_WINDOW_S = 0.07
+_SUSTAINED_S = 0.1
+_MOST_SUSTAINED_FRAMES = 9
+_TIMES_NOISE = 15
+# The mean length of the difference of two points with unit noise in x and y.
+_NOISE_STEP = math.sqrt(math.pi)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Burst:
+    """A stretch of fast movement. Times are in frames."""
+
+    onset: int
+    """The last frame before the movement."""
+    end: int
+    finished: bool
+    """False if the clip ended, or the animal was lost, while it still fled."""
+    window: int
+    """The frames over which speeds had to be averaged to clear the noise."""
+    start: float
+    """The best estimate of when the movement began, which is between frames."""
+    uncertainty: float = math.nan
+    """The true start is within this of `start`. NaN for an onset that the user gave."""
+    peak: float = math.nan
+    """The speed by which it was detected, per frame."""
+    doubts: tuple[str, ...] = ()
+    """Why the onset may be wrong, in words."""
+
+
+@dataclass(frozen=True, eq=False)
+class Activity:
+    """An animal's speed in each step, averaged over a window, and what noise alone would give."""
+
+    animal: Animal
+    speed: Floats
+    window: int
+    noise: float
+
+    def burst_from(self, start: float, end: int | None) -> Burst:
+        """The burst of an escape whose start is known, and perhaps its end."""
+        onset = min(frame_before(start), len(self.speed))
+        ahead = np.nan_to_num(self.speed[onset : onset + max(3, int(EARLIER_S * self.animal.fps))])
+        peak = float(ahead.max(initial=0))
+        if end is None:
+            fast = onset + int(np.argmax(ahead >= peak / 2)) if len(ahead) else onset
+            end, finished = self.end_of(fast, self.rise_level(onset, peak))
+        else:
+            finished = end <= len(self.speed)
+        burst = Burst(onset=onset, end=min(end, len(self.speed)), finished=finished, window=1, start=start, peak=peak)
+        return replace(burst, window=measuring_window(self, burst))
+
+    def earlier(self, frame: int) -> Floats:
+        """The known speeds shortly before a frame, in order of size."""
+        speeds = np.sort(self.speed[max(0, frame - max(5, int(EARLIER_S * self.animal.fps))) : frame])
+        return speeds[~np.isnan(speeds)]
+
+    def rise_level(self, frame: int, peak: float) -> float:
+        """The speed at which a burst that is fast at `frame` has left the level before it."""
+        earlier = self.earlier(frame)
+        level = 0.0
+        if len(earlier) >= FEWEST_STEPS:
+            # In a short clip the rise itself is much of what came before, and the median is then too high.
+            median = earlier[(len(earlier) - 1) // 2]
+            level = float(median if 3 * median < peak else earlier[len(earlier) // 4])
+        return level + max(self.noise, RISE_SHARE * (peak - level))
+
+    def end_of(self, fast: int, level: float) -> tuple[int, bool]:
+        """The frame after `fast` at which the speed pauses below `level`, and whether that was seen."""
+        pause = max(2, round(_LONGEST_PAUSE_S * self.animal.fps))
+        # Looking ahead in growing pieces keeps the work in proportion to the burst, not the recording.
+        ahead = 256
+        while True:
+            speed = self.speed[fast : fast + ahead]
+            for start, stop in series.stretches(~(speed > level)).tolist():
+                unseen = np.count_nonzero(np.isnan(speed[start:stop]))
+                if stop - start - unseen >= pause or unseen >= _LONGEST_GAP_FRAMES:
+                    return fast + start, not np.isnan(speed[start : start + pause]).any()
+            if fast + ahead >= len(self.speed):
+                return len(self.speed), False
+            ahead *= 4
+
+
+def activity_of(animal: Animal, frames: slice) -> Activity:
+    """Speeds averaged over as few frames as leave the fastest in these `frames` well clear of the noise.
+
+    A long recording holds many glitches of a frame or two, so there a speed must also be sustained.
+    """
+    least = min(_MOST_SUSTAINED_FRAMES, series.odd_window(_SUSTAINED_S, animal.fps)) if animal.long_recording else 1
+    for window in (least, *(window for window in _WINDOWS if window > least)):
+        speed = animal.speed(window)
+        clear = fastest(speed[frames]) >= _TIMES_NOISE * noise_speed(animal.worst_noise, window)
+        if clear or window >= max(5, _LONGEST_WINDOW_S * animal.fps) or 6 * window > len(speed):
+            break
+    return Activity(animal, speed, window, noise_speed(animal.noise, window))
+
+
+def measuring_window(activity: Activity, burst: Burst) -> int:
+    """The frames to smooth over when a burst is measured: as few as the noise in that burst allows."""
+    animal = activity.animal
+    if not animal.long_recording:
+        return activity.window
+    noise = max(animal.worst_noise, float(jitter(animal.centre[burst.onset : burst.end + 1], 0.6)))
+    enough = (window for window in _WINDOWS if burst.peak >= _TIMES_NOISE * noise_speed(noise, window))
+    return min(next(enough, activity.window), activity.window)
+
+
+def noise_speed(noise: float, window: int) -> float:
+    """The mean speed of a still point, per frame."""
+    return _NOISE_STEP * noise / window
+
+
+def fastest(speed: Floats) -> float:
+    """The highest speed that lasts two steps. One fast step is more likely the tracker's than the animal's."""
+    return float(np.fmax.reduce(np.minimum(speed[1:], speed[:-1]), initial=0))
+
+
+def frame_before(time: float) -> int:
+    """The last frame before a time in frames. A time that was rounded to just before a frame counts as it."""
+    return max(0, math.floor(time + 0.25))

@@ -1,0 +1,166 @@
+"""The trials of one clip: its threat, its animals, and the rows of the user's tables that speak of each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from escapekit.core.errors import InputError, listing
+from escapekit.escapes.animal import animal_of
+from escapekit.escapes.api.subject import Outcome, Trial, trials_of
+from escapekit.escapes.detection import CONFUSED
+from escapekit.escapes.mass import BodyProfile
+from escapekit.escapes.options import EscapeOptions
+from escapekit.escapes.threat import Threat, split_threat, threat_along, usual_threat
+from escapekit.tracks.api.batch import Clip, describe
+from escapekit.tracks.api.reading import split_options
+from escapekit.tracks.body import require_one_body
+from escapekit.tracks.cleaning import Cleaning, CleanTracks, clean
+from escapekit.tracks.options import TrackOptions
+from escapekit.tracks.read.clip_tables import Entry, Moment, Plan, Scored
+from escapekit.tracks.read.columns import name_key
+from escapekit.tracks.tracks import Tracks
+
+Row = TypeVar("Row", bound=Entry)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Analysed:
+    """What is kept of one clip."""
+
+    outcomes: list[Outcome]
+    description: dict[str, object] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    unmatched: Sequence[str] = ()
+    """The manifest's rows that name no tracked animal."""
+    files: Sequence[str] = ()
+    head_assumed: bool = False
+
+
+def unused(clip: Clip, status: str, reason: str = "") -> Analysed:
+    """A clip that was not analysed, with a trial for each of its rows in the manifest."""
+    plans = clip.plans or [Plan()]
+    return Analysed(
+        outcomes=[Outcome(individual=p.individual, plan=p, status=status, reason=reason) for p in plans]
+    )
+
+
+class ClipAnalyser:
+    """Applies one call's options to each clip."""
+
+    def __init__(self, options: EscapeOptions, profile: BodyProfile | None) -> None:
+        self._profile = profile
+        self._camera, cleaning = split_options(options.keywords(TrackOptions))
+        self._cleaning = replace(cleaning, smooth_s=options.smooth_s)
+        # What the options say of a trial for which the manifest is silent.
+        self.defaults = Plan(
+            stimulus=None if options.stimulus_s is None else Moment(options.stimulus_s),
+            threat=options.threat or "",
+            threat_at=options.threat_at,
+            threat_size_mm=options.threat_size_mm,
+            zones=options.zones or {},
+        )
+
+    def analyse(self, clip: Clip, options: EscapeOptions) -> Analysed:
+        """The outcome of each trial, by the rule in `options`."""
+        if clip.plans and all(plan.exclude and not plan.individual for plan in clip.plans):
+            return unused(clip, "excluded")
+        clip, cleaned, threat = self._read(clip)
+        tracks = cleaned.tracks
+        notes = cleaned.notes
+        if threat:
+            notes.append(f"The threat is {threat.description}.")
+        fixed = any(plan.threat_at for plan in (self.defaults, *clip.plans))
+        if tracks.height is not None and (fixed or clip.threat_paths):
+            notes.append("The threat's position has no height, so its distance is horizontal.")
+        strangers = _by_individual(clip.plans, tracks.individuals)[2]
+        return Analysed(
+            outcomes=_unless_confused([trial.outcome(options) for trial in self._trials(clip, cleaned, threat)]),
+            description=describe(tracks),
+            notes=notes,
+            unmatched=[f"'{row.individual}' ({row.where})" for row in strangers],
+            files=tracks.origin.files,
+            head_assumed=cleaned.body.assumed,
+        )
+
+    def trials(self, clip: Clip) -> list[Trial]:
+        """The clip's trials, with their tracks, for trying several rules."""
+        return list(self._trials(*self._read(clip)))
+
+    def _read(self, clip: Clip) -> tuple[Clip, CleanTracks, Threat | None]:
+        tracks, threat = _without_the_threat(
+            clip, clip.read(self._camera), self._cleaning, self.defaults.threat
+        )
+        cleaned = clean(tracks, self._cleaning)
+        require_one_body(cleaned.tracks, cleaned.body)
+        if self._profile is not None and not cleaned.body.midline:
+            raise InputError(
+                f"{tracks.origin.name} has no midline for `body_profile`. Name one with `midline`."
+            )
+        return clip, cleaned, threat
+
+    def _trials(self, clip: Clip, cleaned: CleanTracks, threat: Threat | None) -> Iterator[Trial]:
+        names = cleaned.tracks.individuals
+        onsets = _scored_of_each(clip.onsets, names)
+        corrections = _scored_of_each(clip.corrections, names)
+        own, common, _ = _by_individual(clip.plans, names)
+        # An animal has its own rows, or else the clip's, or else only the stimuli that its neighbours met.
+        neighbours = {plan.stimulus: plan.without_the_animal() for plan in clip.plans}
+        for index, name in enumerate(names):
+            shared = [replace(plan, animal=plan.animal and f"{plan.animal}:{name}") for plan in common]
+            plans = own[name] or shared or list(neighbours.values()) or [Plan()]
+            plans = [plan.completed_by(self.defaults) for plan in plans]
+            animal = animal_of(cleaned, index, self._profile)
+            yield from trials_of(name, animal, cleaned.tracks, threat, plans, onsets[name], corrections[name])
+
+
+def _unless_confused(outcomes: list[Outcome]) -> list[Outcome]:
+    """An animal was not seen to stay calm if its track may have gone on as that of one that did not."""
+    others = {outcome.individual for outcome in outcomes if outcome.status != "no response"}
+    return [
+        replace(outcome, status="lost", reason=CONFUSED)
+        if outcome.status == "no response" and others.intersection(outcome.confused_with)
+        else outcome
+        for outcome in outcomes
+    ]
+
+
+def _without_the_threat(
+    clip: Clip, tracks: Tracks, cleaning: Cleaning, default: str
+) -> tuple[Tracks, Threat | None]:
+    names = {plan.threat for plan in clip.plans if plan.threat}
+    if len(names) > 1:
+        raise InputError(f"The manifest gives {clip.name} the threats {listing(sorted(names))}. Keep one.")
+    threat = None
+    if name := next(iter(names), default or usual_threat(tracks)):
+        tracks, threat = split_threat(tracks, name, cleaning)
+    if clip.threat_paths:
+        own = max(clip.threat_paths, key=lambda path: bool(path.file))
+        threat = threat_along(own.on(tracks), "where the table of its positions puts it")
+    return tracks, threat
+
+
+def _by_individual(
+    rows: list[Row], names: tuple[str, ...]
+) -> tuple[dict[str, list[Row]], list[Row], list[Row]]:
+    """The rows of each individual, those that name nobody, and those that name a stranger."""
+    if len(names) == 1 and len({name_key(row.individual) for row in rows} - {""}) <= 1:
+        # A lone animal answers to any one name.
+        return {names[0]: rows}, [], []
+    spelt = {name_key(name): name for name in names} | {name: name for name in names}
+    own: dict[str, list[Row]] = {name: [] for name in names}
+    common: list[Row] = []
+    strangers: list[Row] = []
+    for row in rows:
+        name = spelt.get(row.individual, spelt.get(name_key(row.individual)))
+        (common if not row.individual else strangers if name is None else own[name]).append(row)
+    return own, common, strangers
+
+
+def _scored_of_each(rows: list[Scored], names: tuple[str, ...]) -> dict[str, list[Scored]]:
+    """An onset that fitted no animal would pass for a failure to respond, so it is refused."""
+    own, common, strangers = _by_individual(rows, names)
+    if misfits := strangers + [row for row in common if row.onset]:
+        raise InputError(
+            f"{misfits[0].where} names none of the animals {listing(names)}. Correct its individual."
+        )
+    return {name: common + own[name] for name in names}
