@@ -1,4 +1,6 @@
-"""Are degraded clips measured rightly, or flagged? Run `python -m benchmarks.study_degraded_clips [CLIPS] [SEED]`.
+"""Are degraded clips measured rightly, or flagged?
+
+Run `python -m benchmarks.study_degraded_clips [CLIPS] [SEED]` (40 s for the default 3,000 clips).
 
 Real and simulated escapes, and animals that do not respond, are filmed again at 30 to 1000 fps with 1 to 20
 unnamed keypoints in any order, and with blur, misplaced points, gaps, flips or a swap of identity. The truth
@@ -56,7 +58,9 @@ def simulated(random, responds=True):
     tangent = np.exp(1j * (heading - bend * eased((along - 0.25) / 0.75)))
     line = -np.cumsum(tangent, axis=1) * 100 / 40
     cruise = random.choice([0, 0.06]) * (1 - eased(stages))
-    velocity = random.uniform(35, 60) / stage_ms * eased(stages - 0.6) * np.exp(1j * turn) + cruise * 50 / stage_ms
+    velocity = (
+        random.uniform(35, 60) / stage_ms * eased(stages - 0.6) * np.exp(1j * turn) + cruise * 50 / stage_ms
+    )
     line = (line - line[:, [13]] + np.cumsum(velocity, axis=0)) * np.exp(2j * np.pi * random.random())
     turns = dict.fromkeys(("stage2", "travel"), np.degrees(turn))
     return Source(kind, line, random.uniform(0.2, 0.8), REST_MS, onset if responds else np.nan, turns)
@@ -187,12 +191,24 @@ def report(table):
     able = table[table["responds"] & (table["fps"] >= 240) & (table["keypoints"] >= 3)]
     spoilt = able[able["fault"] != "none"]
     share("Wrong among all unflagged clips", unflagged["wrong"], "at most 1%")
-    share("Wrong among unflagged clips with an escape", unflagged.loc[unflagged["responds"], "wrong"], "at most 1%")
-    share("Flagged among clean escapes (240 fps and 3 points or more)", able.loc[able["fault"] == "none", "flagged"], "at most 5%")
+    share(
+        "Wrong among unflagged clips with an escape",
+        unflagged.loc[unflagged["responds"], "wrong"],
+        "at most 1%",
+    )
+    share(
+        "Flagged among clean escapes (240 fps and 3 points or more)",
+        able.loc[able["fault"] == "none", "flagged"],
+        "at most 5%",
+    )
     share("Unflagged among degraded ones", ~spoilt["flagged"], "at least 70%")
     share("The same at 240 fps alone", ~spoilt.loc[spoilt["fps"] == 240, "flagged"], "at least 70%")
     for column in ("fps", "keypoints", "fault", "source"):
-        print(table.groupby(column).agg(clips=("wrong", "size"), flagged=("flagged", "mean"), wrong=("wrong", "sum")).round(2))
+        print(
+            table.groupby(column)
+            .agg(clips=("wrong", "size"), flagged=("flagged", "mean"), wrong=("wrong", "sum"))
+            .round(2)
+        )
     timed = table[(table["keypoints"] >= 3) & table["responds"] & (table["status"] == "escaped")]
     print("Latency with 3 points or more, flagged or not:")
     print(timed.astype({"covered": float}).groupby("fps")[["latency_error_ms", "covered"]].mean().round(2))

@@ -30,7 +30,7 @@ def test_planted_faults_are_counted(clips):
     np.testing.assert_allclose(quality[["body_length_m", "top_speed_m_s"]], [[0.004, 0.015]] * 3)
     assert quality["problems"].iloc[0] == ""
     assert "tail first" in quality["problems"].iloc[2]
-    assert "--fps" in ek.check_tracks(clips, fps=50_000).quality["problems"][0]
+    assert "`fps`" in ek.check_tracks(clips, fps=50_000).quality["problems"][0]
 
 
 def test_the_command_needs_no_frame_rate_and_survives_a_bad_file(clips, cli, open_page):

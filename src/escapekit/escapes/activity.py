@@ -70,7 +70,9 @@ class Activity:
             end, finished = self.end_of(fast, self.rise_level(onset, peak))
         else:
             finished = end <= len(self.speed)
-        burst = Burst(onset=onset, end=min(end, len(self.speed)), finished=finished, window=1, start=start, peak=peak)
+        burst = Burst(
+            onset=onset, end=min(end, len(self.speed)), finished=finished, window=1, start=start, peak=peak
+        )
         return replace(burst, window=measuring_window(self, burst))
 
     def earlier(self, frame: int) -> Floats:
@@ -109,7 +111,11 @@ def activity_of(animal: Animal, frames: slice) -> Activity:
 
     A long recording holds many glitches of a frame or two, so there a speed must also be sustained.
     """
-    least = min(_MOST_SUSTAINED_FRAMES, series.odd_window(_SUSTAINED_S, animal.fps)) if animal.long_recording else 1
+    least = (
+        min(_MOST_SUSTAINED_FRAMES, series.odd_window(_SUSTAINED_S, animal.fps))
+        if animal.long_recording
+        else 1
+    )
     for window in (least, *(window for window in _WINDOWS if window > least)):
         speed = animal.speed(window)
         clear = fastest(speed[frames]) >= _TIMES_NOISE * noise_speed(animal.worst_noise, window)
@@ -134,7 +140,7 @@ def noise_speed(noise: float, window: int) -> float:
 
 
 def fastest(speed: Floats) -> float:
-    """The highest speed that lasts two steps. One fast step is more likely the tracker's than the animal's."""
+    """The highest speed that lasts two steps. One fast step is more likely the tracker's."""
     return float(np.fmax.reduce(np.minimum(speed[1:], speed[:-1]), initial=0))
 
 

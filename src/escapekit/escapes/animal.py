@@ -51,11 +51,11 @@ class Animal:
 
     @property
     def has_body(self) -> bool:
-        return self.points.shape[1] > 1
+        return bool(self.points.shape[1] > 1)
 
     @property
     def has_midline(self) -> bool:
-        return self.points.shape[1] > 2
+        return bool(self.points.shape[1] > 2)
 
     @property
     def long_recording(self) -> bool:
@@ -90,7 +90,7 @@ class Animal:
         return [0, *(stiff + evenly_spaced(self.points.shape[1] - stiff, _MOST_BEHIND)).tolist()]
 
     def bend(self, frames: slice, points: list[int] | slice) -> Floats:
-        """The angle from the last segment through these points to the first: the sum of the joints' angles."""
+        """The angle from the last segment through these points to the first: the sum of their joints."""
         forwards = direction(-np.diff(self.points[frames, points], axis=1))
         joints = wrap(forwards[:, :-1] - forwards[:, 1:])
         # With few keypoints one joint can fold past 180°. It then stays on the side that it came from.
@@ -118,7 +118,7 @@ def animal_of(cleaned: CleanTracks, individual: int, profile: BodyProfile | None
         points = np.concatenate([points, tracks.height[:, individual].take(used, axis=1)[..., None]], axis=2)
     if len(line) < 2:
         points = centre[:, None]
-        observed = observed.all(axis=1, keepdims=True)
+        observed = np.asarray(observed.all(axis=1, keepdims=True))
     elif profile is not None:
         centre = profile.centre_of_mass(points)
     length = float(cleaned.body_length[individual])

@@ -1,4 +1,4 @@
-"""Whether an animal escaped, did not, or cannot be judged.
+"""Finding the escapes in a window of a recording.
 
 An escape is a burst of speed that
 
@@ -6,71 +6,55 @@ An escape is a burst of speed that
 2. stands out from the animal's ordinary movement (see `routine`), or passes a speed that the user sets;
 3. is a clear rise from the speed before it; and
 4. moves the body, in frames that were really seen.
-
-"No response" needs evidence too. If a gap, a leap or a lack of frames could hide an escape, the animal is
-"lost" instead.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
-from escapekit.core.angles import wrap
 from escapekit.core.arrays import Floats
 from escapekit.escapes import onsets
-from escapekit.escapes.activity import EARLIER_S, FEWEST_STEPS, RISE_SHARE, Activity, Burst, fastest, frame_before, measuring_window
-from escapekit.escapes.animal import Animal
+from escapekit.escapes.activity import (
+    EARLIER_S,
+    FEWEST_STEPS,
+    RISE_SHARE,
+    Activity,
+    Burst,
+    fastest,
+    frame_before,
+    measuring_window,
+)
 from escapekit.escapes.routine import routine_of
+from escapekit.escapes.status import (
+    LEAST_LENGTHS_PER_S,
+    LEAST_TRAVEL_NOISES,
+    LONGEST_GAP_FRAMES,
+    TIMES_EARLIER_SPEED,
+    TIMES_NOISE,
+    Search,
+    Window,
+    moved_unseen,
+    without_a_burst,
+)
 from escapekit.tracks import series
 from escapekit.tracks.body import lengths
 
-Status = Literal["escaped", "no response", "already moving", "lost", "in shelter"]
-
 CONFUSED = "it may have changed identity with a neighbour"
 
-LEAST_LENGTHS_PER_S = 3.0
 NEVER_ROUTINE_LENGTHS_PER_S = 20.0
-TIMES_EARLIER_SPEED = 3.0
 TIMES_WALKING_SPEED = 1.5
 _FASTEST_CRUISE_LENGTHS_PER_S = 10.0
 _TIMES_STEADY_SPEED = 2.0
 _TIMES_A_HOP = 4.0
-_TIMES_NOISE = 6
 _LEAST_TRAVEL_LENGTHS = 0.2
-_LEAST_TRAVEL_NOISES = 20
 _PEAK_WITHIN_S = 0.05
 _CHECK_WITHIN_S = 0.25
 _SLOWING_S = 0.5
 _SURROUNDING_S = 10.0
 _JUST_BEFORE_S = 0.1
-_MOST_MISSING = 0.2
-# An onset in a longer gap than both of these is too uncertain to report.
-_LONGEST_GAP_FRAMES = 12
+# An onset in a gap of over LONGEST_GAP_FRAMES and over this is too uncertain to report.
 _LONGEST_GAP_S = 0.05
-_HIDDEN_TRAVEL_LENGTHS = 0.5
-_HIDDEN_TURN = np.radians(45)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Window:
-    """The part of a recording that is searched. Times are in frames."""
-
-    steps: slice
-    stimulus: float | None
-    trials: int = 1
-    """How many such windows the recording has."""
-
-
-@dataclass(frozen=True)
-class Search:
-    """What was found in one window."""
-
-    status: Status
-    bursts: tuple[Burst, ...] = ()
-    reason: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +86,13 @@ def search(activity: Activity, window: Window, least_speed: float | None = None)
             failure = failure or found
     if bursts:
         return Search("escaped", tuple(bursts))
-    return failure or _without_a_burst(activity, window)
+    return failure or without_a_burst(activity, window)
 
 
 def _threshold(activity: Activity, window: Window, least_speed: float | None) -> _Threshold:
     animal = activity.animal
     speed = activity.speed[window.steps]
-    floor = _TIMES_NOISE * activity.noise
+    floor = TIMES_NOISE * activity.noise
     if animal.long_recording:
         # Most of the time a steady swimmer is at its usual speed, which therefore is no escape.
         slow = series.quantile_of_known(activity.speed[:: len(activity.speed) // 2000 + 1], 0.25)
@@ -117,7 +101,7 @@ def _threshold(activity: Activity, window: Window, least_speed: float | None) ->
         return _Threshold(np.broadcast_to(max(floor, least_speed / animal.fps), len(speed)), True)
     routine = None
     if animal.long_recording:
-        routine = routine_of(activity.speed, _TIMES_NOISE * activity.noise, animal.fps, window.trials)
+        routine = routine_of(activity.speed, TIMES_NOISE * activity.noise, animal.fps, window.trials)
     if routine is None:
         needed = np.asarray(fastest(speed) / 2)
     else:
@@ -147,11 +131,15 @@ def _bursts(activity: Activity, window: Window, threshold: _Threshold) -> Iterat
             yield _timed(activity, window, burst)
 
 
-def _burst_at(activity: Activity, window: Window, threshold: _Threshold, fast: slice, free: int) -> Burst | None:
+def _burst_at(
+    activity: Activity, window: Window, threshold: _Threshold, fast: slice, free: int
+) -> Burst | None:
     """The burst around the `fast` steps, if they are a clear rise or were under way when the search began."""
     animal = activity.animal
     first = window.steps.start
-    ahead = np.nan_to_num(activity.speed[fast.start : max(fast.stop, fast.start + int(_PEAK_WITHIN_S * animal.fps))])
+    ahead = np.nan_to_num(
+        activity.speed[fast.start : max(fast.stop, fast.start + int(_PEAK_WITHIN_S * animal.fps))]
+    )
     peak = float(ahead.max())
     level = min(activity.rise_level(fast.start, peak), float(threshold.speed[fast.start - first]))
     onset = onsets.last_at_rest(activity, fast.start, level, free)
@@ -168,7 +156,9 @@ def _burst_at(activity: Activity, window: Window, threshold: _Threshold, fast: s
     if not (rises or under_way):
         return None
     end, finished = activity.end_of(max(fast.start, onset + 1), level)
-    burst = Burst(onset=onset, end=end, finished=finished, window=activity.window, start=onset, peak=peak, doubts=doubts)
+    burst = Burst(
+        onset=onset, end=end, finished=finished, window=activity.window, start=onset, peak=peak, doubts=doubts
+    )
     if not rises and _is_cruising(activity, burst):
         return None
     return burst if _moves_the_body(activity, burst, level) else None
@@ -237,8 +227,8 @@ def _moves_the_body(activity: Activity, burst: Burst, level: float) -> bool:
     # A body may bend and straighten on the spot. A lone point that returns was probably a glitch.
     later = poses if animal.has_body else poses[len(poses) // 2 :]
     furthest = np.fmax.reduce(lengths(later - poses[0]), axis=None)
-    least = np.fmax(_LEAST_TRAVEL_LENGTHS * animal.length, _LEAST_TRAVEL_NOISES * animal.noise)
-    return bool(furthest > max(least, _TIMES_NOISE * animal.worst_noise))
+    least = np.fmax(_LEAST_TRAVEL_LENGTHS * animal.length, LEAST_TRAVEL_NOISES * animal.noise)
+    return bool(furthest > max(least, TIMES_NOISE * animal.worst_noise))
 
 
 def _stands_out(activity: Activity, burst: Burst, window: Window) -> bool:
@@ -251,7 +241,9 @@ def _stands_out(activity: Activity, burst: Burst, window: Window) -> bool:
     if np.isnan(around).all():
         return window.stimulus is not None
     # On a perched animal a tracker's point hops about. A flight goes much further than such a hop.
-    hop = np.fmax.reduce(activity.animal.speed(1)[max(0, burst.onset - int(EARLIER_S * fps)) : burst.onset], initial=0)
+    hop = np.fmax.reduce(
+        activity.animal.speed(1)[max(0, burst.onset - int(EARLIER_S * fps)) : burst.onset], initial=0
+    )
     path = activity.animal.centre[burst.onset : burst.end + 1]
     if np.fmax.reduce(lengths(path - path[0])) < _TIMES_A_HOP * hop:
         return False
@@ -275,70 +267,21 @@ def _timed(activity: Activity, window: Window, burst: Burst) -> Burst | Search:
     if stimulus is not None and after + activity.window // 2 < stimulus - 1e-6:
         return Search("already moving", reason="it was moving fast before the stimulus")
     unseen = after - before - 1
-    if unseen > max(_LONGEST_GAP_FRAMES, _LONGEST_GAP_S * animal.fps):
+    if unseen > max(LONGEST_GAP_FRAMES, _LONGEST_GAP_S * animal.fps):
         return Search("lost", reason="its onset fell in a gap of the tracks")
     if unseen > 1 and not (animal.observed[before + 1 : after].mean() > 0.5 and unseen < 4):
         doubts.append(f"the onset fell in a gap of {unseen} frames")
-    if stimulus is not None and _moved_unseen(animal, slice(window.steps.start, before)):
+    if stimulus is not None and moved_unseen(animal, slice(window.steps.start, before)):
         doubts.append("it moved in an earlier gap, so this may not be its first response")
     if animal.confused_with(before if stimulus is None else window.steps.start, burst.end):
         doubts.append(CONFUSED)
     start, uncertainty = onsets.start_of(activity, before, after, burst.end, burst.peak, window.steps.start)
     onset = min(frame_before(start), before + activity.window // 2)
-    return replace(burst, onset=onset, window=measuring_window(activity, burst), start=start, uncertainty=uncertainty, doubts=tuple(doubts))
-
-
-def _without_a_burst(activity: Activity, window: Window) -> Search:
-    """'No response' if the animal was seen not to respond, and otherwise why it cannot be judged."""
-    animal = activity.animal
-    speed = activity.speed[window.steps]
-    visible = animal.visible[window.steps.start : window.steps.stop + 1]
-    missing = max(np.isnan(speed).mean(), 1 - visible.mean() - _MOST_MISSING) if len(speed) else 1
-    if missing > _MOST_MISSING:
-        return Search("lost", reason=f"not tracked for {missing:.0%} of the time")
-    if not animal.visible[max(0, window.steps.stop - 2) : window.steps.stop + _LONGEST_GAP_FRAMES].any():
-        return Search("lost", reason="it vanished from the tracks, and may have fled")
-    if _moved_unseen(animal, window.steps) or _fast_while_bridged(activity, window.steps):
-        return Search("lost", reason="it moved in a jump or a gap of the tracks")
-    moving = bool(len(speed)) and speed[0] > _TIMES_NOISE * activity.noise
-    if window.stimulus is not None and moving and len(activity.earlier(window.steps.start)) < FEWEST_STEPS:
-        return Search("already moving", reason="it was moving when the clip began, just before the stimulus")
-    if len(activity.speed) < (FEWEST_STEPS if animal.has_body else 2 * FEWEST_STEPS):
-        return Search("lost", reason="too few frames to tell movement from noise")
-    floor = np.fmax(LEAST_LENGTHS_PER_S * animal.length / animal.fps, _TIMES_NOISE * activity.noise)
-    moved = fastest(speed) > floor
-    return Search("no response", reason="it moved, but no burst stood out from its others" if moved else "")
-
-
-def _fast_while_bridged(activity: Activity, steps: slice) -> bool:
-    """Whether the fastest movement stands out, but lies mostly in frames that were not really seen."""
-    speed = activity.speed[steps]
-    top = fastest(speed)
-    if top < TIMES_EARLIER_SPEED * max(series.quantile_of_known(speed, 0.25), _TIMES_NOISE * activity.noise):
-        return False
-    visible = activity.animal.visible[steps.start : steps.stop + 1]
-    return bool((visible[1:] & visible[:-1])[speed > top / 2].mean() < 0.5)
-
-
-def _moved_unseen(animal: Animal, steps: slice) -> bool:
-    """Whether the animal went further or turned more, in a gap or a leap, than its seen movement explains."""
-    # A gap that began before the window may still hide a response.
-    first = max(0, steps.start - _LONGEST_GAP_FRAMES)
-    frames = slice(first, steps.stop + 1)
-    seen = first + np.flatnonzero(animal.visible[frames] & ~np.isnan(animal.centre[frames, 0]))
-    apart = np.diff(seen)
-    hidden = np.flatnonzero(((apart > 1) | animal.jumps[seen[1:]]) & (seen[1:] > steps.start))
-    if not len(hidden):
-        return False
-    before = seen[hidden]
-    after = seen[hidden + 1]
-    travel = lengths(animal.centre[after] - animal.centre[before])
-    ordinary = np.nan_to_num(animal.speed(1)[seen[:-1][apart == 1]]).max(initial=0) * apart[hidden]
-    if not animal.has_body:
-        least = np.maximum(TIMES_EARLIER_SPEED * ordinary, _LEAST_TRAVEL_NOISES * animal.worst_noise)
-        return bool((travel > least).any())
-    moved = travel > ordinary + _HIDDEN_TRAVEL_LENGTHS * animal.length
-    if animal.heading is not None:
-        turn = np.abs(wrap(animal.heading[after] - animal.heading[before]))
-        moved |= (turn > _HIDDEN_TURN + math.pi * ordinary / animal.length) & (apart[hidden] > 1)
-    return bool(moved.any())
+    return replace(
+        burst,
+        onset=onset,
+        window=measuring_window(activity, burst),
+        start=start,
+        uncertainty=uncertainty,
+        doubts=tuple(doubts),
+    )

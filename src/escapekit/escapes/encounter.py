@@ -1,8 +1,8 @@
 """Where the threat was at an escape's onset, and how large it looked.
 
 An object of width S at a distance d has the angular size θ = 2 arctan(S / 2d), which grows at the rate
-dθ/dt = S·v / (d² + S²/4) when it closes at the speed v. A loom on a screen is described by l/v, its half-width
-over its speed, and the time τ left until the collision. Then θ = 2 arctan(l/v / τ), by the same equations.
+dθ/dt = S·v / (d² + S²/4) when it closes at the speed v. A loom on a screen is described by l/v, its
+half-width over its speed, and the time τ left until the collision. Then θ = 2 arctan(l/v / τ).
 """
 
 import math

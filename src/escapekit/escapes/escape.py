@@ -17,7 +17,6 @@ from escapekit.escapes import kinematics
 from escapekit.escapes.activity import Burst, fastest
 from escapekit.escapes.animal import Animal
 from escapekit.escapes.geometry import elevation
-from escapekit.escapes.stages import Stages
 from escapekit.escapes.turns import OBSTACLES, Turning, turning_of
 from escapekit.tracks import series
 from escapekit.tracks.body import at_the_edge, lengths
@@ -94,7 +93,7 @@ def measure(animal: Animal, burst: Burst, duration_s: float | None = None) -> Es
         doubts.append(f"no heading before the onset: {why}")
     if turning.obstacle in OBSTACLES:
         doubts.append(OBSTACLES[turning.obstacle])
-    elif (turning.patched or turning.of_bend) and abs(wrap(turns["stage2"] - turns["travel"])) > _MOST_SLIP:
+    elif turning.bends and abs(wrap(turns["stage2"] - turns["travel"])) > _MOST_SLIP:
         doubts.append("the heading after stage 2 disagrees with the direction of travel")
     timed = steps if duration_s is None else _timed_steps(animal, burst, duration_s, window)
     peak_speed = float(np.fmax.reduce(series.smooth(timed, window, 0), initial=np.nan))
@@ -169,11 +168,7 @@ def _turns(turning: Turning, facing: float, travel: float) -> dict[Definition, f
     if turning.stages is None:
         unchanged = math.nan if turning.obstacle else facing
         return {"stage1": unchanged, "stage2": unchanged, "travel": travel}
-    return {
-        "stage1": turning.at(turning.stages.first),
-        "stage2": turning.at(turning.stages.second),
-        "travel": travel,
-    }
+    return {"stage1": turning.after(1), "stage2": turning.after(2), "travel": travel}
 
 
 def _course(animal: Animal, path: Floats, before: float, window: int) -> Floats:
@@ -237,7 +232,10 @@ def _fast_start(
     rate = radius = math.nan
     stages = turning.stages
     missing = []
-    if stages is not None and stages.first and not turning.obstacle:
+    reasons = []
+    if stages is not None and not turning.obstacle and math.isnan(turning.ends[0]):
+        reasons.append("stage 1: its end was not seen")
+    elif stages is not None and stages.first and not turning.obstacle:
         lever = animal.length
         if animal.axis is not None:
             lever = math.dist(*animal.points[burst.onset, animal.axis])
@@ -255,7 +253,7 @@ def _fast_start(
     centre = animal.centre[burst.onset - lead : burst.onset + last + duration // 2 + 1]
     acceleration = kinematics.peak_derivative(centre, 2, animal.worst_noise, duration, lead)
     missing += ["acceleration"] * math.isnan(acceleration)
-    reasons = [f"{', '.join(missing)}: too few frames, or too small for the noise"] if missing else []
+    reasons += [f"{', '.join(missing)}: too few frames, or too small for the noise"] if missing else []
     return rate, radius, acceleration, reasons
 
 
@@ -273,7 +271,9 @@ def _interruptions(animal: Animal, burst: Burst, needed: int) -> tuple[list[str]
             reasons.append(f"the tracks jump {when}")
         elif burst.onset + stop < burst.end:
             # A gap at the onset is already among the burst's own doubts.
-            reasons += [f"it was lost for {stop - start} frames, {when}"] * (start > burst.start - burst.onset)
+            reasons += [f"it was lost for {stop - start} frames, {when}"] * (
+                start > burst.start - burst.onset
+            )
         elif at_the_edge(animal.points[burst.onset : last + 1], -1, animal.length):
             early.append(f"left the image {when}")
         else:

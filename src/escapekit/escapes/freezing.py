@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from escapekit.core.arrays import Bools, Floats
+from escapekit.core.arrays import Bools
 from escapekit.escapes.activity import noise_speed
 from escapekit.escapes.animal import Animal
 from escapekit.escapes.routine import speed_of_ground
@@ -81,7 +81,7 @@ def find_freeze(animal: Animal, steps: slice, stop: int, shortest_s: float, hidd
 
 
 def _is_held(animal: Animal, frames: slice) -> bool:
-    """Whether a tracker that has noise repeats one position for seconds, as many do once the animal is lost."""
+    """Whether a noisy tracker repeats one position for seconds, as many do once the animal is lost."""
     centre = animal.centre[frames]
     noisy = animal.worst_noise > 1e-6 * np.abs(centre[:1]).max(initial=0)
     repeats = (np.diff(centre, axis=0) == 0).all(axis=1)

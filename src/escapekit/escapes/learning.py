@@ -1,8 +1,8 @@
 """A threshold of speed learned from trials that the user scored, and how well it agrees with them.
 
-Each trial has a strength s: the peak speed of its fastest burst. The threshold θ minimises the smoothed number
-of disagreements, Σ 1 / (1 + exp(±ln(s/θ) / w)). The smoothing puts θ well inside the gap between escapes and
-other movement, which matters when few trials are scored, and one odd score moves it little.
+Each trial has a strength s: the peak speed of its fastest burst. The threshold θ minimises the smoothed
+number of disagreements, Σ 1 / (1 + exp(±ln(s/θ) / w)). The smoothing puts θ well inside the gap between
+escapes and other movement, which matters when few trials are scored, and one odd score moves it little.
 
 Agreement is Cohen's κ = (observed − chance) / (1 − chance), on animals left out of the learning.
 """
@@ -21,7 +21,7 @@ _FURTHEST_BELOW = 4.0
 
 
 def learn_threshold(strengths: Floats, escaped: Bools) -> float:
-    """The threshold for trials of these strengths, where 0 is no burst. NaN without a burst that was scored."""
+    """The threshold for trials of these strengths, where 0 is no burst. NaN if no escape has one."""
     if not (strengths[escaped] > 0).any():
         return math.nan
     weakest = strengths[escaped & (strengths > 0)].min()

@@ -3,7 +3,9 @@
 The last frame at rest is found first, from the speed and the pose. The movement began between it and the
 next frame that was seen. If the rise takes several frames, the start t₀ is then fitted to the positions:
 
-    x(t) = a + b·t + c·(t − t₀)ᵖ after t₀, with p = 1 (a sudden speed), 2 (a sudden force) or 3 (a rising one).
+    x(t) = a + b·t + c·(t − t₀)ᵖ after t₀,
+
+with p = 1 for a sudden speed, 2 for a sudden force, or 3 for a rising force.
 
 That removes the delay of any threshold. Otherwise the start is the middle of the interval, less the usual
 delay. The middle is unbiased because the animal knows nothing of the camera's clock.
@@ -32,7 +34,7 @@ _SHAKE_LENGTHS = 0.05
 
 
 def last_at_rest(activity: Activity, fast: int, level: float, earliest: int) -> int:
-    """The last frame before `fast`, and from `earliest` on, at which the animal was seen at its earlier speed."""
+    """The last frame before `fast` at which the animal was seen at its earlier speed, or `earliest`."""
     onset = fast
     while onset > earliest and not activity.speed[onset - 1] <= level:
         onset -= 1
@@ -55,7 +57,9 @@ def interval_of(animal: Animal, onset: int, end: int) -> tuple[int, int]:
     return int(before[-1]) if len(before) else onset, int(after[0]) if len(after) else end
 
 
-def start_of(activity: Activity, before: int, after: int, end: int, peak: float, earliest: float) -> tuple[float, float]:
+def start_of(
+    activity: Activity, before: int, after: int, end: int, peak: float, earliest: float
+) -> tuple[float, float]:
     """The start of a movement and its uncertainty, in frames, from the interval that holds it.
 
     A fit may put it before that interval, but not before the frame `earliest`.
@@ -71,12 +75,18 @@ def start_of(activity: Activity, before: int, after: int, end: int, peak: float,
         return middle
     frames = np.arange(max(0, before - max(6, 2 * rise)), min(last, end) + 1)
     frames = frames[animal.well_seen(slice(frames[0], frames[-1] + 1))]
-    complete = animal.observed[frames].all(axis=0)
-    if np.count_nonzero(frames < before) < 3 or np.count_nonzero(frames > before) < 2 or complete.mean() < 0.5:
+    complete = np.asarray(animal.observed[frames].all(axis=0))
+    if (
+        np.count_nonzero(frames < before) < 3
+        or np.count_nonzero(frames > before) < 2
+        or complete.mean() < 0.5
+    ):
         return middle
     values = animal.points[frames][:, complete].reshape(len(frames), -1)
     starts = np.linspace(
-        max(before - max(1, rise / 2, 2 * lag), frames[1], min(earliest, before)), min(after + half, frames[-1] - 0.5), _CANDIDATES
+        max(before - max(1, rise / 2, 2 * lag), frames[1], min(earliest, before)),
+        min(after + half, frames[-1] - 0.5),
+        _CANDIDATES,
     )
     start, spread = _fitted_start(frames.astype(float), values, starts)
     # No real start follows a power exactly, which adds to what the noise allows.

@@ -60,10 +60,6 @@ class OnsetOptions(Options):
 
     heading = "Onsets"
 
-    stimulus_s: Annotated[
-        float | None,
-        Option("The time of the stimulus in every clip, in seconds.", flag="--stimulus", least=0, most=1e9),
-    ] = None
     max_latency_s: Annotated[
         float | None,
         Option("Look only this many seconds after the stimulus.", flag="--max-latency", above=0, most=1e9),

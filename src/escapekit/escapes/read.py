@@ -13,7 +13,7 @@ _COLUMNS = {"width": "width.*", "height": "(?:height|depth).*", "position": "(?:
 
 
 def read_body_profile(source: TableSource) -> tuple[Table, BodyProfile]:
-    """Widths, and perhaps heights, from snout to tail. Without a column `position` the rows are evenly spaced."""
+    """Widths, and perhaps heights, from snout to tail. Rows are evenly spaced or have a `position`."""
     table = read_table(source, (*_COLUMNS, "widthl", "heightl"))
     values = {}
     for quantity, pattern in _COLUMNS.items():

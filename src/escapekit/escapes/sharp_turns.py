@@ -7,7 +7,7 @@ import numpy as np
 from escapekit.core.arrays import Floats
 from escapekit.escapes.activity import Activity
 from escapekit.escapes.animal import Animal
-from escapekit.escapes.detection import Search
+from escapekit.escapes.status import Search
 from escapekit.tracks import series
 from escapekit.tracks.motion import travel_heading
 

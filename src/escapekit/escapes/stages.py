@@ -18,6 +18,7 @@ _LARGEST_WOBBLE = np.radians(22)
 _TIMES_PRELIMINARY = 1.5
 _SOON_TIMES = 8
 _STALLED_SHARE = 0.02
+_LEAST_PROGRESS = np.radians(1.5)
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,8 @@ def _end_of_swing(
     for later in range(frame + 1, len(values)):
         if side * (values[later] - values[best]) > 0:
             best = later
-            if side * (values[best] - values[gained]) > _STALLED_SHARE * side * (
-                values[best] - values[origin]
-            ):
+            progress = max(_STALLED_SHARE * side * (values[best] - values[origin]), _LEAST_PROGRESS)
+            if side * (values[best] - values[gained]) > progress:
                 gained = best
         if side * (values[best] - values[later]) > least:
             return best
@@ -108,7 +108,7 @@ def _is_preliminary(extremes: list[float]) -> bool:
         return False
     first, second = extremes[:2]
     if first * second < 0 and abs(second) > _TIMES_PRELIMINARY * abs(first):
-        return abs(first) < PRELIMINARY_BEND
+        return bool(abs(first) < PRELIMINARY_BEND)
     # After a true stage 1 the body bends well to the other side, or at least does not soon bend further.
     further = len(extremes) > 2 and extremes[2] / first > _TIMES_PRELIMINARY
     return bool(further) and (abs(first) < PRELIMINARY_BEND or second / first > 0)

@@ -9,8 +9,9 @@ from escapekit.core.arrays import Bools
 from escapekit.core.errors import counted
 from escapekit.escapes.activity import Burst, activity_of
 from escapekit.escapes.animal import Animal
-from escapekit.escapes.detection import Search, Window, search
+from escapekit.escapes.detection import search
 from escapekit.escapes.sharp_turns import with_sharp_turns
+from escapekit.escapes.status import Search, Window
 
 
 @dataclass(frozen=True, kw_only=True)

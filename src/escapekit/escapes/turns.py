@@ -35,6 +35,8 @@ _FEWEST_FRAMES_IN_FIRST = 1.6
 # Both stages together, over stage 1.
 _SHORTEST_BOTH = 1.3
 _LONGEST_BOTH = 2.6
+# A gap of this share of a stroke could hide a swing.
+_HIDES_A_SWING = 0.65
 _LARGEST_STEP = np.radians(135)
 # A line along a stiff part keeps its length. These are shares of its length at rest.
 _FOLDED = 0.58
@@ -64,77 +66,82 @@ class Turning:
     """The ends of the stages, between frames. NaN if unknown."""
     obstacle: Obstacle = ""
     """Why the stages cannot be measured."""
-    patched: bool = False
-    """Whether some points were unusable during the stages, though enough were left."""
+    bends: bool = False
+    """Whether the body bends at all, even if its stages could not be followed."""
     whole_turns_known: bool = True
     """False if the heading could have gone either way round between two frames."""
 
-    def at(self, frame: int | None) -> float:
+    def after(self, stage: Literal[1, 2]) -> float:
         """The turn at the end of a stage, or NaN if it cannot be measured."""
-        if frame is None or self.obstacle:
+        frame = (self.stages.first, self.stages.second)[stage - 1] if self.stages else None
+        if frame is None or self.obstacle or np.isnan(self.ends[stage - 1]):
             return np.nan
         if self.whole_turns_known:
             return float(self.angle[frame])
         # In stage 1 the head goes the way that the body bends.
-        first = self.of_bend and self.stages is not None and frame == self.stages.first
-        middle = np.sign(np.nan_to_num(self.bend[frame])) * np.pi / 2 * first
+        middle = np.sign(np.nan_to_num(self.bend[frame])) * np.pi / 2 * (stage == 1 and self.of_bend)
         return float(middle + wrap(self.angle[frame] - middle))
 
 
 def turning_of(animal: Animal, burst: Burst, before: float, window: int) -> Turning:
     """The rotation in a burst from the heading `before` it, with angles smoothed over `window` frames."""
     frames = slice(burst.onset, burst.end + 1)
-    nothing = np.full(burst.end + 1 - burst.onset, np.nan)
+    bend = np.full(burst.end + 1 - burst.onset, np.nan)
     if animal.heading is None:
-        return Turning(angle=nothing, bend=nothing, obstacle="no body")
+        return Turning(angle=bend, bend=bend, obstacle="no body")
     heading_sound, span = _heading_soundness(animal, burst)
-    heading = animal.heading[frames] - before
     # One misplaced point can wind the heading once round, so it is unwrapped again without those frames.
-    steady = series.unwrap(np.append(0, np.where(heading_sound, heading, np.nan)))[1:]
-    series.bridge_gaps(steady, len(steady))
-    angle = series.smooth(steady, window, 2)
-    bend = nothing
-    bend_sound = np.zeros(len(bend), dtype=bool)
+    heading = series.unwrap(np.where(heading_sound, animal.heading[frames] - before, np.nan))
+    steps = np.abs(np.diff(heading[heading_sound], prepend=0))
+    series.bridge_gaps(heading, len(heading))
+    angle = series.smooth(heading, window, 2)
+
+    # The bend gives the stages if it was seen well enough, and otherwise the heading does.
     stages = None
     if animal.has_midline:
-        bend_sound = _bend_soundness(animal, burst)
-        bend = _without_outliers(animal.bend(frames, animal.outline), bend_sound, window)
+        bend = _without_outliers(animal.bend(frames, animal.outline), _bend_soundness(animal, burst), window)
         stages = find_stages(bend, burst.finished, is_bend=True)
-    of_bend = stages is not None and _supported(stages, bend_sound)
-    patched = stages is not None and not bend_sound[: _last_frame(stages, len(bend)) + 1].all()
+    bend_sound = ~np.isnan(bend)
+    of_bend = stages is not None and _supported(stages, bend_sound, _HIDES_A_SWING)
+    bend_lost = stages is not None and not of_bend
     if not of_bend:
         stages = find_stages(np.where(heading_sound, angle, np.nan), burst.finished, is_bend=False)
-    last = _last_frame(stages, len(angle))
-    ends = (np.nan, np.nan)
-    if stages is not None:
-        first, second = (
-            np.nan if end is None else end + peak_offset(bend if of_bend else angle, end)
-            for end in (stages.first, stages.second)
-        )
-        ends = first, second
-    steps = np.abs(np.diff(np.append(0, steady[heading_sound])))
-    # The head swings less than the tail, so without the bend a small swing back can be missed.
-    implausible = patched and not of_bend and ends[1] > _LONGEST_BOTH * ends[0]
-    # No body swings back in a fraction of the time that it took to bend.
-    implausible |= ends[0] < ends[1] < _SHORTEST_BOTH * ends[0] and of_bend
+    last = min((stages and stages.second) or len(angle), len(angle) - 1)
+    first_end, second_end = _ends(stages, bend if of_bend else angle)
+
     obstacle: Obstacle = ""
-    if _is_coarse(animal, burst, ends):
+    if _is_coarse(animal, burst, (first_end, second_end)):
         obstacle = "coarse"
     elif _folds(animal, span[: last + 1]):
         obstacle = "folds"
-    elif stages is not None and (implausible or not _supported(stages, heading_sound, of_bend)):
-        obstacle = "unseen"
+    elif stages is not None:
+        # No body swings back in a fraction of the time that it took to bend. And the head swings less than
+        # the tail, so without the bend a small swing back can be missed.
+        too_soon = of_bend and first_end < second_end < _SHORTEST_BOTH * first_end
+        too_late = bend_lost and second_end > _LONGEST_BOTH * first_end
+        if too_soon or too_late or not _supported(stages, heading_sound, 1.0 if of_bend else _HIDES_A_SWING):
+            obstacle = "unseen"
+        elif not _was_seen(stages, stages.first, heading_sound & bend_sound if of_bend else heading_sound):
+            first_end = np.nan
     return Turning(
         angle=angle,
         bend=bend,
         largest_bend=np.nan if obstacle == "coarse" else _largest_bend(animal, frames, bend, window),
         stages=stages,
         of_bend=of_bend,
-        ends=ends,
+        ends=(first_end, second_end),
         obstacle=obstacle,
-        patched=patched or not heading_sound[: last + 1].all(),
+        bends=of_bend or bend_lost,
         whole_turns_known=not (obstacle or (steps[: 2 * last + 1] > _LARGEST_STEP).any()),
     )
+
+
+def _ends(stages: Stages | None, angle: Floats) -> tuple[float, float]:
+    first, second = (
+        np.nan if end is None else end + peak_offset(angle, end)
+        for end in ((stages.first, stages.second) if stages else (None, None))
+    )
+    return first, second
 
 
 def _length_and_rest(animal: Animal, burst: Burst, ends: Sequence[int]) -> tuple[Floats, float]:
@@ -144,7 +151,9 @@ def _length_and_rest(animal: Animal, burst: Burst, ends: Sequence[int]) -> tuple
     length = lengths(points[:, ends[0]] - points[:, ends[1]])
     at_rest = float(series.quantile_of_known(length[: burst.onset - first + 1]))
     observed = animal.observed[burst.onset : burst.end + 1]
-    return np.where(observed[:, ends[0]] & observed[:, ends[1]], length[burst.onset - first :], np.nan), at_rest
+    return np.where(
+        observed[:, ends[0]] & observed[:, ends[1]], length[burst.onset - first :], np.nan
+    ), at_rest
 
 
 def _bend_soundness(animal: Animal, burst: Burst) -> Bools:
@@ -166,14 +175,16 @@ def _heading_soundness(animal: Animal, burst: Burst) -> tuple[Bools, Floats]:
     at_rest = at_rest if at_rest > 0 else float(series.quantile_of_known(length))
     slack = 3 * animal.noise
     sound = (length > _FOLDED * at_rest - slack) & (length < _AXIS_STRETCHED * at_rest + 2 * slack)
-    return sound, (length + slack) / max(at_rest, 1e-300)
+    return sound, (length + slack) / (at_rest or np.nan)
 
 
 def _without_outliers(bend: Floats, sound: Bools, window: int) -> Floats:
     """The smoothed bend, NaN where it is unsound. In a fast film, a frame far from both neighbours is too."""
     bend = np.where(sound, bend, np.nan)
     if window > 3:
-        beyond = np.abs(bend[1:-1] - np.clip(bend[1:-1], np.fmin(bend[:-2], bend[2:]), np.fmax(bend[:-2], bend[2:])))
+        beyond = np.abs(
+            bend[1:-1] - np.clip(bend[1:-1], np.fmin(bend[:-2], bend[2:]), np.fmax(bend[:-2], bend[2:]))
+        )
         bend[1:-1][beyond > _OUTLIER] = np.nan
     unknown = np.isnan(bend)
     series.bridge_gaps(bend, len(bend))
@@ -187,22 +198,29 @@ def _largest_bend(animal: Animal, frames: slice, outline: Floats, window: int) -
     return float(np.fmax.reduce(np.abs(bend)))
 
 
-def _last_frame(stages: Stages | None, frames: int) -> int:
-    return min((stages and stages.second) or frames, frames - 1)
-
-
-def _supported(stages: Stages, sound: Bools, ends_only: bool = False) -> bool:
-    """Whether the stages' ends were seen, with no gap before them that could hide a swing."""
+def _supported(stages: Stages, sound: Bools, longest_share: float) -> bool:
+    """Whether the last stage's end was seen, with no gap before it of more than a share of a stroke."""
     if stages.first is None:
         return bool(sound.all())
-    second = stages.second or stages.first
-    stroke = min(stages.first, second - stages.first or stages.first)
-    for start, stop in series.stretches(~sound[: second + stroke + 1]).tolist():
-        at_an_end = any(start - 1 <= end <= stop for end in (stages.first, second))
-        longest = max(0.3 * stroke, stroke / 2 - 1) if at_an_end else stroke * (1.0 if ends_only else 0.65)
-        if start <= second + 1 and stop - start > longest:
-            return False
-    return True
+    last = stages.second or stages.first
+    gaps = np.diff(series.stretches(~sound[: last + 1]))
+    return _was_seen(stages, last, sound) and not (gaps > longest_share * _stroke(stages)).any()
+
+
+def _was_seen(stages: Stages, end: int | None, sound: Bools) -> bool:
+    """Whether any gap at the end of a stage is too short to hide much of the swing."""
+    stroke = _stroke(stages)
+    longest = max(0.3 * stroke, stroke / 2 - 1)
+    gaps = series.stretches(~sound[: (end or 0) + stroke + 1]).tolist()
+    return end is not None and not any(
+        start - 1 <= end <= stop and stop - start > longest for start, stop in gaps
+    )
+
+
+def _stroke(stages: Stages) -> int:
+    """The frames in the shorter stage."""
+    first = stages.first or 0
+    return min(first, (stages.second or first) - first or first)
 
 
 def _is_coarse(animal: Animal, burst: Burst, ends: tuple[float, float]) -> bool:
@@ -210,7 +228,10 @@ def _is_coarse(animal: Animal, burst: Burst, ends: tuple[float, float]) -> bool:
     steps = lengths(np.diff(animal.centre[burst.onset : burst.end + 1], axis=0))
     sustained = np.fmax.reduce(np.minimum(steps[1:], steps[:-1]), initial=0)
     first, second = np.array(ends) - (burst.start - burst.onset)
-    brief = first < _FEWEST_FRAMES_IN_FIRST * (1 if second > first else 2) or first < second < _FEWEST_FRAMES_IN_BOTH
+    brief = (
+        first < _FEWEST_FRAMES_IN_FIRST * (1 if second > first else 2)
+        or first < second < _FEWEST_FRAMES_IN_BOTH
+    )
     limit = _MOST_LENGTHS_PER_FRAME / (2 if animal.fps < _ALIASING_FPS and not np.isnan(first) else 1)
     # A stiff body that turns over many frames has no strokes to miss, however fast it flies.
     gradual = not animal.has_midline and first >= 2 * _FEWEST_FRAMES_IN_BOTH

@@ -60,7 +60,7 @@ class Zone:
 
 
 def zone_of(name: str, shape: str | Sequence[Any], where: str) -> Zone:
-    """A zone from its name and its numbers: x, y and radius; two opposite corners; or three or more corners."""
+    """A zone from its name and numbers: x, y and radius; two opposite corners; or three or more corners."""
     if bool(_SHELTER.search(name)) == bool(_WALL.search(name)):
         raise InputError(
             f"{where}: '{name}' is no kind of zone. Name it 'shelter' or 'wall', as in 'shelter2'."
@@ -93,7 +93,7 @@ def zone_of(name: str, shape: str | Sequence[Any], where: str) -> Zone:
 
 
 def sheltered(animal: Animal, shelters: Sequence[Zone]) -> Bools:
-    """In which frames the animal is in a shelter: seen inside, or unseen since it vanished at the entrance."""
+    """When the animal is in a shelter: seen inside, or unseen since it vanished at the entrance."""
     centre = animal.centre[:, 0] + 1j * animal.centre[:, 1]
     distance = np.min([shelter.distance(centre) for shelter in shelters], axis=0)
     inside: Bools = distance <= 0

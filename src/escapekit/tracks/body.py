@@ -6,7 +6,7 @@ file's columns is the last resort, for an unnamed animal that never moves.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,6 +49,8 @@ class Body:
     """Three or more keypoints from snout to tail, or none."""
     centre: int | None = None
     """The point whose path is the animal's. Without one it is the mean of the keypoints."""
+    stated: bool = False
+    """Whether the user named any of its points."""
     assumed: bool = False
     """Whether the head was inferred, because no name says which end it is."""
 
@@ -91,21 +93,27 @@ def find_body(
         back = middle if usual_back is None else usual_back
         body = Body(head=front, rear=back, tail=back, centre=middle, assumed=assumed and bool(line))
     if body.head is not None and body.rear is not None and body.head != body.rear:
-        return body
+        return replace(body, stated=stated or centre is not None)
     if stated:
         raise InputError(f"{tracks.origin.name}: a heading needs two keypoints. Give `head` and `tail`.")
-    return Body(centre=middle)
+    return Body(centre=middle, stated=centre is not None)
 
 
 def require_one_body(tracks: Tracks, body: Body) -> None:
     """Refuse keypoints of no known meaning that drift apart, as those of two animals do."""
-    if len(tracks.keypoints) == 1 or not (body.assumed or body == Body()):
+    named = body.stated or first_named(tracks, (*HEADS, *_CENTRES)) is not None
+    if len(tracks.keypoints) == 1 or named:
         return
-    poses = typical_poses(tracks).reshape(-1, len(tracks.keypoints), 2)
-    sizes = lengths(poses - poses.mean(axis=1, keepdims=True)).mean(axis=1)
-    # A body that curls up soon straightens again, so the size is its largest in each part of the recording.
-    sizes = np.array([quantile_of_known(part, 0.9) for part in np.array_split(sizes, _PARTS) if len(part)])
-    if np.fmax.reduce(sizes) > _MOST_STRETCH * np.fmin.reduce(sizes):
+    poses = typical_poses(tracks, with_height=True)
+    poses = poses.reshape(-1, *poses.shape[2:])
+    if body.midline:
+        sizes = lengths(np.diff(poses[:, body.midline], axis=1))
+    else:
+        sizes = lengths(poses - poses.mean(axis=1, keepdims=True)).mean(axis=1, keepdims=True)
+    # A body that curls up soon straightens again, so a size is its largest in each part of the recording.
+    parts = np.array_split(sizes, min(_PARTS, len(sizes) // 5 + 1))
+    sizes = np.array([quantile_of_known(part, 0.8) for part in parts])
+    if (np.fmax.reduce(sizes) > _MOST_STRETCH * np.fmin.reduce(sizes) + np.nansum(sizes[0]) / 20).any():
         raise InputError(
             f"{tracks.origin.name}: {listing(tracks.keypoints)} do not move as one body. Name the animal's "
             "points with `head` and `tail` or `centre`, and any others with `threat`."

@@ -47,7 +47,9 @@ def flipped_pairs(ends: Complexes, spans: Floats, fps: float, most_gap: int) -> 
     for pair, span in enumerate(spans.tolist()):
         axis = ends[:, 0, pair] - ends[:, 1, pair]
         if not pair or span > _NARROWEST_PAIR * spans[0]:
-            flipped[:, pair] = flipped_frames(axis, ends[:, :, pair].mean(axis=1), span, span / 2, fps, most_gap)
+            flipped[:, pair] = flipped_frames(
+                axis, ends[:, :, pair].mean(axis=1), span, span / 2, fps, most_gap
+            )
             guide = np.where(flipped[:, pair], -axis, 0)
         else:
             # Close neighbours have too noisy an axis to judge, so they follow the pair around them.

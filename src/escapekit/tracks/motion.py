@@ -93,8 +93,8 @@ def velocity_before(path: Floats, frame: int, noise: float, fps: float) -> Float
 def course_before(path: Floats, frame: int, noise: float, fps: float, slowest: float) -> float:
     """The direction of travel up to a frame, or NaN unless the point really travels, at `slowest` or more.
 
-    A tracker's point on a perched animal creeps and hops by more than its jitter. Such a path is slow, or does
-    not lie along its own fitted line, or covers most of its ground in one step.
+    A tracker's point on a perched animal creeps and hops by more than its jitter. Such a path is slow, or
+    does not lie along its own fitted line, or covers most of its ground in one step.
     """
     ago, points = _recent(path, frame, fps)
     if len(ago) < 2:

@@ -121,6 +121,12 @@ class ClipOptions(TrackOptions):
 class BatchOptions(ClipOptions, Threads):
     """A batch of clips to analyse."""
 
+    _: KW_ONLY
+    stimulus_s: Annotated[
+        float | None,
+        Option("The time of the stimulus in every clip, in seconds.", flag="--stimulus", least=0, most=1e9),
+    ] = None
+
 
 _RECORDING = Option(
     "A tracker's file; a folder or list of files with one animal in each; a DataFrame; an array shaped "

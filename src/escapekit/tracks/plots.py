@@ -9,25 +9,31 @@ from escapekit.reporting.style import BLACK, DOUBLE_COLUMN_IN, GREY, PALETTE
 from escapekit.tracks.quality import Overview
 
 _ARROWS = 12
+_ALIKE = 0.1
 
 
 def overview(name: str, clip: Overview) -> Figure:
+    """The paths, speeds and headings of a clip's first few animals."""
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 3.4), layout="constrained")
     axes = figure.subplot_mosaic([["path", "speed"], ["path", "heading"]])
     unit, size = ("mm", 1e3) if clip.scaled else ("px", 1.0)
-    time, per = clip.frames / (clip.fps or 1), "s" if clip.fps else "frame"
-    for place, colour in enumerate(PALETTE[: len(clip.individuals)]):
-        _path(axes["path"], size * clip.centre[:, place], clip.heading[:, place], colour)
-        speed = size * clip.step[:, place] * (clip.fps or 1)
+    time = clip.frames / (clip.fps or 1)
+    per = "s" if clip.fps else "frame"
+    for index, colour in enumerate(PALETTE[: len(clip.individuals)]):
+        _path(axes["path"], size * clip.centre[:, index], clip.heading[:, index], colour)
+        speed = size * clip.step[:, index] * (clip.fps or 1)
         axes["speed"].plot(time, speed, color=colour, linewidth=0.6)
-        degrees = np.degrees(clip.heading[:, place])
+        degrees = np.degrees(clip.heading[:, index])
         axes["heading"].plot(
             time, degrees, ".", color=colour, markersize=3, markeredgewidth=0, rasterized=True
         )
     y_points = "the file's y, reversed" if clip.mirrored else "the file's y"
     axes["path"].set(xlabel=f"x ({unit})", ylabel=f"y ({unit}; {y_points})")
     axes["path"].set_aspect("equal", adjustable="datalim")
-    length = "" if np.isnan(clip.body_length) else f"; body {size * clip.body_length:,.3g} {unit} long"
+    # Animals of one size share the title. A predator and its prey each have theirs in the legend.
+    bodies = ["" if np.isnan(length) else f"{size * length:,.3g} {unit}" for length in clip.body_lengths]
+    alike = np.ptp(clip.body_lengths) <= _ALIKE * clip.body_lengths[0]
+    length = f"; body {size * np.median(clip.body_lengths):,.3g} {unit} long" if alike else ""
     axes["path"].set_title(f"Seen from above{length}", loc="left")
     frames = clip.frames[-1] - clip.frames[0] + 1
     lasts = f"{frames / clip.fps:,.4g} s at {clip.fps:g} fps" if clip.fps else "Frame rate unknown"
@@ -49,7 +55,10 @@ def overview(name: str, clip: Overview) -> Figure:
         )
         figure.legend(
             axes["speed"].lines,
-            [name[:16] for name in clip.individuals],
+            [
+                f"{name[:16]}{f' ({body} long)' * bool(body)}"
+                for name, body in zip(clip.individuals, bodies, strict=True)
+            ],
             loc="outside right center",
             title=shown,
         )

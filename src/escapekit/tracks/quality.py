@@ -1,5 +1,6 @@
 """How well each animal was tracked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,15 +13,22 @@ from escapekit.tracks.motion import CLEAR_OF_JITTER
 
 ORDINARY_FPS = 30.0
 """Sets the windows of a check when the frame rate is unknown. No time is ever reported by it."""
-_MOST_ANIMALS_DRAWN, _MOST_FRAMES_DRAWN = 8, 1500
+_MOST_ANIMALS_DRAWN = 8
+_MOST_FRAMES_DRAWN = 1500
+# A gap this soon after a stimulus could hide the response.
+_RESPONSE_S = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Quality:
+    """The faults in one animal's track."""
+
     missing_share: float
     """Of the animal's points, those that are absent or doubtful."""
     longest_gap: int
     """The most frames in a row without its centre."""
+    gap_at_stimulus: int
+    """The most frames in a row without most of its points, at or just after any stimulus."""
     leaves_the_image: bool
     jumps: int
     flips: int
@@ -42,22 +50,26 @@ class Overview:
     step: Floats
     """The longest step until the next of `frames`."""
     heading: Floats
-    body_length: float
+    body_lengths: Floats
     mirrored: bool
 
 
-def assess(cleaned: CleanTracks, individual: int) -> Quality:
-    trusted, seen, centre = cleaned.trusted[:, individual], cleaned.seen[individual], cleaned.body.centre
+def assess(cleaned: CleanTracks, individual: int, stimuli: Sequence[float]) -> Quality:
+    """The quality of one individual's track. The `stimuli` are rows of the tracks."""
+    trusted = cleaned.trusted[:, individual]
+    seen = cleaned.seen[individual]
+    centre = cleaned.body.centre
     there = trusted[:, centre] if centre is not None and seen[centre] else trusted.max(axis=1)
     steps = _steps(cleaned, individual)
     size = lengths(steps)
     gaps = series.stretches(~there)
-    start, stop = max(gaps.tolist(), key=lambda gap: gap[1] - gap[0], default=(0, 0))
+    start, stop = gaps[np.diff(gaps).argmax()].tolist() if len(gaps) else (0, 0)
     poses = cleaned.tracks.positions[max(0, start - 100) : max(start, 1), individual]
     unbridged = start > 0 and stop - start > cleaned.max_gap_s * cleaned.tracks.rate + 0.5
     return Quality(
         missing_share=1 - np.count_nonzero(trusted) / trusted.size,
         longest_gap=stop - start,
+        gap_at_stimulus=max((_gap_at(cleaned, individual, row) for row in stimuli), default=0),
         leaves_the_image=unbridged and at_the_edge(poses, -1, cleaned.body_length[individual]),
         jumps=int(np.count_nonzero(cleaned.jumps[:, individual])),
         flips=len(series.stretches(cleaned.flipped[:, individual])),
@@ -67,10 +79,11 @@ def assess(cleaned: CleanTracks, individual: int) -> Quality:
 
 
 def overview_of(cleaned: CleanTracks, fps: float | None) -> Overview:
-    tracks, shown = cleaned.tracks, slice(_MOST_ANIMALS_DRAWN)
+    """What is drawn of a clip. Its `fps` is None if the file states none."""
+    tracks = cleaned.tracks
+    shown = slice(_MOST_ANIMALS_DRAWN)
     frames = np.arange(0, len(tracks), len(tracks) // _MOST_FRAMES_DRAWN + 1)
     steps = [np.append(lengths(_steps(cleaned, n)), np.nan) for n in range(len(tracks.individuals[shown]))]
-    known = np.sort(cleaned.body_length[~np.isnan(cleaned.body_length)])
     return Overview(
         individuals=tracks.individuals[shown],
         of_all=len(tracks.individuals),
@@ -80,9 +93,16 @@ def overview_of(cleaned: CleanTracks, fps: float | None) -> Overview:
         centre=cleaned.centre[frames, shown],
         step=np.fmax.reduceat(np.transpose(steps), frames),
         heading=cleaned.heading_rad[frames, shown],
-        body_length=float(known[len(known) // 2]) if len(known) else np.nan,
+        body_lengths=cleaned.body_length[shown],
         mirrored=tracks.origin.mirrored,
     )
+
+
+def _gap_at(cleaned: CleanTracks, individual: int, stimulus: float) -> int:
+    seen = cleaned.seen[individual]
+    gaps = series.stretches(2 * cleaned.observed[:, individual, seen].sum(axis=1) < seen.sum())
+    near = (gaps[:, 1] >= stimulus) & (gaps[:, 0] <= stimulus + _RESPONSE_S * cleaned.tracks.rate)
+    return int(np.diff(gaps[near]).max(initial=0))
 
 
 def _steps(cleaned: CleanTracks, individual: int) -> Floats:

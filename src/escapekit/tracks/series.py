@@ -54,7 +54,7 @@ def quantile_of_known(values: Floats, share: float = 0.5) -> Floats:
 
 
 def mean_of_known(values: Floats, axis: int = 0) -> Floats:
-    """The mean along an axis, leaving out NaN. Unlike NumPy's it is quick, and gives NaN without a warning."""
+    """The mean along an axis, leaving out NaN. Unlike NumPy's it is quick, and never warns."""
     known = values == values
     count = known.sum(axis=axis)
     return np.asarray(np.where(known, values, 0).sum(axis=axis) / np.where(count, count, np.nan))

@@ -74,7 +74,9 @@ class ClipAnalyser:
             notes.append("The threat's position has no height, so its distance is horizontal.")
         strangers = _by_individual(clip.plans, tracks.individuals)[2]
         return Analysed(
-            outcomes=_unless_confused([trial.outcome(options) for trial in self._trials(clip, cleaned, threat)]),
+            outcomes=_unless_confused(
+                [trial.outcome(options) for trial in self._trials(clip, cleaned, threat)]
+            ),
             description=describe(tracks),
             notes=notes,
             unmatched=[f"'{row.individual}' ({row.where})" for row in strangers],
@@ -87,9 +89,9 @@ class ClipAnalyser:
         return list(self._trials(*self._read(clip)))
 
     def _read(self, clip: Clip) -> tuple[Clip, CleanTracks, Threat | None]:
-        tracks, threat = _without_the_threat(
-            clip, clip.read(self._camera), self._cleaning, self.defaults.threat
-        )
+        tracks = clip.read(self._camera)
+        clip = clip.timed(tracks)
+        tracks, threat = _without_the_threat(clip, tracks, self._cleaning, self.defaults.threat)
         cleaned = clean(tracks, self._cleaning)
         require_one_body(cleaned.tracks, cleaned.body)
         if self._profile is not None and not cleaned.body.midline:

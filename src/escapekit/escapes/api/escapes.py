@@ -46,9 +46,9 @@ class Escapes(Result):
     turn: Definition
     """Which definition `turn_deg` has."""
     held_out: pd.DataFrame | None = None
-    """held_out.csv, with `learn_from`: each scored trial, as found by a detector that had not seen its animal."""
+    """held_out.csv, with `learn_from`: each scored trial, as found without learning from its animal."""
     agreement: Mapping[str, float] | None = None
-    """With `learn_from`: the learned least speed, and the held-out `agreement`, `kappa` and `onset_error_s`."""
+    """With `learn_from`: the learned speed, and the held-out `agreement`, `kappa` and `onset_error_s`."""
     _sketches: Sequence[Sketch]
     _group_of_trial: Sequence[str]
 
@@ -105,6 +105,7 @@ def find_escapes(options: EscapeOptions) -> Escapes:
         one_recording=options.one_recording,
         manifest=options.manifest,
         onsets=options.onsets if options.learn_from is None else options.learn_from,
+        sheet=options.sheet,
         all_scored=options.learn_from is None,
         behaviour=options.behaviour,
         corrections=options.corrections,

@@ -1,4 +1,4 @@
-"""`learn_from`: setting the detector from the user's scores, and testing it on animals that it did not see."""
+"""`learn_from`: setting the detector from the user's scores, and testing it on other animals."""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ def learn(scored: Sequence[tuple[str, Trial]], options: EscapeOptions) -> tuple[
     escaped = ~np.isnan(theirs)
     if min(escaped.sum(), (~escaped).sum()) < _FEWEST_OF_EACH:
         raise InputError(
-            f"`learn_from` has {escaped.sum()} trials with an escape and {(~escaped).sum()} without. It needs "
+            f"`learn_from` has {escaped.sum()} escapes and {(~escaped).sum()} other trials. It needs "
             f"at least {_FEWEST_OF_EACH} of each. A trial without an escape is a row with a blank onset_s."
         )
     option, units = _unit_of_speed(trials)

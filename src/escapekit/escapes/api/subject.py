@@ -14,10 +14,10 @@ from escapekit.escapes import trial
 from escapekit.escapes.activity import Burst, activity_of, frame_before
 from escapekit.escapes.animal import Animal
 from escapekit.escapes.api.rows import Measured, Setting, measured
-from escapekit.escapes.detection import Search, Window
 from escapekit.escapes.escape import measure
 from escapekit.escapes.freezing import find_freeze
 from escapekit.escapes.options import EscapeOptions
+from escapekit.escapes.status import Search, Window
 from escapekit.escapes.threat import Threat
 from escapekit.escapes.zones import Zone, sheltered, zone_of
 from escapekit.tracks.read.clip_tables import Moment, Plan, Scored

@@ -59,7 +59,7 @@ _WHY_TRAVEL = {
 
 
 def default_turn(escapes: Sequence[Measured]) -> tuple[Definition, list[str]]:
-    """Stage 2, unless stages cannot be seen or the animals do not flee the way that they face. With a note."""
+    """Stage 2, unless stages cannot be seen or the animals do not flee head first. With a note."""
     reasons = Counter(escape.without_stages for escape in escapes if escape.without_stages)
     if 3 * sum(abs(escape.slip_deg) > _SIDEWAYS_DEG for escape in escapes) > len(escapes):
         return "travel", ["Many animals fled sideways or backwards, so the turn is the direction of travel."]
@@ -182,7 +182,7 @@ def _escape_row(escape: Measured, turn: Definition) -> dict[str, Any]:
 
 def _summary_row(clips: pd.DataFrame) -> dict[str, float]:
     scored = clips[clips["status"].isin(SCORED)]
-    escaped = (scored["status"] == "escaped").to_numpy(dtype=float)
+    escaped = np.asarray(scored["status"] == "escaped", dtype=float)
     animals = pd.factorize(scored["animal"])[0]
     row: dict[str, float] = {"trials": len(clips), "scored": len(scored), "escaped": int(escaped.sum())}
     row |= zip(

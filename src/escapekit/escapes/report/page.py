@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from escapekit.core.errors import counted, listing
-from escapekit.escapes import detection, freezing, routine
+from escapekit.escapes import detection, freezing, routine, status
 from escapekit.escapes.escape import Definition
 from escapekit.escapes.report.cards import cards
 from escapekit.escapes.sharp_turns import LEAST_TURN_DEG
@@ -96,11 +96,11 @@ def warnings(found: Findings) -> list[str]:
     trials = found.trials
     clips = found.clips
     notes = [_learning(found) + "."] if found.agreement else []
-    for status in ("unreadable", "lost", "already moving", "in shelter", "excluded"):
-        if len(rows := clips[clips["status"] == status]):
+    for kind in ("unreadable", "lost", "already moving", "in shelter", "excluded"):
+        if len(rows := clips[clips["status"] == kind]):
             names = (rows["file"].map(short_name) + " " + rows["individual"]).str.strip().tolist()
-            why = f" The first says: {rows['reason'].iloc[0]}" * (status == "unreadable")
-            notes.append(f"{status.capitalize()} ({len(rows):,}): {listing(names, 4)}.{why}")
+            why = f" The first says: {rows['reason'].iloc[0]}" * (kind == "unreadable")
+            notes.append(f"{kind.capitalize()} ({len(rows):,}): {listing(names, 4)}.{why}")
     if len(flags := trials["flags"][trials["flags"] != ""]) and len(trials) > 1:
         commonest = (
             flags.str.split("; ").explode().str.replace(r",? [\d,]+ ms after.*", "", regex=True).mode()[0]
@@ -212,16 +212,17 @@ def _detection(found: Findings) -> str:
     least = found.least_speed or (
         f"the speed that the animal's ordinary spurts would reach in that time with a chance of "
         f"{routine.FALSE_ALARMS:.0%} (or, without such spurts, half of its fastest) and, given a body, "
-        f"{detection.LEAST_LENGTHS_PER_S:g} lengths per second"
+        f"{status.LEAST_LENGTHS_PER_S:g} lengths per second"
     )
     within = (
         f", within {arguments['max_latency_s']:g} s of the stimulus" if arguments["max_latency_s"] else ""
     )
     text = (
-        f"An escape was a burst in the mean speed of the body's points{within}, that exceeded {least}. It had "
-        f"to reach {detection.TIMES_EARLIER_SPEED:g} times the speed before it, or in a walking animal "
-        f"{detection.TIMES_WALKING_SPEED:g} times its slowest since the stimulus. Its onset was estimated between "
-        "the last frame at rest and the next, by a change-point fit where the frame rate allowed"
+        f"An escape was a burst in the mean speed of the body's points{within}, that exceeded {least}. "
+        f"It had to reach {status.TIMES_EARLIER_SPEED:g} times the speed before it, or in a walking animal "
+        f"{detection.TIMES_WALKING_SPEED:g} times its slowest since the stimulus. Its onset was "
+        "estimated between the last frame at rest and the next, by a change-point fit where the frame rate "
+        "allowed"
     )
     if sharp := arguments["min_turn_deg_s"]:
         text += f". A turn of over {LEAST_TURN_DEG}° that reached {sharp:g}° per second also counted"
@@ -237,8 +238,8 @@ def _methods(found: Findings) -> str:
     sentences = [
         f"Tracks from {counted(clips['file'].nunique(), 'clip')} at {rates} frames per second were analysed "
         "with escapekit",
-        "Points of low confidence and one-frame spikes were removed, swaps of head and tail or of identity were "
-        "repaired, and short gaps were bridged but not used as evidence",
+        "Points of low confidence and one-frame spikes were removed, swaps of head and tail or of identity "
+        "were repaired, and short gaps were bridged but not used as evidence",
         f"Positions were smoothed over {arguments['smooth_s']:g} s" * bool(arguments["smooth_s"]),
         "The centre was the centre of mass of the midline, weighted by the body's profile"
         * bool(arguments["body_profile"]),
@@ -247,14 +248,14 @@ def _methods(found: Findings) -> str:
         "Onsets were taken from a table" if arguments["onsets"] else _detection(found),
         _learning(found) if found.agreement else "",
         "Some onsets and exclusions were then corrected from a table" * bool(arguments["corrections"]),
-        "Stages 1 and 2 ended at successive extremes of the bend of the midline (or of the heading, without a "
-        "bend), passing over wobbles and a first opposite bend of under 45°"
+        "Stages 1 and 2 ended at successive extremes of the bend of the midline (or of the heading, without "
+        "a bend), passing over wobbles and a first opposite bend of under 45°"
         * bool(found.trials["stage1_s"].notna().any()),
         "The direction of travel was that of the centre over one body length after stage 2 (or over its "
         "first straight stretch, without a body)",
         f"Distance and peak speed were taken over {arguments['duration_s']} s"
         * bool(arguments["duration_s"]),
-        f"The turn was {_TURNS[found.turn]}, from the heading before the onset, and positive to the animal's left",
+        f"The turn was {_TURNS[found.turn]}, from the heading before the onset, and positive to the left",
         f"A freeze was at least {arguments['min_freeze_s']:g} s at under {freezing.STILL_SHARE:.0%} of the "
         "animal's usual speed of travel, in an animal that had been moving" * ("froze" in clips),
         "Intervals of rates are Wilson's, with the number of trials reduced for repeated trials of an animal",

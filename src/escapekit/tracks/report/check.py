@@ -1,44 +1,68 @@
 """What `tracks check` says."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from escapekit.core.errors import counted, listing
+from escapekit.core.spelling import spelled
 from escapekit.reporting.page import Listing, Page, Picture, Section
+from escapekit.tracks.jumps import TIMES_ITS_NEIGHBOURS
 from escapekit.tracks.report.names import short_name
 
 _MUCH_MISSING = 0.1
 _MOSTLY_BACKWARDS = 0.25
 # Fleeing fish larvae, the quickest for their size that we have measured, reach about 80.
 _PLAUSIBLE_LENGTHS_PER_S = 300
+_LEAST_GAP_FRAMES = 3
 _SHOWN = {
     **{name: name for name in ("file", "individual", "frames")},
-    **{"missing_share": "missing", "longest_gap_frames": "longest gap", "jumps": "jumps", "flips": "flips"},
+    "missing_share": "missing",
+    "longest_gap_frames": "longest gap",
+    **{name: name for name in ("jumps", "flips", "swaps")},
 }
 
 
-def problems(row: Mapping[str, Any]) -> str:
-    """What in a row of quality.csv deserves a look."""
+def problems(row: Mapping[str, Any], swaps: Sequence[Mapping[str, Any]], bridged_frames: int) -> str:
+    """What in a row of quality.csv deserves a look, given the animal's rows of swaps.csv."""
     if row["missing_share"] == 1:
         return "no point was tracked with confidence"
     length, speed = (
         row.get(name.format("m"), row.get(name.format("px"), 0))
         for name in ("body_length_{}", "top_speed_{}_s")
     )
+    gap = row["longest_gap_frames"]
     found = {
         f"{row['missing_share']:.0%} of points missing": row["missing_share"] > _MUCH_MISSING,
+        f"lost for {counted(row['gap_at_stimulus_frames'], 'frame')} at the stimulus": row[
+            "gap_at_stimulus_frames"
+        ]
+        > 1,
+        f"lost for up to {counted(gap, 'frame')}": gap
+        > max(row["gap_at_stimulus_frames"], min(bridged_frames, _LEAST_GAP_FRAMES)),
+        **{_swapped(row["individual"], swaps, repaired): True for repaired in (False, True)},
         "leaves the image": row["leaves_the_image"],
         counted(row["jumps"], "jump"): row["jumps"],
         counted(row["flips"], "flip") + " repaired": row["flips"],
-        "travels tail first: check --head and --tail": row["head_first_share"] < _MOSTLY_BACKWARDS,
-        "too fast for its size: check --fps": speed > _PLAUSIBLE_LENGTHS_PER_S * length,
+        "travels tail first: check `head` and `tail`": row["head_first_share"] < _MOSTLY_BACKWARDS,
+        "too fast for its size: check `fps`": speed > _PLAUSIBLE_LENGTHS_PER_S * length,
     }
-    return "; ".join(problem for problem, present in found.items() if present)
+    return spelled("; ".join(problem for problem, present in found.items() if present and problem))
+
+
+def _swapped(name: str, swaps: Sequence[Mapping[str, Any]], repaired: bool) -> str:
+    events = [
+        f"{swap['other' if swap['individual'] == name else 'individual']} in frame {swap['frame']}"
+        for swap in swaps
+        if swap["repaired"] == repaired
+    ]
+    words = "swap of identity with {} repaired" if repaired else "cut at a possible swap of identity with {}"
+    return words.format(listing(events, 2)) if events else ""
 
 
 def verdict(quality: pd.DataFrame) -> str:
+    """How many tracks need a look."""
     readable = quality[quality["frames"].notna()]
     whole = f"{counted(len(readable), 'track')} in {counted(readable['file'].nunique(), 'clip')}"
     doubtful = int((readable["problems"] != "").sum())
@@ -65,6 +89,7 @@ def summary(quality: pd.DataFrame) -> Listing:
 
 
 def page(quality: pd.DataFrame, clip_of_figure: Mapping[str, str]) -> Page:
+    """The report."""
     choice = " These are the first clip and those with most problems." * (
         quality["file"].nunique() > len(clip_of_figure)
     )
@@ -95,9 +120,12 @@ def page(quality: pd.DataFrame, clip_of_figure: Mapping[str, str]) -> Page:
         ],
         methods=(
             "Tracks were checked with escapekit. A point counted as missing if the tracker gave none or "
-            "scored it below the confidence threshold. A jump was a step over eight times as long as each "
-            "of the three steps on either side. A flip was a stretch in which head and tail had changed "
-            "places between two frames, unless the travel showed it to be a real turn."
+            "scored it below the confidence threshold. A jump was a step that differed from those around it "
+            f"by over {TIMES_ITS_NEIGHBOURS:g} times as much as they differed from one another. "
+            "A flip was a stretch in which head and tail had changed places between two frames, unless the "
+            "travel showed it to be a real turn. "
+            "A swap of identity was repaired if two tracks continued each other's motion far "
+            "better than their own, and the tracks were cut if the evidence was unclear."
         ),
         references=[],
     )
