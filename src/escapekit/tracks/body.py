@@ -30,6 +30,7 @@ _PUNCTUATION = re.compile(r"[\W_]")
 _EAR = re.compile(r"(?:^|[\W_]|left|right)ear", re.IGNORECASE)
 _POSES_SAMPLED = 2000
 _MOST_STRETCH = 2.5
+_STEADY_SHRINKING = 0.98
 _PARTS = 8
 # Points of unknown meaning are a midline only if nearly all of them lie along it.
 _LEAST_SHARE_ON_THE_LINE = 0.75
@@ -113,7 +114,10 @@ def require_one_body(tracks: Tracks, body: Body) -> None:
     # A body that curls up soon straightens again, so a size is its largest in each part of the recording.
     parts = np.array_split(sizes, min(_PARTS, len(sizes) // 5 + 1))
     sizes = np.array([quantile_of_known(part, 0.8) for part in parts])
-    if (np.fmax.reduce(sizes) > _MOST_STRETCH * np.fmin.reduce(sizes) + np.nansum(sizes[0]) / 20).any():
+    stretches = np.fmax.reduce(sizes) > _MOST_STRETCH * np.fmin.reduce(sizes) + np.nansum(sizes[0]) / 20
+    # A predator that closes in shortens one distance steadily, in nearly every part.
+    closes = np.count_nonzero(sizes[1:] < _STEADY_SHRINKING * sizes[:-1], axis=0) >= _PARTS - 2
+    if (stretches | closes).any():
         raise InputError(
             f"{tracks.origin.name}: {listing(tracks.keypoints)} do not move as one body. Name the animal's "
             "points with `head` and `tail` or `centre`, and any others with `threat`."
