@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import savemat
+from tracks.table_exports import write_matlab_7_3
 
 from escapekit import InputError
 from escapekit.tables.reader import read_table
@@ -16,6 +19,10 @@ FORMS = {
     "quoted decimal commas": b'animal,turn_deg,time_s\n01101,"-12,5","0,25"\nNA,90,"1,5"\n+/+,,2\n',
     "tabs": CLEAN.replace(",", "\t").encode(),
     "spaces": b"animal  turn_deg time_s\n 01101  -12.5 0.25\nNA 90 1.5 \n+/+ NA 2\n",
+    "spaces in the names": CLEAN.replace(",", "\t").replace("_deg", " (deg)").replace("_s", " (s)").encode(),
+    "row of units": CLEAN.replace("turn_deg,time_s", "Turn,Time\n,(degrees),sec").encode(),
+    "units twice": CLEAN.replace("time_s", "time_s\n-,°,s").encode(),
+    "header as a comment": f"# {CLEAN}".encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "windows": CLEAN.replace("\n", "\r\n").replace("90", "90°").encode("cp1252"),
@@ -122,3 +129,34 @@ def test_both_encodings_of_an_accent_are_one_name():
 def test_a_no_break_space_does_not_make_another_label():
     table = read_table(pd.DataFrame({"line": ["wild type", "wild\xa0type"]}))
     assert table.coded_labels("line")[1] == ["wild type"]
+
+
+def test_a_name_with_spaces_does_not_make_them_the_separator(tmp_path):
+    (tmp_path / "t.tsv").write_text("turn angle\tanimal name\n10\tbig fish\n20\tsmall fish\n")
+    assert read_table(tmp_path / "t.tsv", ["turn", "animal"]).columns == ["turn angle", "animal name"]
+
+
+def test_a_row_of_units(tmp_path):
+    (path := tmp_path / "t.csv").write_text("Phi,speed,sex\nrad,cm/s,\n1.5,2,m\n")
+    table = read_table(path, ["Phi"])
+    assert (table.spelling("phi"), table.numbers("speed_cm_s").tolist()) == ("Phi (rad)", [2])
+    path.write_text("sex,size,turn_deg\nm,s,NA\nf,m,20\n")
+    assert len(read_table(path, ["turn_deg"])) == 2
+    path.write_text("turn_deg,x\nrad,mm\n1,2\n")
+    with pytest.raises(InputError, match="the unit 'rad' below the name 'turn_deg'"):
+        read_table(path, ["turn_deg"])
+
+
+def test_a_polars_frame():
+    table = read_table(pl.DataFrame({"animal": ["01", None], "turn_deg": [None, 3], "fled": [True, False]}))
+    assert (table.labels("animal").tolist(), table.numbers("fled").tolist()) == (["01", ""], [1, 0])
+    np.testing.assert_array_equal(table.numbers("turn_deg"), [np.nan, 3])
+
+
+def test_the_vectors_of_a_matlab_file(tmp_path):
+    fields = {"turn": [[1.0], [2.0], [3.0]], "a": np.arange(5), "b": np.arange(5), "speed": [4, 5, 6]}
+    savemat(tmp_path / "5.mat", {"data": fields | {"about": "text"}})
+    write_matlab_7_3(tmp_path / "7.mat", {f"data/{name}": values for name, values in fields.items()})
+    for name in ("5.mat", "7.mat"):
+        table = read_table(tmp_path / name, ["turn"])
+        assert table.cells.to_dict("list") == {"turn": [1, 2, 3], "speed": [4, 5, 6]}

@@ -1,8 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import escapekit as ek
+from escapekit.decisions.api.preparing import read_recordings
+from escapekit.decisions.options import DecisionOptions
+from escapekit.decisions.read.responses import responses_of
 from escapekit.tables.reader import read_table
+from escapekit.tracks.api.batch import gather
+from escapekit.tracks.options import CameraOptions
 from escapekit.tracks.read.events import EXPECTED, events_of
 
 
@@ -40,3 +46,57 @@ def test_every_layout_gives_times_in_the_video(tmp_path, text):
     events = read_events(tmp_path / "events.csv", "flee")
     assert (events.individual.tolist(), events.onset_s.tolist()) == (["a", "b"], [1, 1.5])
     np.testing.assert_array_equal(events.end_s, [2, np.nan])
+
+
+def export(source="player #1:b.mp4", durations="6.000", fps="100.000", time=1.0, **others):
+    row = {"Observation id": "o", "Source": source, "Time offset (s)": 0, "Media duration (s)": durations}
+    row |= {"FPS (frame/s)": fps, **others, "Subject": "No focal subject", "Behavior": "flee"}
+    return pd.DataFrame([row | {"Behavior type": "POINT", "Start (s)": time, "Media file name": "Not found"}])
+
+
+EXPORTS = {
+    "slow motion": export(fps="30.000", time=3.333),
+    "second video": export("player #1:C:\\v\\a.mp4;C:\\v\\b.mp4", "3.000;6.000", "100.000;25.000", 7.0),
+    "second player": export("player #1:side.mp4|player #2:b.mp4", "6.000|6.000", "50.000|100.000"),
+    "offset": export(time=61.0, **{"Time offset (s)": 60}),
+    "variables": export(Status="wild", Time="noon", File="x", Individual="Nemo", onset_s=5),
+}
+
+
+def scored_onset(tmp_path, table, tracks, **camera):
+    tracks.to_csv(tmp_path / "b.csv", index=False)
+    (clip,) = gather(tmp_path, one_recording=False, manifest=None, onsets=table).clips
+    (row,) = clip.timed(clip.read(CameraOptions(**camera))).onsets
+    return row.onset.value
+
+
+@pytest.mark.parametrize("case", EXPORTS)
+def test_an_onset_is_in_the_frame_that_was_scored(tmp_path, case):
+    tracks = pd.DataFrame({"frame": range(150), "x": 1, "y": 2})
+    assert scored_onset(tmp_path, EXPORTS[case], tracks, fps=100) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_tracker_that_skips_frames_keeps_the_videos_seconds(tmp_path):
+    tracks = pd.DataFrame({"time_s": np.arange(150) / 15, "x": 1, "y": 2})
+    assert scored_onset(tmp_path, export(fps="30.000", time=4.0), tracks) == 4
+    # The same video, if it was filmed eight times as fast.
+    assert scored_onset(tmp_path, export(fps="30.000", time=4.0), tracks, fps=120) == 0.5
+
+
+def test_videos_that_cannot_be_placed_are_refused(tmp_path):
+    tracks = pd.DataFrame({"frame": range(150), "x": 1, "y": 2})
+    with pytest.raises(ek.InputError, match="how long each is"):
+        scored_onset(tmp_path, export("player #1:a.mp4;b.mp4", "NA"), tracks, fps=100)
+    tracks.to_csv(tmp_path / "side.csv")
+    with pytest.raises(ek.InputError, match="side by side"):
+        scored_onset(tmp_path, EXPORTS["second player"], tracks, fps=100)
+
+
+@pytest.mark.parametrize("case", EXPORTS)
+def test_decisions_get_the_same_onsets(tmp_path, case):
+    swimmers = np.arange(150.0)[:, None, None] + [[[100, 100], [200, 300]]]
+    np.save(tmp_path / "b.npy", swimmers)
+    options = DecisionOptions(tracks=tmp_path, fps=100, px_per_mm=2, subjects={"Nemo": "1"})
+    responses = responses_of(read_table(EXPORTS[case].assign(Subject="Nemo")), options)
+    rows = read_recordings(responses, options)[1].dropna(subset="onset_s")
+    assert (rows["individual"].tolist(), rows["onset_s"].tolist()) == (["1"], [pytest.approx(1, abs=1e-3)])

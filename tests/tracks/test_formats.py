@@ -241,3 +241,86 @@ def test_separate_clips_are_not_one_recording(tmp_path, poses):
         write.deeplabcut_csv(tmp_path / name, poses[:, :1], WHO[:1], PARTS, None)
     with pytest.raises(ek.InputError, match="separate recordings"):
         ek.read_tracks(tmp_path)
+
+
+def trex_table(cm_per_pixel):
+    head = (400 + np.arange(30.0)) * cm_per_pixel
+    centre = head - 30 * cm_per_pixel
+    fields = {"X (cm)": head, "Y (cm)": head, "X#wcentroid (cm)": centre, "Y#wcentroid (cm)": centre}
+    return pd.DataFrame({"frame": range(30), **fields, "missing": 0, "num_pixels": 900})
+
+
+def test_trex_without_the_size_of_a_pixel(tmp_path):
+    trex_table(1 / 60).to_csv(path := tmp_path / "a.csv", index=False)
+    assert ek.read_tracks(path).positions[0, 0, 0, 0] == pytest.approx(4 / 60)
+    with pytest.raises(ek.InputError, match="is not in pixels"):
+        ek.read_tracks(path, px_per_mm=25)
+    trex_table(1).to_csv(path, index=False)
+    assert not ek.read_tracks(path).scaled
+    assert ek.read_tracks(path, px_per_mm=25).positions[0, 0, 0, 0] == pytest.approx(0.016)
+
+
+def test_trex_times_show_dropped_frames(tmp_path):
+    trex_table(0.1).assign(time=np.r_[0:10, 15:35] / 100).to_csv(tmp_path / "a.csv", index=False)
+    tracks = ek.read_tracks(tmp_path)
+    assert (tracks.fps, len(tracks)) == (100, 35)
+
+
+def test_sleaps_proofread_and_empty_frames(tmp_path):
+    rows = ["a,1,0.9,1,2,0.9", "a,2,0.9,3,4,0.9", "a,2,,30,40,", ",0,,,,", ",3,,,,"]
+    (tmp_path / "a.csv").write_text("\n".join(["track,frame_idx,instance.score,n.x,n.y,n.score", *rows, ""]))
+    tracks = ek.read_tracks(tmp_path)
+    np.testing.assert_array_equal(tracks.positions[:, 0, 0, 0], [np.nan, 1, 30, np.nan])
+    assert not any("Left out" in note for note in tracks.origin.notes)
+
+
+def test_sleaps_slots_are_no_identities(tmp_path):
+    import sleap_io
+
+    poses = 100 * np.arange(1.0, 3)[:, None, None] + np.random.default_rng(0).normal(size=(20, 2, 3, 2))
+    names = ("track_0", "track_1")
+    sleap_io.save_analysis_h5(write.sleap_labels(poses, names, PARTS), tmp_path / "a.h5")
+    assert ek.read_tracks(tmp_path).individuals == names
+    poses[9:] = poses[9:, ::-1].copy()
+    sleap_io.save_analysis_h5(write.sleap_labels(poses, names, PARTS), tmp_path / "a.h5")
+    with pytest.raises(ek.InputError, match="but no tracks"):
+        ek.read_tracks(tmp_path)
+
+
+def test_idtrackerais_versions(tmp_path):
+    (folder := tmp_path / "session_a/trajectories_wo_gaps").mkdir(parents=True)
+    (folder.parent / "trajectories").mkdir()
+    np.save(folder.parent / "trajectories/trajectories.npy", {"trajectories": np.full((4, 3, 2), np.nan)})
+    values = np.arange(1.0, 25).reshape(4, 6)
+    np.savetxt(
+        folder / "trajectories_wo_gaps.trajectories.csv", values, delimiter=",", header="x1,y1,x2,y2,x3,y3"
+    )
+    (folder / "trajectories_wo_gaps.attributes.json").write_text('{"frames_per_second": 30}')
+    tracks = ek.read_tracks(folder.parent)
+    assert tracks.fps == 30
+    np.testing.assert_array_equal(in_the_file(tracks), values.reshape(4, 3, 1, 2))
+    (tmp_path / "alone.csv").write_text("time,trajectories1,trajectories2\n0.00,1,2\n0.04,3,4\n")
+    assert ek.read_tracks(tmp_path / "alone.csv").fps == 25
+
+
+def test_movements_packing_units_and_scores(tmp_path, poses):
+    dataset = write.movement_dataset(poses, WHO, PARTS, 50.0).isel(time=slice(None, None, 2))
+    dataset["confidence"] = dataset["confidence"].isel(keypoints=0, drop=True)
+    dataset["position"].attrs["space_unit"] = "mm"
+    packed = {"dtype": "int16", "scale_factor": 0.01, "add_offset": 300.0, "_FillValue": -9999}
+    dataset.to_netcdf(tmp_path / "a.nc", engine="h5netcdf", encoding={"position": packed})
+    for tracks in (ek.read_tracks(tmp_path), ek.read_tracks(dataset)):
+        assert (tracks.fps, tracks.confidence.shape) == (25, (20, 2, 3))
+        np.testing.assert_allclose(tracks.positions, poses[::2] * [1e-3, -1e-3], atol=1e-5)
+
+
+def test_deeplabcut_in_three_dimensions_and_with_only_unique_points(tmp_path, poses):
+    frame = write.deeplabcut_frame(poses[:, :1], WHO[:1], PARTS).rename(columns={"likelihood": "z"})
+    frame.to_csv(tmp_path / "a.csv")
+    frame.to_hdf(tmp_path / "a.h5", key="df_with_missing", format="table")
+    for name in ("a.csv", "a.h5"):
+        tracks = ek.read_tracks(tmp_path / name)
+        np.testing.assert_allclose(tracks.height, -0.99 + 0 * poses[:, :1, :, 0])
+    poses[:, 1] = np.nan
+    write.deeplabcut_frame(poses, ("single", "dummy"), PARTS).to_csv(tmp_path / "b.csv")
+    np.testing.assert_allclose(in_the_file(ek.read_tracks(tmp_path / "b.csv")), poses[:, :1])

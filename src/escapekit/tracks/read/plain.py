@@ -49,8 +49,11 @@ def from_table(table: Table, options: CameraOptions) -> RawTracks:
     clock = rows.read_clock(table)
     part = rows.read_keypoints(table, clock.frames, points[0].name or "centroid")
     who, doubts = rows.read_individuals(table, clock.frames, part)
-    if not rows.has_clock(table) and len(who.names) * len(part.names) > 1:
-        rows.require_clock(table, [who, part], naming.advice(table, options.columns))
+    if stacked := rows.stacked_without_clock(table, who, part):
+        raise InputError(
+            f"{table.name} has several values of '{stacked}', but does not say when each row was. Add a "
+            f"column 'frame' or 'time_s'. {naming.advice(table, options.columns)}"
+        )
     if part.columns and len(points) > 1:
         raise InputError(
             f"{table.name} has both a column '{part.columns[0]}' and the pairs of columns "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.arrays import Floats, Ints
-from escapekit.core.errors import InputError, listing
+from escapekit.core.errors import listing
 from escapekit.tables.table import Table, cell_text, column_key
 from escapekit.tracks.read import columns
 from escapekit.tracks.read.clock import Clock, clock_of
@@ -93,8 +93,16 @@ def read_individuals(table: Table, frames: Floats, keypoints: Coded) -> tuple[Co
     return who, notes
 
 
-def has_clock(table: Table) -> bool:
-    """Whether a column says when each row was."""
+def stacked_without_clock(table: Table, who: Coded, part: Coded) -> str | None:
+    """Rows can stand for frames only if all are of one animal, keypoint and trial. If not, the column."""
+    if _has_clock(table):
+        return None
+    labels = [column for coded in (who, part) if len(coded.names) > 1 for column in coded.columns]
+    groups = (*columns.with_role(table, "trial"), *columns.with_role(table, "arena"))
+    return next(iter(labels + [name for name in groups if _varies(table, name)]), None)
+
+
+def _has_clock(table: Table) -> bool:
     return bool(columns.with_role(table, "frame") or columns.with_role(table, "time"))
 
 
@@ -145,7 +153,7 @@ def _varies(table: Table, column: str) -> bool:
 
 def _parts_rows(table: Table, column: str, frames: Floats) -> bool:
     """Whether the column tells apart rows of one frame, as a column of keypoints must."""
-    shared_frames = not has_clock(table) or len(np.unique(frames)) < len(frames)
+    shared_frames = not _has_clock(table) or len(np.unique(frames)) < len(frames)
     return shared_frames and _varies(table, column) and not _numbers_rows(table, column, frames)
 
 
@@ -182,12 +190,3 @@ def _combined(who: Coded, group: Coded) -> Coded:
 def _has_repeats(frames: Floats, who: Coded, keypoints: Coded) -> bool:
     cells = (frames * len(who.names) + who.codes) * len(keypoints.names) + keypoints.codes
     return not pd.Index(cells).is_unique
-
-
-def require_clock(table: Table, labels: list[Coded], advice: str) -> None:
-    """Rows can stand for frames only if they are all of one animal and keypoint."""
-    if several := [column for coded in labels if len(coded.names) > 1 for column in coded.columns]:
-        raise InputError(
-            f"{table.name} has several values of '{several[0]}', but does not say when each row was. Add a "
-            f"column 'frame' or 'time_s'. {advice}"
-        )
