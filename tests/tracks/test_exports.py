@@ -95,7 +95,7 @@ def test_a_wrong_unit_is_corrected_by_naming_the_columns(tmp_path):
 
 def test_arrays_that_could_each_be_the_positions(tmp_path):
     savemat(path := tmp_path / "a.mat", {"fish": write.CENTRES[:, 0, 0], "robot": write.CENTRES[:, 1, 0].T})
-    with pytest.raises(ek.InputError, match="columns={'positions': 'fish'}"):
+    with pytest.raises(ek.InputError, match="'positions': 'fish'"):
         ek.read_tracks(path)
     tracks = ek.read_tracks(path, columns={"positions": "robot"}, y="up")
     np.testing.assert_array_equal(tracks.positions, write.CENTRES[:, 1:])
