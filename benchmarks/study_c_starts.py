@@ -12,6 +12,8 @@ import escapekit as ek
 from benchmarks.measuring import SHARED
 
 LARVAE = sorted((SHARED / "data/tracks/dlc_larval_escapes").glob("*.csv"))
+BLUEGILL = SHARED / "data/escapes/bluegill/CStart-sample.csv"
+BLUEGILL_COLUMNS = {"time_s": "tsec", "keypoint": "pt", "x_mm": "mxmm", "y_up_mm": "mymm"}
 # The notes that say that a prediction may be off.
 WARNING = "can change the prediction"
 
@@ -42,13 +44,13 @@ def slower(tracks, step):
 
 def with_gaps(tracks, length):
     start, end = np.round(np.array(ek.predict_rotation(tracks).span_s) * tracks.fps).astype(int)
-    return [blurred(tracks, slice(first, first + length)) for first in range(start, end, 2)]
+    return [blurred(tracks, slice(first, first + length)) for first in range(start, end + 4, 2)]
 
 
 def with_keypoints(tracks, count):
-    """Every choice of so many keypoints that has both ends. A dense midline offers every third."""
+    """Every choice of so many keypoints that has both ends. A dense midline offers every second."""
     last = len(tracks.keypoints) - 1
-    inner = range(1, last, 1 if last < 10 else 3)
+    inner = range(1, last, 1 if last < 10 else 2)
     return [thinned(tracks, keypoints=[0, *some, last]) for some in combinations(inner, count - 2)]
 
 
@@ -87,7 +89,9 @@ def degraded(label, clips, degrade, amount):
 
 def main():
     larvae = {path.name[:5]: ek.read_tracks(path, fps=1000) for path in LARVAE}
+    bluegill = ek.read_tracks(BLUEGILL, columns=BLUEGILL_COLUMNS)
     shortfall(larvae)
+    print(f"\nBluegill: {ek.predict_rotation(bluegill).verdict}")
     print("\nAnswered cases are given as their number: the median and the largest change.\n")
     print("| Tracks | Refused | Answered | Answered with a warning |\n| --- | --- | --- | --- |")
     for step in 2, 3, 4, 8, 16, 33:
@@ -96,6 +100,7 @@ def main():
         degraded(f"Larvae, lost for {length} ms", larvae.values(), with_gaps, length)
     for count in 4, 5:
         degraded(f"Larvae, {count} of 7 keypoints", larvae.values(), with_keypoints, count)
+        degraded(f"Bluegill, {count} of 20 keypoints", [bluegill], with_keypoints, count)
 
 
 if __name__ == "__main__":

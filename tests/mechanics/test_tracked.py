@@ -142,7 +142,9 @@ def test_bridged_frames_are_not_samples(motion):
     assert_is_the_c_start(result)
 
 
-@pytest.mark.parametrize("lost", [slice(38, 47), slice(50, 55), slice(48, 60), slice(61, 68), slice(68, 80)])
+@pytest.mark.parametrize(
+    "lost", [slice(38, 47), slice(50, 55), slice(48, 60), slice(61, 68), slice(68, 80), slice(70, 72)]
+)
 def test_a_c_start_that_blurs_is_refused(motion, lost):
     with pytest.raises(ek.InputError, match=NOT_SEEN):
         ek.predict_rotation(without(tracks_of(motion), lost))
@@ -167,7 +169,7 @@ def test_too_slow_a_camera_is_refused(motion, step):
 
 def test_a_coarse_c_start_carries_a_warning(motion):
     result = ek.predict_rotation(tracks_of(motion.iloc[1::3], fps=FPS / 3))
-    assert "can change the prediction by 20°" in " ".join(result.notes)
+    assert "can change the prediction by 25°" in " ".join(result.notes)
     assert abs(result.totals["final_error_deg"][0]) < 5
 
 

@@ -18,6 +18,7 @@ OWN_STRETCH = "To predict for a stretch of your choice, give `start_s` or `end_s
 
 # As a share of the C-start: an eighth, and a little for rounding. See `benchmarks/study_c_starts.py`.
 _MOST_STEP = 0.126
+_SHARE_AT_THE_END = 2 / 3
 # Between head and tail. The small counter-bend that can come before a C-start stays below this.
 _LEAST_BEND_DEG = 30
 # Of the largest bend. A body that is bent by less counts as straight.
@@ -46,27 +47,33 @@ def c_start(recording: Recording, stages: StageTimes, fps: float) -> Recording:
     last = int(np.searchsorted(times, stages.end_s - 0.5 / fps))
     if first < 0 or last + 1 >= len(times):
         raise InputError(f"{subject} was not seen from its start to its end. {OWN_STRETCH}")
-    # The step after the last one counts too: stage 2 is known to have ended only if the bend turned back.
-    _require_fine_steps(subject, times[first : last + 2], round((times[last] - times[first]) * fps), fps)
+    _require_fine_steps(subject, times[first:], last - first, fps)
     _require_a_c(subject, np.degrees(recording.bends[:, first : last + 1].sum(axis=0)))
     return recording.between(times[first], times[last])
 
 
-def _require_fine_steps(subject: str, times: Floats, duration_frames: int, fps: float) -> None:
-    """Refuse a C-start with too long a step, and say whether the camera or the tracker caused it."""
-    most_frames = _MOST_STEP * duration_frames
-    if most_frames < 1:
+def _require_fine_steps(subject: str, times: Floats, last: int, fps: float) -> None:
+    """Refuse too long a step, and say whether the camera or the tracker caused it.
+
+    `times` begin with the C-start, and go on after its `last` sample.
+    """
+    frames = np.round((times - times[0]) * fps)
+    duration = int(frames[last])
+    longest = _MOST_STEP * duration
+    if longest < 1:
         raise InputError(
-            f"{subject} shows its C-start in only {counted(duration_frames + 1, 'frame')}, and a prediction "
-            f"needs at least {math.ceil(1 / _MOST_STEP) + 1}. Film faster."
+            f"{subject} shows its C-start in only {counted(duration + 1, 'frame')}, and a prediction needs "
+            f"at least {math.ceil(1 / _MOST_STEP) + 1}. Film faster."
         )
-    steps = np.diff(times) * fps
-    at = steps.argmax()
-    if steps[at] > most_frames:
+    # A gap just before or after the end could hide the true end of stage 2, so less is allowed there.
+    limits = np.where(frames[1:] > duration - longest, max(1, _SHARE_AT_THE_END * longest), longest)
+    too_long = (np.diff(frames) > limits) & (frames[:-1] < duration + longest)
+    if too_long.any():
+        at = too_long.argmax()
         raise InputError(
-            f"{subject} was not seen between {times[at]:.9g} s and {times[at + 1]:.9g} s, which is "
-            f"{steps[at] / duration_frames:.0%} of its C-start. Correct the tracking there: interpolated "
-            "points do not show how the body bent."
+            f"{subject} was not seen between {times[at]:.9g} s and {times[at + 1]:.9g} s, which is too long "
+            f"for a C-start of {duration / fps:.3g} s. Correct the tracking there: interpolated points do "
+            "not show how the body bent."
         )
 
 

@@ -164,5 +164,5 @@ class PredictOptions(BodyOptions, TrackOptions):
     @property
     def names_tracks(self) -> bool:
         """Whether an option was given that usually goes with a tracker's file."""
-        given = self.keywords(TrackOptions) | {"sheet": None, "individual": self.individual}
-        return any(value is not None for value in given.values())
+        defaults = TrackOptions(sheet=self.sheet)
+        return self.individual is not None or TrackOptions(**self.keywords(TrackOptions)) != defaults

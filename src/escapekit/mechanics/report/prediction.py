@@ -96,7 +96,7 @@ def sampling_notes(recording: Recording, source: Source) -> list[str]:
     """Where the samples are far apart, though not so far that the recording is refused."""
     times = recording.times
     if source == "c-start":
-        coarse = f"The C-start has only {len(times)} samples. That can change the prediction by 20°."
+        coarse = f"The C-start has only {len(times)} samples. That can change the prediction by 25°."
         return [coarse] if len(times) < _ENOUGH_SAMPLES else []
     notes = []
     if gaps := int(np.count_nonzero(recording.gaps)):
