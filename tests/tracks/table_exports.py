@@ -56,7 +56,7 @@ def _ethovision_rows(animal):
         ["Subject name", "Subject 1"],
         [],
         ["Trial time", "Recording time", *names, "Area", "Velocity"],
-        ["s", "s", *["cm"] * 6, "cm²", "cm/s"],
+        ["(s)", "s", *["cm", "(cm)"] * 3, "cm²", "cm/s"],
         *([t, t, *POSES[n, animal, [1, 0, 2]].ravel(), 3.5, "-"] for n, t in enumerate(TIMES)),
     ]
 
@@ -219,6 +219,19 @@ def zebrazoom(stem):
     return Export(path, "ZebraZoom", np.where(in_bout[..., None], POSES, np.nan), metres=1e-4)
 
 
+def zebrazoom_hdf5(stem):
+    with h5py.File(path := stem.with_suffix(".h5"), "w") as file:
+        file.attrs.update(firstFrame=0, lastFrame=FRAMES - 1, videoFPS=FPS)
+        for n in range(2):
+            file.create_group(f"wellPositions/well{n}").attrs.update(topLeftX=100 * n, topLeftY=0)
+            frames = file.create_group(f"dataForWell{n}/dataForAnimal0/dataPerFrame")
+            x, y = np.where(_steps == 3, 0, POSES[:, n] - [100 * n, 0]).transpose(2, 1, 0)
+            frames["HeadPos"] = np.rec.fromarrays([x[0], y[0]], names="X,Y")
+            frames["TailPosX"] = np.rec.fromarrays(x[1:], names="Pos1,Pos2")
+            frames["TailPosY"] = np.rec.fromarrays(y[1:], names="Pos1,Pos2")
+    return Export(path, "ZebraZoom", np.where(_steps[..., None] == 3, np.nan, POSES))
+
+
 def matlab_struct(stem):
     result = {
         "positions": CENTRES[:, 0, 0],
@@ -266,5 +279,5 @@ TABLES = (manual_tracking, mtrackj, trackmate_6, toxtrac, fasttrack, animalta, a
 WRITERS = (
     *(*TABLES, trackmate, ethovision_workbook, ethovision_text, stytra_hdf5, dltdv_8_4, zebrazoom),
     *(kinovea_csv, kinovea_workbook, kinovea_text, tracker_one_mass, tracker_masses),
-    *(matlab_struct, matlab_vectors, matlab_7_3, numpy_archive, bare_hdf5),
+    *(matlab_struct, matlab_vectors, matlab_7_3, numpy_archive, bare_hdf5, zebrazoom_hdf5),
 )

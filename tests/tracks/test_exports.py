@@ -9,6 +9,7 @@ from scipy.io import savemat
 from tracks import table_exports as write
 
 import escapekit as ek
+from escapekit.tracks.api.batch import pooled_notes
 from escapekit.tracks.read import fast_text
 
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
@@ -127,6 +128,33 @@ def test_every_file_in_a_folder_is_read_or_named(tmp_path):
     result = ek.check_tracks(tmp_path)
     assert set(result.quality["file"]) == {"Tracking_RealSpace_1.txt"}
     assert "Instant_Speed_1.txt, Tracking_0.txt, more.parquet and clip.avi" in " ".join(result.notes)
+
+
+def test_rows_without_a_header(tmp_path):
+    rows = write.by_animal(lambda n, frame, x, y: [frame, 0, n + 1, x, y, 1])
+    export = write.Export(
+        write.write_rows(tmp_path / "Tracking_0.txt", rows, "\t"), "ToxTrac", write.CENTRES, None
+    )
+    assert_read_as(ek.read_tracks(export.path), export)
+    path = write.write_rows(tmp_path / "a.txt", write.CENTRES[:, 0, 0], " ")
+    with pytest.raises(ek.InputError, match="'x': 'column1', 'y': 'column2'"):
+        ek.read_tracks(path)
+    tracks = ek.read_tracks(path, columns={"x": "column1", "y": "column2"}, y="up")
+    np.testing.assert_array_equal(tracks.positions, write.CENTRES[:, :1])
+
+
+@pytest.mark.parametrize(("z", "format_"), [("NaN", "DLTdv"), (4.5, "DLTdv 3-D")])
+def test_dltdvs_points_in_space_are_read_if_there_are_any(tmp_path, z, format_):
+    write.dltdv_8_4(tmp_path / "clip_xypts")
+    write.write_rows(tmp_path / "clip_xyzpts.csv", [["pt1_X", "pt1_Y", "pt1_Z"], *[[z, z, z]] * 3])
+    assert ek.read_tracks(tmp_path).origin.format == format_
+
+
+def test_a_rare_note_is_not_crowded_out():
+    notes = pooled_notes(
+        [[f"Scale: {n / 7} px/mm."] for n in range(90)] + [["The times show 3 dropped frames."]]
+    )
+    assert (len(notes), notes[-2]) == (6, "In 1 clip: The times show 3 dropped frames.")
 
 
 def test_the_real_exports(shared):

@@ -53,6 +53,8 @@ def read_trial_table(
         table, notes = matlab.read_matlab(source)
         usual = {key: column for key, column in matlab.COLUMNS.items() if key not in mapping}
         is_matlab, mapping, angles = True, {**mapping, **usual}, "rad"
+        # The authors' format signs its turns, so they cannot be mere sizes.
+        signed_turns = True
     else:
         table = read_table(source, [*NAMES, *mapping.values()], sheet=sheet)
     if len(table) > MOST_TRIALS:

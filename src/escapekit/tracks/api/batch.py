@@ -1,6 +1,7 @@
 """A batch of clips, each joined to the rows of the user's tables that speak of it."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,7 +25,8 @@ from escapekit.tracks.read.threat_table import ThreatPath, read_threat_table
 from escapekit.tracks.tracks import Tracks
 
 Outcome = TypeVar("Outcome")
-_MOST_NOTES = 14
+_MOST_KINDS = 40
+_MOST_OF_A_KIND = 4
 
 
 class _Row(Protocol):
@@ -166,18 +168,24 @@ def gather(
 
 
 def pooled_notes(of_each_clip: Sequence[Sequence[str]]) -> list[str]:
-    """Each note once, with the number of clips unless it holds for all."""
-    counts = Counter(note for notes in of_each_clip for note in notes)
-    commonest = dict(counts.most_common(_MOST_NOTES))
+    """Each note once, with the number of clips unless it holds for all.
+
+    Notes that differ only in their numbers, such as each clip's scale, are shown only a few times, so that
+    they cannot crowd out a rare one of another kind.
+    """
+    counts = Counter(note for notes in of_each_clip for note in dict.fromkeys(notes))
+    kinds: dict[str, list[str]] = {}
+    for note, _ in counts.most_common():
+        kinds.setdefault(re.sub(r"\d[\d.,]*", "", note), []).append(note)
+    shown = [note for alike in list(kinds.values())[:_MOST_KINDS] for note in alike[:_MOST_OF_A_KIND]]
     order = {note: index for notes in of_each_clip for index, note in enumerate(notes)}
     notes = [
-        note if times == len(of_each_clip) else f"In {counted(times, 'clip')}: {note}"
-        for note, times in sorted(commonest.items(), key=lambda item: order[item[0]])
+        note if counts[note] == len(of_each_clip) else f"In {counted(counts[note], 'clip')}: {note}"
+        for note in sorted(shown, key=order.__getitem__)
     ]
-    rest = len(counts) - len(commonest)
-    return notes + [
-        f"{counted(rest, 'rarer note')} left out; the table has each clip's rate and scale."
-    ] * bool(rest)
+    if rest := len(counts) - len(shown):
+        notes.append(f"{counted(rest, 'rarer note')} left out; the table has each clip's rate and scale.")
+    return notes
 
 
 def describe(tracks: Tracks) -> dict[str, object]:

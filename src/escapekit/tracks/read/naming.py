@@ -135,7 +135,8 @@ def _likely_coordinates(names: list[str]) -> dict[str, str]:
         point = _UNIT_AT_THE_END.sub("", rest).strip("_")
         by_unit.setdefault(f"_{unit_named(unit[0])}" if unit else "", {})[point] = (spelt[x], spelt[y])
     if not by_unit:
-        return {}
+        # Where the names say nothing, as without a header, x and y usually come last.
+        return dict(zip("xy", names[-2:], strict=False)) if len(names) > 1 and "column1" in names else {}
     ending = max(by_unit, key=lambda each: each[1:] in columns.METRES)
     points = by_unit[ending]
     return {

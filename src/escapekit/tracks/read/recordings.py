@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePath, PurePosixPath
 from typing import TypeGuard
 
@@ -35,6 +36,9 @@ _SESSION_FILES = (
     *("trajectories", "trajectories_tidy", "with_gaps"),
 )
 _FOLDER_OF_COPIES = re.compile(r"(?:.*_)?csv|h5|npz|(?:un)?filtered|trajectories(?:_wo_gaps)?", re.IGNORECASE)
+# ToxTrac writes each arena's tracks, and then all of them again, moved into one arena.
+_ONE_ARENA = re.compile(r"Tracking_RealSpace_\d+\.txt")
+_ALL_ARENAS = ("Tracking.txt", "Tracking_RealSpace.txt")
 _ONE_ANIMAL = re.compile(rf"(?:(.+?)[ _.-]+)?({ANIMAL_NAME}|{ROLE_NAME})", re.IGNORECASE)
 
 
@@ -213,10 +217,17 @@ def _files_in(source: Path) -> tuple[list[Path], list[Path]]:
             others.append(Path(folder))
             continue
         for path in (Path(folder, name) for name in names if not name.startswith((".", "~$"))):
-            usable = path.suffix.lower() in _SUFFIXES and not _NOT_TRACKS.search(path.stem) and path.is_file()
+            usable = (
+                path.suffix.lower() in _SUFFIXES
+                and not any(map(_NOT_TRACKS.search, (path.stem, path.name)))
+                and path.is_file()
+            )
             # An attributes.json is read with its tracks.
             if not (path.suffix == ".json" and "attributes" in path.stem):
                 (wanted if usable and not session else others).append(path)
+    if any(_ONE_ARENA.fullmatch(path.name) for path in wanted):
+        others += [path for path in wanted if path.name in _ALL_ARENAS]
+        wanted = [path for path in wanted if path.name not in _ALL_ARENAS]
     return wanted, others
 
 
@@ -237,11 +248,18 @@ def _preference(path: Path) -> tuple[object, ...]:
     return (
         "filtered" in (path.parent.name + path.stem).lower().replace("unfiltered", ""),
         not re.search(r"_(?:el|bx|sk)(?:_|$)", path.stem),
-        not path.stem.endswith("xyzpts"),
+        (-1 if _has_numbers(path) else 1) if path.stem.endswith("xyzpts") else 0,
         _SESSION_FILES.index(version) if version in _SESSION_FILES else 0,
         _SUFFIXES.index(suffix) if suffix in _SUFFIXES else len(_SUFFIXES),
         path.name,
     )
+
+
+def _has_numbers(path: Path) -> bool:
+    """DLTdv writes its file of 3-D points even with one camera, and then fills it with NaN."""
+    with suppress(OSError), path.open("rb") as file:
+        return any(re.search(rb"[1-9]", line) for line in islice(file, 1, None))
+    return False
 
 
 def _video_of_one_animal(path: Path) -> str | None:

@@ -17,8 +17,9 @@ import pandas as pd
 from escapekit.tables import hdf5, matlab
 from escapekit.tables.files import parsing, read_start
 from escapekit.tables.grid import WORKBOOK_SIGNATURES, Grid, sheet_if_several
+from escapekit.tables.header import is_number
 from escapekit.tables.reader import best_grid, read_grids, table_of
-from escapekit.tables.table import Table, column_words
+from escapekit.tables.table import Table, cell_text, column_words
 from escapekit.tracks.options import CameraOptions, Y
 from escapekit.tracks.read import plain, stored_frames
 from escapekit.tracks.read.fast_text import START_BYTES, Text
@@ -85,7 +86,15 @@ class TrackFile:
             )
             return Table(self.name, cells, self.path)
         table = None if self.is_workbook else self.text.table(self.keys, self.options.columns or {})
-        return table or table_of(best_grid(self.grids, self.keys), self.keys)
+        return table or table_of(_with_header(best_grid(self.grids, self.keys)), self.keys)
+
+
+def _with_header(grid: Grid) -> Grid:
+    """Bare rows of numbers get the names column1, column2 and so on, for the user's `columns`."""
+    first = grid.rows[0][1]
+    if len(first) < 2 or not all(is_number(cell) or cell_text(cell) in ("", "NaN", "nan") for cell in first):
+        return grid
+    return replace(grid, rows=[(0, [f"column{number + 1}" for number in range(len(first))]), *grid.rows])
 
 
 @dataclass(frozen=True)
@@ -101,7 +110,7 @@ class FileFormat:
     header: Sequence[str] = ()
     """Names that show which row of its tables is the header."""
     companions: str = ""
-    """A pattern for the names, without extension, of the tracker's other files, which hold no tracks."""
+    """A pattern for the names of the tracker's files that hold no tracks, with or without extension."""
 
 
 @dataclass(frozen=True)

@@ -1,90 +1,126 @@
-"""ZebraZoom's results, as JSON: a list of swimming bouts for each animal in each well.
+"""ZebraZoom's results, with each animal of each well. Positions are in pixels from the corner of the well.
 
-Positions are in pixels from the corner of the well. Between bouts none are stored.
+The HDF5 file has every frame. The older JSON has only the swimming bouts that ZebraZoom found.
 """
 
 import json
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, counted
+from escapekit.tables import hdf5
 from escapekit.tables.files import read_bytes
 from escapekit.tables.reader import MOST_BYTES
 from escapekit.tracks.read.raw import RawTracks
 from escapekit.tracks.read.source import FileFormat, TrackFile
+from escapekit.tracks.series import quantile_of_known
 from escapekit.tracks.tracks import require_size
 
-_NOTE = "ZebraZoom stores positions only during the bouts that it found, so the frames between are missing."
+Stretch = tuple[int, Floats]
+"""A first frame, and poses shaped (frame, point, 2)."""
+
+_BOUTS_ONLY = (
+    "ZebraZoom stores positions only during the bouts that it found, so the frames between are missing."
+)
 
 
-def _read(file: TrackFile) -> RawTracks:
+def _read_json(file: TrackFile) -> RawTracks:
     results = json.loads(read_bytes(file.path, MOST_BYTES))
     if "wellPoissMouv" not in results:
-        raise InputError(
-            f"{file.name} is JSON, but not ZebraZoom's results. Save the tracks as a table, in CSV."
-        )
+        raise InputError(f"{file.name} is JSON, but not ZebraZoom's results. Save the tracks as CSV.")
     wells = results["wellPoissMouv"]
     corners = results.get("wellPositions") or [{}] * len(wells)
-    animals = {
-        f"well{well}" + (f"_{number}" if len(in_well) > 1 else ""): [
-            (
-                int(bout["BoutStart"]),
-                _poses(bout) + np.array([corner.get(f"topLeft{axis}", 0) for axis in "XY"]),
+    first = results.get("firstFrame", 0)
+    last = results.get("lastFrame", np.inf)
+    animals = {}
+    stray = 0
+    for well, (in_well, corner) in enumerate(zip(wells, corners, strict=False)):
+        for number, bouts in enumerate(in_well or [[]]):
+            # The user can flag a bout as false.
+            kept = [bout for bout in bouts if first <= bout["BoutStart"] <= last and not bout.get("flag")]
+            stray += len(bouts) - len(kept)
+            animals[_name(well, number, len(in_well))] = [_bout(bout, corner) for bout in kept]
+    raw = _assembled(animals, results | results.get("organization", {}), file.name).noting(_BOUTS_ONLY)
+    note = f"Left out {counted(stray, 'bout')}, flagged as false or outside the frames that were tracked."
+    return raw.noting(note) if stray else raw
+
+
+def _bout(bout: Mapping[str, Any], corner: Mapping[str, Any]) -> Stretch:
+    head = np.array([bout["HeadX"], bout["HeadY"]], dtype=float).T
+    xs, ys = (bout.get(f"Tail{axis}_VideoReferential") or [] for axis in "XY")
+    whole = len(xs) == len(head) and len({len(row) for row in (*xs, *ys)}) == 1
+    return int(bout["BoutStart"]), _poses(head, np.stack([xs, ys], axis=-1) if whole else None, corner)
+
+
+def _read_hdf5(file: TrackFile) -> RawTracks:
+    animals = {}
+    for well in _numbered(file.hdf5, "dataForWell"):
+        in_well = hdf5.member(file.hdf5, f"dataForWell{well}")
+        place = f"wellPositions/well{well}"
+        corner = hdf5.member(file.hdf5, place).attrs if place in file.hdf5 else {}
+        numbers = _numbered(in_well, "dataForAnimal")
+        for number in numbers:
+            frames = hdf5.member(hdf5.member(in_well, f"dataForAnimal{number}"), "dataPerFrame")
+            head, *tail = (
+                structured_to_unstructured(hdf5.numbers(frames, name), float)
+                for name in ("HeadPos", "TailPosX", "TailPosY")
+                if name in frames
             )
-            for bout in bouts
-            # The user can mark a bout as false.
-            if not bout.get("flag")
-        ]
-        for well, (in_well, corner) in enumerate(zip(wells, corners, strict=False))
-        for number, bouts in enumerate(in_well or [[]])
-    }
-    found = sum(map(len, animals.values()))
-    stated = (results.get("firstFrame", 0), results.get("lastFrame", np.inf))
-    animals = {
-        name: [(start, poses) for start, poses in bouts if stated[0] <= start <= stated[1]]
-        for name, bouts in animals.items()
-    }
-    all_bouts = [bout for bouts in animals.values() for bout in bouts]
-    if not all_bouts:
-        raise InputError(f"{file.name} is from ZebraZoom, but has no bouts, and so no positions.")
-    first = min(results.get("firstFrame", np.inf), *(start for start, _ in all_bouts))
-    last = max(results.get("lastFrame", 0), *(start + len(poses) - 1 for start, poses in all_bouts))
-    points = max(poses.shape[1] for _, poses in all_bouts)
-    require_size(file.name, last - first + 1, len(animals) * points)
+            poses = _poses(head, np.stack(tail, axis=-1) if tail else None, corner)
+            animals[_name(well, number, len(numbers))] = [(int(file.hdf5.attrs.get("firstFrame", 0)), poses)]
+    return _assembled(animals, file.hdf5.attrs, file.name)
+
+
+def _numbered(group: Any, prefix: str) -> list[int]:
+    return sorted(int(match[1]) for name in group if (match := re.fullmatch(rf"{prefix}(\d+)", name)))
+
+
+def _name(well: int, number: int, count: int) -> str:
+    return f"well{well}_{number}" if count > 1 else f"well{well}"
+
+
+def _poses(head: Floats, tail: Floats | None, corner: Mapping[str, Any]) -> Floats:
+    """The points from the head to the tip of the tail, in the whole image. (0, 0) stands for a lost one."""
+    poses = head[:, None] if tail is None or not tail.size else np.concatenate([head[:, None], tail], axis=1)
+    poses[(poses == 0).all(axis=-1)] = np.nan
+    if poses.shape[1] > 1:
+        distances = quantile_of_known(np.linalg.norm(poses[:, 1:] - poses[:, :1], axis=-1))
+        # Old versions list the tail from its tip, and new ones may begin it with the head itself.
+        order = np.arange(len(distances))[:: -1 if distances[0] > distances[-1] else 1]
+        poses = poses[:, [0, *(1 + (order[1:] if distances[order[0]] < 1 else order))]]
+    return poses + np.array([corner.get("topLeftX", 0), corner.get("topLeftY", 0)], dtype=float)
+
+
+def _assembled(animals: Mapping[str, list[Stretch]], settings: Mapping[str, Any], name: str) -> RawTracks:
+    stretches = [stretch for own in animals.values() for stretch in own]
+    if not stretches:
+        raise InputError(f"{name} is from ZebraZoom, but has no bouts, and so no positions.")
+    first = int(settings.get("firstFrame", 0))
+    last = int(max(settings.get("lastFrame", 0), *(start + len(poses) - 1 for start, poses in stretches)))
+    points = max(poses.shape[1] for _, poses in stretches)
+    require_size(name, last - first + 1, len(animals) * points)
     positions = np.full((last - first + 1, len(animals), points, 2), np.nan)
-    for animal, bouts in enumerate(animals.values()):
-        for start, poses in bouts:
+    for animal, own in enumerate(animals.values()):
+        for start, poses in own:
             positions[start - first : start - first + len(poses), animal, : poses.shape[1]] = poses
-    notes = [_NOTE]
-    if stray := found - len(all_bouts):
-        notes.append(f"Left out {counted(stray, 'bout')} outside the frames that the file says were tracked.")
-    mm_per_pixel = results.get("videoPixelSize")
     return RawTracks(
         positions=positions,
         individuals=list(animals),
         keypoints=["head", *(f"tail{number}" for number in range(1, points))],
         first_frame=first,
-        fps=results.get("videoFPS") or results.get("organization", {}).get("fps"),
-        metres_per_unit=mm_per_pixel / 1000 if mm_per_pixel else None,
+        fps=float(settings.get("videoFPS") or settings.get("fps") or 0) or None,
+        metres_per_unit=float(settings.get("videoPixelSize") or 0) / 1000 or None,
         pixels_per_unit=1.0,
         y="down",
-        notes=notes,
     )
 
 
-def _poses(bout: dict[str, Any]) -> Floats:
-    """Shaped (frame, point, 2), from the head to the tip of the tail."""
-    head = np.array([bout["HeadX"], bout["HeadY"]], dtype=float).T[:, None]
-    xs, ys = (bout.get(f"Tail{axis}_VideoReferential") or [] for axis in "XY")
-    if len(xs) != len(head) or len({len(row) for row in (*xs, *ys)}) != 1 or not xs[0]:
-        return head
-    tail = np.stack([xs, ys], axis=-1).astype(float)
-    distances = np.median(np.linalg.norm(tail - head, axis=-1), axis=0)
-    # Old versions list the tail from its tip, and new ones begin it with the head itself.
-    order = np.arange(len(distances))[:: 1 if distances[0] <= distances[-1] else -1]
-    return np.concatenate([head, tail[:, order[1:] if distances[order[0]] < 1 else order]], axis=1)
-
-
-FORMATS = (FileFormat("ZebraZoom", lambda file: file.start.lstrip()[:1] == b"{", _read, looks_at="start"),)
+FORMATS = (
+    FileFormat("ZebraZoom", lambda file: file.start.lstrip()[:1] == b"{", _read_json, looks_at="start"),
+    FileFormat("ZebraZoom", lambda file: "dataForWell0" in file.hdf5, _read_hdf5, looks_at="hdf5"),
+)
