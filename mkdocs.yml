@@ -55,6 +55,7 @@ nav:
       - how-to/what-made-them-flee.md
       - how-to/try-a-decision-rule.md
   - How alarms spread:
+      - how-to/measure-cascades.md
       - how-to/simulate-a-cascade.md
       - how-to/simulate-your-rule.md
       - how-to/calibrate-a-rule.md
@@ -66,6 +67,7 @@ nav:
       - methods/tracks.md
       - methods/vision.md
       - methods/decisions.md
+      - methods/observed-cascades.md
       - methods/cascades.md
       - methods/cascade-experiments.md
       - departures.md

@@ -4,6 +4,8 @@ from .cascades.api.calibrate import CalibrationResult as CalibrationResult
 from .cascades.api.calibrate import calibrate_rule as calibrate_rule
 from .cascades.api.movie import ReplayResult as ReplayResult
 from .cascades.api.movie import replay_cascade as replay_cascade
+from .cascades.api.observe import ObservedCascades as ObservedCascades
+from .cascades.api.observe import observe_cascades as observe_cascades
 from .cascades.api.run import CascadesResult as CascadesResult
 from .cascades.api.run import run_cascades as run_cascades
 from .cascades.rules import contagion_rule as contagion_rule

@@ -7,10 +7,13 @@ from escapekit.cascades.options import (
     AlarmOptions,
     CalibrationOptions,
     CascadeOptions,
+    ObserveOptions,
     ReplayOptions,
     SetFlag,
 )
 from escapekit.core.commands import Command, CommandGroup
+from escapekit.decisions.cli import with_subjects
+from escapekit.decisions.options import SubjectFlags
 
 
 def _with_set(given: dict[str, Any], out: Path | None) -> dict[str, Any]:
@@ -32,6 +35,14 @@ CASCADES = CommandGroup(
     "cascades",
     "How does an alarm spread in a group? Measure real cascades, or simulate agents that see.",
     [
+        Command(
+            "cascades observe",
+            "observe_cascades",
+            ObserveOptions,
+            "Find the cascades in real groups: who set off whom, how many, and how fast?",
+            flags=SubjectFlags,
+            prepare=with_subjects,
+        ),
         Command(
             "cascades run",
             "run_cascades",

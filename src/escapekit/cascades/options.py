@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from escapekit.core.commands import Words, named_numbers, named_values, number
 from escapekit.core.errors import InputError, require_range
 from escapekit.core.options import Option, Options, Seeded, Workbooks
+from escapekit.decisions.options import DecisionOptions
 
 if TYPE_CHECKING:
     from escapekit.cascades.api.choosing import Rules
@@ -19,11 +20,12 @@ if TYPE_CHECKING:
 MOST_RUNS = 100_000_000
 
 _RULE = Option(
-    "'rescaling', 'simple' or 'fractional'; a fit of 'decisions compare' or its fit.json; or your own rules, "
-    "as marked functions or a Python file. Several are compared.",
+    "'rescaling', 'simple', 'fractional' or 'distance-rank'; a fit of 'decisions compare' or its fit.json; "
+    "or your own rules, as marked functions or a Python file. Several are compared.",
     cli=Words,
 )
-_AGENTS = Option("The size of the group.")
+_AGENTS = Option("The size of the group (default: that of a fit's animals, or else 100).")
+_DENSITY = "Agents per square metre at the start (default: that of a fit's animals, or else 0.8)."
 
 
 def _grid(words: Sequence[str]) -> dict[str, list[float]]:
@@ -115,11 +117,10 @@ class WorkOptions(WorldOptions):
 class GroupOptions(Options):
     """The groups to simulate."""
 
-    agents: Annotated[int, _AGENTS] = 100
+    agents: Annotated[int | None, _AGENTS] = None
     density: Annotated[
-        float | Iterable[float],
-        Option("Agents per square metre at the start. Several are compared.", cli=tuple[float, ...]),
-    ] = 0.8
+        float | Iterable[float] | None, Option(f"{_DENSITY} Several are compared.", cli=tuple[float, ...])
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -200,5 +201,26 @@ class ReplayOptions(StartOptions, WorldOptions):
     ] = None
     rule: Annotated["Rules", _RULE] = "rescaling"
     _: KW_ONLY
-    agents: Annotated[int, _AGENTS] = 100
-    density: Annotated[float, Option("Agents per square metre at the start.")] = 0.8
+    agents: Annotated[int | None, _AGENTS] = None
+    density: Annotated[float | None, Option(_DENSITY)] = None
+
+
+@dataclass(frozen=True)
+class ObserveOptions(DecisionOptions):
+    startles: Annotated[
+        "TableSource",
+        Option(
+            "A table of file, individual and onset_s; escapes.csv of 'tracks escapes'; or a BORIS export.",
+            cli=Path,
+        ),
+    ]
+    _: KW_ONLY
+    folds: Annotated[int, Option("Folds of cross-validation for the decision rules.", least=0, most=1000)] = 0
+    replay: Annotated[
+        int | Sequence[int],
+        Option(
+            "Cascades to put first in the report's movie player, which otherwise has the largest.",
+            cli=tuple[int, ...],
+            several=True,
+        ),
+    ] = ()

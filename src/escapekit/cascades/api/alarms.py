@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from escapekit.cascades.api.setup import distinct, require_runs, set_up
+from escapekit.cascades.api.setup import distinct, groups_of, require_runs, set_up
 from escapekit.cascades.api.work import ResumableResult, Work, do_job
 from escapekit.cascades.chunks import AlarmChunk
 from escapekit.cascades.options import AlarmOptions
@@ -95,7 +95,7 @@ def run_false_alarms(options: AlarmOptions) -> AlarmsResult:
     ]
     alarms = pd.concat(tables, ignore_index=True)
     return AlarmsResult(
-        run=setup.run(options, density=distinct("`density`", options.density), rate_per_s=rates),
+        run=setup.run(options, **groups_of(conditions), rate_per_s=rates),
         verdict=alarms_verdict(alarms),
         notes=[*setup.notes, *work.notes],
         alarms=alarms,

@@ -75,16 +75,16 @@ def replay_cascade(options: ReplayOptions) -> ReplayResult:
     """
     setup = set_up(options.rule, options)
     setup.only("A movie")
-    require_range("The number of agents in a movie", options.agents, 2, MOST_AGENTS)
     (condition,) = setup.conditions(options.agents, options.density, options.start)
+    require_range("The number of agents in a movie", condition.agents, 2, MOST_AGENTS)
     work = Work(options.jobs)
     run = _first_kept(condition, options.seed, work) if options.run is None else options.run
     recording = record(condition, options.seed, run, sightings=True)
     outcome = {"run": run, **{name: int(column[0]) for name, column in run_rows(recording.charges).items()}}
-    (others,) = attempt([condition], min(200, _AGENTS_FOR_BLIND // options.agents), options.seed, work)
+    (others,) = attempt([condition], min(200, _AGENTS_FOR_BLIND // condition.agents), options.seed, work)
     blind = others.blind(options.seed, options.jobs).mean_size("kept" if outcome["kept"] else "all")
     return ReplayResult(
-        run=setup.run(options, run=run),
+        run=setup.run(options, run=run, agents=condition.agents, density=condition.density),
         verdict=movie_verdict(outcome, recording, blind),
         notes=setup.notes,
         outcome=outcome,

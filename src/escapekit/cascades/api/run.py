@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from escapekit.cascades.api.recordings import recording_files
-from escapekit.cascades.api.setup import distinct, require_runs, set_up
+from escapekit.cascades.api.setup import groups_of, require_runs, set_up
 from escapekit.cascades.api.work import ResumableResult, Work, do_job
 from escapekit.cascades.chunks import ChargeChunk
 from escapekit.cascades.options import MOST_RUNS, CascadeOptions
@@ -135,9 +135,7 @@ def run_cascades(options: CascadeOptions) -> CascadesResult:
     tables = {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}
     tables["runs"] = tables["runs"].astype(dict.fromkeys(_FLAGS, bool))
     return CascadesResult(
-        run=setup.run(
-            options, density=distinct("`density`", options.density), runs=options.runs if kept else runs
-        ),
+        run=setup.run(options, **groups_of(conditions), runs=options.runs if kept else runs),
         verdict=run_verdict(tables["response_by_density"], options.start),
         notes=[*setup.notes, *run_notes(tallies, kept), *work.notes],
         **tables,

@@ -22,6 +22,8 @@ SettingsSource = FilePath | Mapping[str, object]
 Settings = SettingsSource | Sequence[SettingsSource] | None
 
 MOST_CONDITIONS = 200
+PAPERS_GROUP = (100, 0.8)
+"""Agents, and agents per square metre."""
 _WORLD = [field.name for field in fields(Parameters)]
 
 
@@ -32,12 +34,19 @@ class Setup:
     rules: Sequence[tuple[Rule, Parameters]]
     notes: Sequence[str]
     inputs: Sequence[Path]
+    agents: int
+    """With `density`, the group of the first fit that knows its animals, or else the paper's."""
+    density: float
 
     def conditions(
-        self, agents: int, density: float | Iterable[float], start: Literal["charge", "startle"] = "charge"
+        self,
+        agents: int | None,
+        density: float | Iterable[float] | None,
+        start: Literal["charge", "startle"] = "charge",
     ) -> list[Condition]:
         """Every rule at every density."""
-        densities = distinct("`density`", density)
+        agents = self.agents if agents is None else agents
+        densities = distinct("`density`", self.density if density is None else density)
         if len(densities) * len(self.rules) > MOST_CONDITIONS:
             raise InputError(f"Rules times densities may be at most {MOST_CONDITIONS}. Split the job.")
         return [
@@ -89,7 +98,14 @@ def set_up(rule: Rules, options: WorldOptions) -> Setup:
         )
         notes += fit_notes(each.name, fit, rules[-1][1], family) if fit else step_notes(*rules[-1])
     named = [source for source in [*layers, *sources] if isinstance(source, str | os.PathLike)]
-    return Setup(rules, notes, [Path(source) for source in named if source not in BUILT_IN])
+    animals = next((fit.animals for _, fit in chosen if fit and fit.animals), None)
+    group = (max(animals.group_size, 2), float(f"{animals.density_per_m2:.3g}")) if animals else PAPERS_GROUP
+    return Setup(rules, notes, [Path(source) for source in named if source not in BUILT_IN], *group)
+
+
+def groups_of(conditions: Sequence[Condition]) -> dict[str, Any]:
+    """The size and densities that were simulated, for the record."""
+    return {"agents": conditions[0].agents, "density": sorted({each.density for each in conditions})}
 
 
 def distinct(what: str, values: float | Iterable[float]) -> list[float]:

@@ -1,36 +1,47 @@
 (() => {
   const byId = (id) => document.getElementById(id);
-  const run = JSON.parse(byId("cascade-data").textContent);
+  const movie = JSON.parse(byId("cascade-data").textContent);
   const unpack = (Type, text) => {
     const letters = atob(text), bytes = new Uint8Array(letters.length);
     for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
     return new Type(bytes.buffer);
   };
-  const position = unpack(Float32Array, run.position), heading = unpack(Float32Array, run.heading);
-  const state = unpack(Uint8Array, run.state), seen = unpack(Uint16Array, run.seen);
-  const agents = run.agents, steps = state.length / agents;
-  const firstSeen = new Uint32Array(state.length + 1);
-  unpack(Uint16Array, run.degree).forEach((degree, i) => (firstSeen[i + 1] = firstSeen[i] + degree));
 
-  // In the order of cascades.recording.State.
-  const STATES = [
-    ["foraging", "#B4B4B4"], ["charging", "#000000"], ["fleeing, in the cascade", "#D55E00"],
-    ["fleeing, other cause", "#0072B2"], ["has fled or charged", "#E8C77B"],
-  ];
+  // In the order of cascades.recording.State. A state without a name does not occur.
+  const COLOURS = ["#B4B4B4", "#000000", "#D55E00", "#0072B2", "#E8C77B"];
   const isFleeing = (code) => code >= 1 && code <= 3;
   byId("legend").innerHTML =
-    STATES.map(([name, colour]) => `<span><i style="background:${colour}"></i>${name}</span>`).join("") +
-    '<span><i style="border:2px solid #000"></i>target</span>';
-
-  const low = [Infinity, Infinity], high = [-Infinity, -Infinity];
-  position.forEach((value, i) => {
-    low[i % 2] = Math.min(low[i % 2], value - 2 * run.bodyLength);
-    high[i % 2] = Math.max(high[i % 2], value + 2 * run.bodyLength);
-  });
+    movie.states.map((name, code) => name && `<span><i style="background:${COLOURS[code]}"></i>${name}</span>`).join("") +
+    `<span><i style="border:2px solid #000"></i>${movie.ring}</span>`;
 
   const canvas = byId("arena"), pen = canvas.getContext("2d"), scrub = byId("scrub");
   let pinned = null, hovered = null, scale = 1, animation = null;
-  scrub.max = steps - 1;
+  // An agent's lines go to those that it sees or, in an observed cascade, to the one that set it off.
+  let run, position, heading, state, seen, firstSeen, agents, steps, low, high;
+
+  function load(index) {
+    run = movie.clips[index];
+    position = unpack(Float32Array, run.position);
+    heading = unpack(Float32Array, run.heading);
+    state = unpack(Uint8Array, run.state);
+    seen = unpack(Uint16Array, run.seen);
+    agents = run.names.length;
+    steps = state.length / agents;
+    firstSeen = new Uint32Array(state.length + 1);
+    unpack(Uint16Array, run.degree).forEach((degree, i) => (firstSeen[i + 1] = firstSeen[i] + degree));
+    low = [Infinity, Infinity];
+    high = [-Infinity, -Infinity];
+    position.forEach((value, i) => {
+      // A lost animal is NaN, which a canvas does not draw.
+      if (Number.isNaN(value)) return;
+      low[i % 2] = Math.min(low[i % 2], value - 2 * run.bodyLength);
+      high[i % 2] = Math.max(high[i % 2], value + 2 * run.bodyLength);
+    });
+    pinned = hovered = null;
+    scrub.max = steps - 1;
+    scrub.value = 0;
+    draw();
+  }
 
   const at = (agent) => scrub.valueAsNumber * agents + agent;
   const neighbours = (agent) => seen.subarray(firstSeen[at(agent)], firstSeen[at(agent) + 1]);
@@ -59,8 +70,9 @@
     const everyone = (wanted) => () => { for (let agent = 0; agent < agents; agent++) sightLines(agent, wanted); };
     const lines = byId("lines").value;
     if (lines === "all") stroke("#DADADA", 0.6, everyone(() => true));
-    for (let code = 1; code <= 3 && lines !== "none"; code++) {
-      stroke(STATES[code][1] + "66", 0.8, everyone((other) => other === code));
+    if (movie.observed) stroke(COLOURS[2] + "99", 1.2, everyone(() => true));
+    for (let code = 1; code <= 3 && lines !== "none" && !movie.observed; code++) {
+      stroke(COLOURS[code] + "66", 0.8, everyone((other) => other === code));
     }
     if (chosen === null) return;
     stroke("#009E73", 1.4, () => sightLines(chosen, () => true));
@@ -68,7 +80,8 @@
   }
 
   function drawAgents() {
-    const radius = Math.max(2, (scale * run.bodyLength) / 2);
+    // Simulated bodies are discs, and real ones are slimmer.
+    const radius = Math.max(2, (scale * run.bodyLength) / (movie.observed ? 4 : 2));
     for (const onTop of [false, true]) {
       for (let agent = 0; agent < agents; agent++) {
         if (isFleeing(state[at(agent)]) !== onTop) continue;
@@ -76,7 +89,7 @@
         pen.beginPath();
         pen.arc(x, y, radius, facing + 0.96, facing - 0.96);
         pen.lineTo(x + 1.75 * radius * Math.cos(facing), y + 1.75 * radius * Math.sin(facing));
-        pen.fillStyle = STATES[state[at(agent)]][1];
+        pen.fillStyle = COLOURS[state[at(agent)]];
         pen.fill();
       }
     }
@@ -84,11 +97,11 @@
   }
 
   function drawScaleBar() {
-    const metres = 10 ** Math.floor(Math.log10(canvas.clientWidth / 4 / scale)), y = canvas.clientHeight - 12;
-    stroke("#1c1c1c", 2, () => { pen.moveTo(12, y); pen.lineTo(12 + scale * metres, y); });
+    const length = 10 ** Math.floor(Math.log10(canvas.clientWidth / 4 / scale)), y = canvas.clientHeight - 12;
+    stroke("#1c1c1c", 2, () => { pen.moveTo(12, y); pen.lineTo(12 + scale * length, y); });
     pen.fillStyle = "#1c1c1c";
     pen.font = "12px system-ui, sans-serif";
-    pen.fillText(`${metres} m`, 12, y - 6);
+    pen.fillText(`${length} ${run.unit}`, 12, y - 6);
   }
 
   function draw() {
@@ -102,9 +115,16 @@
     drawScaleBar();
     const fleeing = state.subarray(at(0), at(agents)).filter((code) => code === 2 || code === 3).length;
     byId("status").textContent =
-      `Step ${step} of ${steps - 1}, ${(step * run.stepSeconds).toFixed(2)} s: ` +
-      (step < run.chargeStep ? "warming up." : `${fleeing} fleeing.`) +
-      (chosen === null ? "" : ` Agent ${chosen} sees ${neighbours(chosen).join(", ") || "nobody"}.`);
+      (movie.observed ? "" : `Step ${step} of ${steps - 1}, `) +
+      `${(run.startSeconds + step * run.stepSeconds).toFixed(2)} s: ` +
+      (step < run.firstDecision ? "warming up." : `${fleeing} fleeing.`) +
+      (chosen === null ? "" : ` ${described(chosen)}.`);
+  }
+
+  function described(agent) {
+    const others = Array.from(neighbours(agent), (other) => run.names[other]).join(", ");
+    if (!movie.observed) return `Agent ${agent} sees ${others || "nobody"}`;
+    return `Animal ${run.names[agent]}` + (others && ` was probably set off by ${others}`);
   }
 
   function pause() {
@@ -142,6 +162,7 @@
   canvas.onpointermove = (event) => { hovered = pointedAt(event); draw(); };
   canvas.onpointerleave = () => { hovered = null; draw(); };
   canvas.onclick = (event) => { pinned = pointedAt(event); draw(); };
+  if (movie.observed) byId("clip").onchange = () => { pause(); load(byId("clip").selectedIndex); };
   addEventListener("resize", draw);
-  draw();
+  load(0);
 })();

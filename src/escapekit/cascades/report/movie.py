@@ -1,6 +1,5 @@
 """One run as a page that plays, and the report on it."""
 
-import base64
 import math
 from collections.abc import Mapping
 
@@ -8,6 +7,7 @@ import pandas as pd
 
 from escapekit.cascades.recording import RecordedRun
 from escapekit.cascades.report.model import charge_methods, groups_methods, model_methods, model_section
+from escapekit.cascades.report.player import TEMPLATE, simulated_movie
 from escapekit.core.errors import counted
 from escapekit.reporting.page import Embed, Listing, Page, Picture, Section
 from escapekit.reporting.references import FAHIMIPOUR_2023
@@ -42,7 +42,7 @@ def movie_html(recording: RecordedRun, verdict: str) -> str:
         title=_title(recording),
         verdict=verdict,
         how_to=_HOW_TO,
-        values=_player(recording),
+        values=simulated_movie(recording),
     )
 
 
@@ -56,7 +56,7 @@ def movie_page(recording: RecordedRun, flights: pd.DataFrame) -> Page:
         title=_title(recording),
         certainty=["This is one simulated run, and others differ by chance: 'cascades run' shows how much."],
         sections=[
-            Section("The movie", [Embed("cascades/report/cascade_player.html", _player(recording), _HOW_TO)]),
+            Section("The movie", [Embed(TEMPLATE, simulated_movie(recording), _HOW_TO)]),
             Section("Who fled", [paths, movie_listing(flights)]),
             model_section(conditions),
         ],
@@ -69,24 +69,3 @@ def _title(recording: RecordedRun) -> str:
     condition = recording.condition
     group = f"{condition.agents:,} agents at {condition.density:g}/m²"
     return f"Simulated run {recording.run}: {group}, {condition.rule.name}"
-
-
-def _player(recording: RecordedRun) -> dict[str, object]:
-    """The player's data. Arrays are little-endian bytes in base 64."""
-    arrays = {
-        "position": recording.position.astype("<f4"),
-        "heading": recording.heading.astype("<f4"),
-        "state": recording.states.astype("u1"),
-        "degree": recording.degree.astype("<u2"),
-        "seen": recording.seen.astype("<u2"),
-    }
-    p = recording.condition.parameters
-    return {
-        **{name: base64.b64encode(array.tobytes()).decode() for name, array in arrays.items()},
-        "agents": recording.condition.agents,
-        "target": recording.target,
-        "chargeStep": recording.condition.first_decision,
-        "stepSeconds": p.step_s,
-        "bodyLength": p.body_length_m,
-        "range": p.range_m,
-    }

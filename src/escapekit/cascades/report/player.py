@@ -1,0 +1,118 @@
+"""The data of the movie player, for a simulated run or for observed cascades."""
+
+import base64
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from escapekit.cascades.observed.tables import Attribution
+from escapekit.cascades.recording import RecordedRun, State
+
+TEMPLATE = "cascades/report/cascade_player.html"
+MOST_POSITIONS = 300_000
+"""In all of a report's movies together, which makes about 6 MB of the page."""
+_MOST_FPS = 60
+_MARGIN_S = 0.4
+
+
+def simulated_movie(recording: RecordedRun) -> dict[str, object]:
+    """One run, with lines of sight."""
+    p = recording.condition.parameters
+    charged = recording.condition.start == "charge"
+    clip = {
+        **_packed(recording.position, recording.heading, recording.states, recording.degree, recording.seen),
+        "names": list(map(str, range(recording.condition.agents))),
+        "target": recording.target,
+        "startSeconds": 0,
+        "firstDecision": recording.condition.first_decision,
+        "stepSeconds": p.step_s,
+        "bodyLength": p.body_length_m,
+        "range": p.range_m,
+        "unit": "m",
+    }
+    states = [
+        "foraging",
+        "charging" * charged,
+        "fleeing, in the cascade",
+        "fleeing, other cause",
+        "has fled" + " or charged" * charged,
+    ]
+    return {
+        "observed": False,
+        "states": states,
+        "ring": "target" if charged else "first to startle",
+        "clips": [clip],
+    }
+
+
+def observed_movies(
+    found: Attribution, cascades: pd.DataFrame, wanted: Sequence[int], flight_s: float
+) -> tuple[dict[str, object], int]:
+    """The `wanted` cascades and then the largest, for as long as there is room; and how many that is."""
+    order = cascades.sort_values("size", ascending=False, kind="stable")["cascade"]
+    clips: list[dict[str, object]] = []
+    room = MOST_POSITIONS
+    for number in dict.fromkeys([*wanted, *order]):
+        clip, positions = _observed_clip(found, number, flight_s)
+        room -= positions
+        if room < 0 and clips and number not in wanted:
+            break
+        clips.append(clip)
+    states = ["calm", "", "fleeing, in this cascade", "fleeing, in another", "has fled"]
+    return {"observed": True, "states": states, "ring": "first to startle", "clips": clips}, len(clips)
+
+
+def _observed_clip(found: Attribution, number: int, flight_s: float) -> tuple[dict[str, object], int]:
+    """One cascade, in which each animal's line leads to its source; and its number of positions."""
+    index, _, initiator = found.starts[number - 1].tolist()
+    group = found.groups[index]
+    own = np.flatnonzero(found.points.recording == index)
+    member = found.startles["cascade"].to_numpy()[own] == number
+    margin = round(_MARGIN_S * group.fps)
+    flight = max(1, round(flight_s * group.fps))
+    stride = int(np.ceil(group.fps / _MOST_FPS - 0.01))
+    first, last = group.frame[member][[0, -1]]
+    frames = np.arange(max(first - margin, 0), min(last + flight + margin // 2, len(group.position)), stride)
+    state = np.full((len(frames), len(group.individuals)), State.CALM)
+    source = np.full(state.shape, -1)
+    for startle in np.flatnonzero((group.frame > frames[0] - flight) & (group.frame <= frames[-1])):
+        since = frames - group.frame[startle]
+        animal = group.animal[startle]
+        state[since >= 0, animal] = State.HAS_FLED
+        state[(since >= 0) & (since < flight), animal] = (
+            State.IN_CASCADE if member[startle] else State.OTHER_FLIGHT
+        )
+        cause = found.sources[0][own[startle]]
+        if member[startle] and cause >= 0:
+            source[since >= 0, animal] = group.animal[cause - own[0]]
+    position = np.where(group.present[frames, :, None], group.position[frames], np.nan)
+    start_s = group.onset_s[member][0]
+    clip = {
+        **_packed(position, group.heading[frames], state, source >= 0, source[source >= 0]),
+        "title": f"Cascade {number}: size {member.sum()}, at {start_s:.2f} s in {group.name}",
+        "names": group.individuals,
+        "target": initiator,
+        "startSeconds": group.start_s + int(frames[0]) / group.fps,
+        "firstDecision": 0,
+        "stepSeconds": stride / group.fps,
+        "bodyLength": group.body_length,
+        "range": 0,
+        "unit": "m" if group.scaled else "px",
+    }
+    return clip, state.size
+
+
+def _packed(
+    position: ArrayLike, heading: ArrayLike, state: ArrayLike, degree: ArrayLike, seen: ArrayLike
+) -> dict[str, str]:
+    """The arrays by (step, agent), and the far ends of their lines, as little-endian bytes in base 64."""
+    arrays = {
+        "position": np.asarray(position, "<f4"),
+        "heading": np.asarray(heading, "<f4"),
+        "state": np.asarray(state, "u1"),
+        "degree": np.asarray(degree, "<u2"),
+        "seen": np.asarray(seen, "<u2"),
+    }
+    return {name: base64.b64encode(array.tobytes()).decode() for name, array in arrays.items()}
