@@ -4,6 +4,8 @@ Derivatives magnify noise, and a slow camera blunts them. Each is therefore take
 over as few frames as the noise allows, and is withheld if that is too long for the movement.
 """
 
+import math
+
 import numpy as np
 
 from escapekit.core.arrays import Floats
@@ -31,9 +33,8 @@ def peak_derivative(values: Floats, order: int, noise: float, duration: float, f
     window = 3
     while duration >= FEWEST_FRAMES and window <= min(duration + 1, len(values)):
         weights = series.derivative_weights(window, order)
-        derivative = np.lib.stride_tricks.sliding_window_view(values, window, axis=0) @ weights
-        sizes = np.sqrt((derivative[max(0, first - window // 2) :] ** 2).sum(axis=1))
-        peak = float(np.fmax.reduce(sizes, initial=0))
+        squares = sum(np.correlate(column, weights) ** 2 for column in values.T)
+        peak = math.sqrt(np.fmax.reduce(np.asarray(squares)[max(0, first - window // 2) :], initial=0))
         # A window of a quarter of the movement costs under 5% of a smooth peak, and steadies it.
         if window + 2 > duration / 4 and peak > _TIMES_NOISE * noise * np.sqrt(weights @ weights):
             return peak

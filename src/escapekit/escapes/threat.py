@@ -7,7 +7,7 @@ import numpy as np
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, listing, suggestion
-from escapekit.tracks.cleaning import Cleaning, clean
+from escapekit.tracks.cleaning import Cleaning, CleanTracks, clean
 from escapekit.tracks.motion import jitter
 from escapekit.tracks.tracks import Tracks
 
@@ -37,7 +37,7 @@ def usual_threat(tracks: Tracks) -> str | None:
     return ",".join(names) or None
 
 
-def split_threat(tracks: Tracks, name: str, how: Cleaning) -> tuple[Tracks, Threat]:
+def split_threat(tracks: Tracks, name: str) -> tuple[Tracks, Tracks]:
     """The other animals, and the threat: 'individual', 'individual:keypoint' or 'keypoint,keypoint'."""
     everyone = list(range(len(tracks.individuals)))
     whole = list(range(len(tracks.keypoints)))
@@ -61,9 +61,18 @@ def split_threat(tracks: Tracks, name: str, how: Cleaning) -> tuple[Tracks, Thre
         )
     if not everyone or not whole:
         raise InputError(f"{tracks.origin.name} tracks nothing but the threat '{name}'.")
+    return _subset(tracks, everyone, whole), replace(threat, heading_rad=None)
+
+
+def tracked_threat(tracks: Tracks, name: str, how: Cleaning, prey: CleanTracks) -> Threat:
+    """The path of a threat's centre. The user's names for the prey's body do not apply to it."""
     plain = Cleaning(min_confidence=how.min_confidence, max_gap_s=how.max_gap_s)
-    path = clean(replace(threat, heading_rad=None), plain).path(0)
-    return _subset(tracks, everyone, whole), threat_along(path, f"the tracked '{name}'")
+    # Points of the same names, all of them tracked, are the same parts of the body.
+    alike = tracks.keypoints == prey.tracks.keypoints and not prey.body.stated and not prey.body.assumed
+    cleaned = clean(tracks, plain, prey.body if alike and prey.seen.all() else None)
+    if alike and not cleaned.seen.all():
+        cleaned = clean(tracks, plain)
+    return threat_along(cleaned.path(0), f"the tracked '{name}'")
 
 
 def _names(tracks: Tracks) -> list[str]:

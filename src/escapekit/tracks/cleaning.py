@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from escapekit.core.angles import direction, wrap
+from escapekit.core.angles import wrap
 from escapekit.core.arrays import Bools, Floats
 from escapekit.core.compiled import compiled
 from escapekit.core.errors import InputError, require_range
@@ -114,9 +114,12 @@ class CleanTracks:
         if body.head is None or body.rear is None:
             heading = np.full(tracks.positions.shape[:2], np.nan)
         else:
-            axis = tracks.positions[:, :, body.head] - tracks.positions[:, :, body.rear]
-            heading = direction(axis)
-            heading[(axis[..., 0] == 0) & (axis[..., 1] == 0)] = np.nan
+            x, y = (
+                tracks.positions[:, :, body.head, axis] - tracks.positions[:, :, body.rear, axis]
+                for axis in (0, 1)
+            )
+            y[(x == 0) & (y == 0)] = np.nan
+            heading = np.arctan2(y, x, out=y)
         if tracks.heading_rad is not None:
             np.copyto(heading, tracks.heading_rad, where=sources == "column")
         if (sources == "motion").any():
@@ -168,15 +171,15 @@ class CleanTracks:
         return notes
 
 
-def clean(tracks: Tracks, how: Cleaning) -> CleanTracks:
-    """A cleaned copy of the tracks. The module's description gives the steps."""
+def clean(tracks: Tracks, how: Cleaning, body: Body | None = None) -> CleanTracks:
+    """A cleaned copy of the tracks, by the steps above. The `body` is found, unless it is known already."""
     fps = tracks.rate
     threshold = tracks.origin.min_confidence if how.min_confidence is None else how.min_confidence
     if how.head is None and not how.midline:
         tracks = with_mid_eyes(tracks)
     # From here on the arrays are our own, and are changed in place.
     tracks, trusted = mask_doubtful(tracks, threshold)
-    body = find_body(tracks, head=how.head, tail=how.tail, midline=how.midline, centre=how.centre)
+    body = body or find_body(tracks, head=how.head, tail=how.tail, midline=how.midline, centre=how.centre)
     most_gap = max(1, min(_SHORT_GAP_FRAMES, int(_SHORT_GAP_S * fps)))
     if how.max_gap_s is not None:
         most_gap = int(how.max_gap_s * fps + 1e-9)
@@ -330,7 +333,7 @@ def _drop_spikes(tracks: Tracks, body: Body, noise: Floats, cuts: Bools) -> Bool
 
 def _bridge(tracks: Tracks, cuts: Bools, most_gap: int) -> tuple[Tracks, Bools]:
     """The tracks with short gaps bridged and the cuts left open, and which points were really seen."""
-    cut = np.unravel_index(np.flatnonzero(cuts), cuts.shape)
+    cut = np.divmod(np.flatnonzero(cuts), cuts.shape[1])
     observed = ~np.isnan(tracks.positions[..., 0])
     observed[cut] = False
     heading = None if tracks.heading_rad is None else series.unwrap(tracks.heading_rad)

@@ -5,6 +5,8 @@ variance of 20σ² in each coordinate. Their lengths then have a Rayleigh distri
 σ·√(−40 ln(1 − q)).
 """
 
+import math
+
 import numpy as np
 
 from escapekit.core.arrays import Floats, Ints
@@ -25,14 +27,33 @@ def jitter(points: Floats, quantile: float = 0.25) -> Floats:
     """
     if len(points) < 4:
         return np.zeros(points.shape[1:-1])
-    stride = max(1, len(points) // _FRAMES_SAMPLED)
-    a, b, c, d = (points[start : len(points) - 3 + start : stride] for start in range(4))
-    third = lengths(d - 3 * c + 3 * b - a)
-    noise = np.fmax(quantile_of_known(third, quantile), 0) / np.sqrt(-40 * np.log(1 - quantile))
-    # Whole pixels hide the noise of a still animal, except when they flicker to and fro.
-    step = lengths(b - a)
-    flickers = np.where((lengths(c - a) == 0) & (step > 0), step, np.nan)
-    return np.asarray(np.fmax(noise, np.fmin.reduce(flickers, axis=0) / np.sqrt(12)))
+    channels = np.ascontiguousarray(points).reshape(len(points), -1, points.shape[-1])
+    third, flicker = _third_differences(channels, max(1, len(points) // _FRAMES_SAMPLED))
+    noise = quantile_of_known(third, quantile) / math.sqrt(-40 * math.log(1 - quantile))
+    return np.asarray(np.fmax(noise, flicker / math.sqrt(12))).reshape(points.shape[1:-1])
+
+
+@compiled
+def _third_differences(points: Floats, stride: int) -> tuple[Floats, Floats]:
+    """Their lengths for each (sample, point), and each point's least step to and fro, or 0.
+
+    Whole pixels hide the noise of a still animal, except when they flicker like that.
+    """
+    third = np.zeros(((len(points) - 4) // stride + 1, points.shape[1]))
+    flicker = np.zeros(points.shape[1])
+    for sample in range(len(third)):
+        four = points[sample * stride : sample * stride + 4]
+        for point in range(points.shape[1]):
+            step = away = 0.0
+            for axis in range(points.shape[2]):
+                a, b, c, d = four[:, point, axis]
+                third[sample, point] += (d - 3 * c + 3 * b - a) ** 2
+                step += (b - a) ** 2
+                away += (c - a) ** 2
+            third[sample, point] = np.sqrt(third[sample, point])
+            if away == 0 < step and not 0 < flicker[point] < np.sqrt(step):
+                flicker[point] = np.sqrt(step)
+    return third, flicker
 
 
 def jitter_at_rest(points: Floats) -> float:
@@ -49,18 +70,20 @@ def travel_heading(centre: Floats, noise: Floats, fps: float, *, look_ahead: boo
 
     It is NaN where the animal is still. Without `look_ahead` the span ends at the frame itself.
     """
-    heading = np.empty(centre.shape[:2])
     most = max(1, round(_LONGEST_LOOK_S * fps))
-    _travel_heading(np.ascontiguousarray(centre), CLEAR_OF_JITTER * noise, most, int(look_ahead), heading)
-    return heading
+    x, y = _clear_shifts(np.ascontiguousarray(centre), CLEAR_OF_JITTER * noise, most, int(look_ahead))
+    # NumPy's arctangent of a whole array is several times as fast as one in the loop.
+    return np.arctan2(y, x, out=y)
 
 
 @compiled
-def _travel_heading(centre: Floats, least: Floats, most: int, ahead: int, out: Floats) -> None:
+def _clear_shifts(centre: Floats, least: Floats, most: int, ahead: int) -> tuple[Floats, Floats]:
     frames = len(centre)
+    xs = np.empty(centre.shape[:2])
+    ys = np.empty(centre.shape[:2])
     for frame in range(frames):
         for animal in range(centre.shape[1]):
-            out[frame, animal] = np.nan
+            xs[frame, animal] = ys[frame, animal] = np.nan
             span = 1
             before = after = frame
             while not np.isnan(centre[frame, animal, 0]):
@@ -71,11 +94,13 @@ def _travel_heading(centre: Floats, least: Floats, most: int, ahead: int, out: F
                 x = centre[after, animal, 0] - centre[before, animal, 0]
                 y = centre[after, animal, 1] - centre[before, animal, 1]
                 if x * x + y * y > least[animal] ** 2:
-                    out[frame, animal] = np.arctan2(y, x)
+                    xs[frame, animal] = x
+                    ys[frame, animal] = y
                     break
                 if span >= most:
                     break
                 span = min(2 * span, most)
+    return xs, ys
 
 
 def velocity_before(path: Floats, frame: int, noise: float, fps: float) -> Floats:

@@ -48,16 +48,22 @@ def unwrap(angles: Floats) -> Floats:
 
 def quantile_of_known(values: Floats, share: float = 0.5) -> Floats:
     """A quantile along the first axis, leaving out NaN. Unlike NumPy's it is quick on short series."""
-    ordered = np.sort(values.reshape(len(values), -1), axis=0)
-    indices = (share * np.count_nonzero(ordered == ordered, axis=0)).astype(int)
-    return np.asarray(ordered[indices, np.arange(len(indices))]).reshape(values.shape[1:])
+    ordered = np.array(values.T, dtype=float, order="C")
+    ordered.sort()
+    return (
+        _ranked(ordered.reshape(math.prod(values.shape[1:]), len(values)), share)
+        .reshape(ordered.shape[:-1])
+        .T
+    )
 
 
 def mean_of_known(values: Floats, axis: int = 0) -> Floats:
     """The mean along an axis, leaving out NaN. Unlike NumPy's it is quick, and never warns."""
-    known = values == values
-    count = known.sum(axis=axis)
-    return np.asarray(np.where(known, values, 0).sum(axis=axis) / np.where(count, count, np.nan))
+    shape = values.shape
+    grouped = np.ascontiguousarray(values).reshape(
+        math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+    )
+    return _means(grouped).reshape(shape[:axis] + shape[axis + 1 :])
 
 
 @cache
@@ -86,6 +92,33 @@ def _fitted_values(window: int, order: int) -> Floats:
     """Row i gives the least-squares polynomial's value at the window's i-th sample."""
     basis = np.linalg.qr(np.vander(np.linspace(-1, 1, window), order + 1))[0]
     return np.asarray(basis @ basis.T, dtype=float)
+
+
+@compiled
+def _ranked(ordered: Floats, share: float) -> Floats:
+    """In each sorted row, which has its NaN last, the value at a share of the known ones."""
+    values = np.full(len(ordered), np.nan)
+    for row in range(len(ordered)):
+        known = ordered.shape[1]
+        while known and np.isnan(ordered[row, known - 1]):
+            known -= 1
+        if known:
+            values[row] = ordered[row, int(share * known)]
+    return values
+
+
+@compiled
+def _means(values: Floats) -> Floats:
+    means = np.empty((values.shape[0], values.shape[2]))
+    for outer in range(values.shape[0]):
+        for inner in range(values.shape[2]):
+            total = count = 0.0
+            for index in range(values.shape[1]):
+                if not np.isnan(values[outer, index, inner]):
+                    total += values[outer, index, inner]
+                    count += 1
+            means[outer, inner] = total / count
+    return means
 
 
 @compiled

@@ -6,9 +6,9 @@ Their mismatch is the mean error of extrapolating forwards and backwards,
     e = (|z − p − n·v| + |z − p − n·w|) / 2.
 
 When a track's own mismatch is far above its usual one, or after a gap, exchanging it with each other track is
-tried. The exchange is made if both tracks then move as usual, and the summed mismatch falls to under
-40%. If a gap leaves the two readings about equally good, the tracks are cut instead. A real startle is
-left alone, because no other track explains it.
+tried. The exchange is made if the tracks move as usual only that way, and the summed mismatch falls to under
+40%. If the two readings are about equally good, the tracks are cut instead. A real startle is left alone,
+because no other track explains it.
 """
 
 from dataclasses import dataclass
@@ -26,6 +26,8 @@ _LIKELY_SHARE = 0.7
 _DOUBTFUL_SHARE = 1.5
 # With the other animal missing, only half of the evidence is there.
 _CLEAR_SHARE_ALONE = 0.2
+# A track needs a velocity before it can be extrapolated.
+_LEAST_AGE = 2
 _LONGEST_GAP_S = 0.5
 _LEAST_LONGEST_GAP_FRAMES = 10
 
@@ -55,6 +57,7 @@ def find_swaps(centres: Complexes, noise: Floats, fps: float, cuts: Bools) -> li
         np.zeros(count, complex),
         np.full(count, -longest - 1),
         2 * noise,
+        np.zeros(count, np.int64),
     )
     return [Swap(*found) for found in _follow(centres, noise, state, longest, cuts)]
 
@@ -66,7 +69,8 @@ def undo_swaps(values: NDArray[Any], swaps: list[Swap]) -> None:
     stops = [*(swap.frame for swap in repaired[1:]), len(values)]
     for swap, stop in zip(repaired, stops, strict=False):
         columns[[swap.first, swap.second]] = columns[[swap.second, swap.first]]
-        values[swap.frame : stop] = values[swap.frame : stop, columns]
+        moved = np.flatnonzero(columns != np.arange(len(columns)))
+        values[swap.frame : stop, moved] = values[swap.frame : stop, columns[moved]]
 
 
 class _State(NamedTuple):
@@ -79,11 +83,13 @@ class _State(NamedTuple):
     last_seen: Ints
     usual: Floats
     """A running mean of its error in predicting one frame ahead."""
+    age: Ints
+    """The frames in which it has been seen since its last long gap."""
 
 
 @compiled
 def _follow(centres: Complexes, noise: Floats, state: _State, longest: int, cuts: Bools) -> list[_Found]:
-    column, position, velocity, last_seen, usual = state
+    column, position, velocity, last_seen, usual, age = state
     found = []
     doubted = np.full(len(noise), -1)
     for frame in range(len(centres)):
@@ -92,7 +98,7 @@ def _follow(centres: Complexes, noise: Floats, state: _State, longest: int, cuts
             miss = centres[frame, column[one]] - position[one] - gap * velocity[one]
             # After a real gap even a small error may hide a swap with a close neighbour.
             gate = _gate(usual[one], gap) if gap <= 2 else 0.0
-            if gap > longest or not miss.real**2 + miss.imag**2 > gate**2:
+            if gap > longest or age[one] < _LEAST_AGE or not miss.real**2 + miss.imag**2 > gate**2:
                 continue
             other, clear = _partner(centres, frame, one, state, longest)
             if other < 0 or doubted[one] == frame:
@@ -112,8 +118,13 @@ def _follow(centres: Complexes, noise: Floats, state: _State, longest: int, cuts
             gap = frame - last_seen[one]
             if gap <= longest:
                 miss = (now - position[one]) * (1 / gap) - velocity[one]
-                velocity[one] += 0.5 * miss
-                usual[one] += 0.1 * (max(np.sqrt(miss.real**2 + miss.imag**2), noise[one]) - usual[one])
+                velocity[one] += miss if age[one] == 1 else 0.5 * miss
+                usual[one] += (
+                    (age[one] > 1)
+                    * 0.1
+                    * (max(np.sqrt(miss.real**2 + miss.imag**2), noise[one]) - usual[one])
+                )
+            age[one] = age[one] + 1 if gap <= longest else 1
             position[one] = now
             last_seen[one] = frame
     return found
@@ -122,7 +133,7 @@ def _follow(centres: Complexes, noise: Floats, state: _State, longest: int, cuts
 @compiled
 def _partner(centres: Complexes, frame: int, one: int, state: _State, longest: int) -> tuple[int, bool]:
     """The track that `one` most likely changed places with, or −1, and whether the evidence is clear."""
-    column, position, velocity, last_seen, usual = state
+    column, position, velocity, last_seen, usual, age = state
     gap = frame - last_seen[one]
     own = _mismatch(centres, frame, column[one], position[one], velocity[one], gap)
     partner = -1
@@ -132,7 +143,9 @@ def _partner(centres: Complexes, frame: int, one: int, state: _State, longest: i
         absence = frame - last_seen[other]
         # A quick test first: nearly all of the others are much too far away.
         miss = centres[frame, column[one]] - position[other] - absence * velocity[other]
-        if other == one or absence > longest or miss.real**2 + miss.imag**2 > (6 * own) ** 2:
+        if other == one or absence > longest or age[other] < _LEAST_AGE:
+            continue
+        if miss.real**2 + miss.imag**2 > (6 * own) ** 2:
             continue
         kept = own
         swapped = _mismatch(centres, frame, column[one], position[other], velocity[other], absence)
@@ -143,7 +156,10 @@ def _partner(centres: Complexes, frame: int, one: int, state: _State, longest: i
             swapped += _mismatch(centres, frame, column[other], position[one], velocity[one], gap)
             gate += _gate(usual[one], gap)
         sure = swapped < min(gate, kept * (_CLEAR_SHARE if present else _CLEAR_SHARE_ALONE))
-        doubtful = present and (min(gap, absence) > 1 or swapped < _LIKELY_SHARE * kept)
+        # Two animals within the noise of each other fit both ways, and a better fit is then only luck.
+        sure &= kept > gate
+        likely = gate < kept and swapped < _LIKELY_SHARE * kept
+        doubtful = present and (min(gap, absence) > 1 or likely)
         if swapped < lowest * kept and (sure or doubtful):
             partner = other
             lowest = swapped / kept

@@ -10,15 +10,14 @@ from escapekit.escapes.api.subject import Outcome, Trial, trials_of
 from escapekit.escapes.detection import CONFUSED
 from escapekit.escapes.mass import BodyProfile
 from escapekit.escapes.options import EscapeOptions
-from escapekit.escapes.threat import Threat, split_threat, threat_along, usual_threat
+from escapekit.escapes.threat import Threat, split_threat, threat_along, tracked_threat, usual_threat
 from escapekit.tracks.api.batch import Clip, describe
 from escapekit.tracks.api.reading import split_options
 from escapekit.tracks.body import require_one_body
-from escapekit.tracks.cleaning import Cleaning, CleanTracks, clean
+from escapekit.tracks.cleaning import CleanTracks, clean
 from escapekit.tracks.options import TrackOptions
 from escapekit.tracks.read.clip_tables import Entry, Moment, Plan, Scored
 from escapekit.tracks.read.columns import name_key
-from escapekit.tracks.tracks import Tracks
 
 Row = TypeVar("Row", bound=Entry)
 
@@ -91,8 +90,20 @@ class ClipAnalyser:
     def _read(self, clip: Clip) -> tuple[Clip, CleanTracks, Threat | None]:
         tracks = clip.read(self._camera)
         clip = clip.timed(tracks)
-        tracks, threat = _without_the_threat(clip, tracks, self._cleaning, self.defaults.threat)
+        names = {plan.threat for plan in clip.plans if plan.threat}
+        if len(names) > 1:
+            raise InputError(
+                f"The manifest gives {clip.name} the threats {listing(sorted(names))}. Keep one."
+            )
+        name = next(iter(names), self.defaults.threat or usual_threat(tracks))
+        tracks, of_threat = split_threat(tracks, name) if name else (tracks, None)
         cleaned = clean(tracks, self._cleaning)
+        threat = None
+        if clip.threat_paths:
+            own = max(clip.threat_paths, key=lambda path: bool(path.file))
+            threat = threat_along(own.on(tracks), "where the table of its positions puts it")
+        elif name and of_threat:
+            threat = tracked_threat(of_threat, name, self._cleaning, cleaned)
         require_one_body(cleaned.tracks, cleaned.body)
         if self._profile is not None and not cleaned.body.midline:
             raise InputError(
@@ -124,21 +135,6 @@ def _unless_confused(outcomes: list[Outcome]) -> list[Outcome]:
         else outcome
         for outcome in outcomes
     ]
-
-
-def _without_the_threat(
-    clip: Clip, tracks: Tracks, cleaning: Cleaning, default: str
-) -> tuple[Tracks, Threat | None]:
-    names = {plan.threat for plan in clip.plans if plan.threat}
-    if len(names) > 1:
-        raise InputError(f"The manifest gives {clip.name} the threats {listing(sorted(names))}. Keep one.")
-    threat = None
-    if name := next(iter(names), default or usual_threat(tracks)):
-        tracks, threat = split_threat(tracks, name, cleaning)
-    if clip.threat_paths:
-        own = max(clip.threat_paths, key=lambda path: bool(path.file))
-        threat = threat_along(own.on(tracks), "where the table of its positions puts it")
-    return tracks, threat
 
 
 def _by_individual(

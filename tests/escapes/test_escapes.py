@@ -5,37 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from escapes.bodies import FRAMES, eased, find, rigid, table
 
 import escapekit as ek
 from escapekit.escapes import simulation
-
-FRAMES = np.arange(160)
-ONSET = 60
-
-
-def eased(frames):
-    return np.sin(np.pi / 2 * np.clip((FRAMES - ONSET) / frames, 0, 1)) ** 2
-
-
-def rigid(turn_deg=90, travel_deg=None, cruise=0.0, speed=6.0, noise=0.2, points=(20, -20), wait=0):
-    """A body of 40 px at 100 fps that faces +x, with y up, then turns in 12 frames and runs."""
-    heading = np.radians(turn_deg) * eased(12)
-    going = heading if travel_deg is None else np.radians(travel_deg)
-    step = cruise + (speed - cruise) * np.roll(eased(6), wait) * (ONSET + wait < FRAMES)
-    centre = 500 + 400j + np.cumsum(step * np.exp(1j * going))
-    body = centre[:, None] + np.array(points) * np.exp(1j * heading)[:, None]
-    xy = np.stack([body.real, body.imag], axis=-1)
-    return xy + np.random.default_rng(0).normal(0, noise, xy.shape)
-
-
-def table(xy, names=("head", "tail"), **more):
-    columns = [f"{name}_{axis}" for name in names for axis in "xy"]
-    return pd.DataFrame(xy.reshape(len(xy), -1), columns=columns).assign(**more)
-
-
-def find(xy, names=("head", "tail"), **options):
-    source = xy if isinstance(xy, pd.DataFrame) else table(xy, names)
-    return ek.find_escapes(source, **{"fps": 100, "y": "up"} | options)
 
 
 @pytest.fixture(scope="module")

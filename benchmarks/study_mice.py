@@ -1,0 +1,67 @@
+"""Agreement with the scores of Broersen et al. for 61 trials of mice. Run `python -m benchmarks.study_mice` (20 s)."""
+
+import numpy as np
+import pandas as pd
+
+import escapekit as ek
+from benchmarks.measuring import SHARED
+
+MICE = SHARED / "data/escapes/mice"
+WITHIN_S = 4
+
+
+def analysed(**options):
+    return ek.find_escapes(
+        MICE / "tracks", manifest=MICE / "manifest.csv", max_latency_s=WITHIN_S, jobs=1, **options
+    )
+
+
+def scored(found=None):
+    """Our row for each trial beside the authors'."""
+    clips = (found or analysed()).clips
+    return clips.assign(file=clips["file"].str.removesuffix(".csv")).merge(
+        pd.read_csv(MICE / "authors_scores.csv")
+    )
+
+
+def agrees(table):
+    """A trial that we could not score counts as a disagreement."""
+    return table["status"] == np.where(
+        table["escape_s"] <= table["stimulus_s"] + WITHIN_S, "escaped", "no response"
+    )
+
+
+def main():
+    table = scored()
+    errors = 1000 * (table["onset_s"] - table["escape_s"]).dropna()
+    print(
+        f"Defaults: {agrees(table).sum()} of {len(table)} agree; onsets {errors.median():+.0f} ms from theirs"
+    )
+    theirs = table["freeze_s"] <= table["stimulus_s"] + WITHIN_S
+    print(
+        "Freezes, ours (-1 for unknown) against theirs:",
+        pd.crosstab(table["froze"].fillna(-1), theirs),
+        sep="\n",
+    )
+    print(
+        f"Their onsets differ by a median of {1000 * (table['freeze_onset_s'] - table['freeze_s']).abs().median():.0f} ms"
+    )
+    scores = pd.read_csv(MICE / "authors_scores.csv")
+    print("Learned from all, with animals held out:", analysed(learn_from=scores).agreement)
+    random = np.random.default_rng(0)
+    shares = []
+    for _ in range(12):
+        few = random.choice(table["animal"].unique(), 5, replace=False)
+        taught = table["animal"].isin(few)
+        try:
+            found = analysed(learn_from=scores[scores["file"].isin(table.loc[taught, "file"])])
+        except ek.InputError:
+            continue
+        shares.append(agrees(scored(found))[~taught].mean())
+    print(
+        f"Learned from 5 mice, on the other 13 ({len(shares)} draws): mean {np.mean(shares):.1%}, least {min(shares):.1%}"
+    )
+
+
+if __name__ == "__main__":
+    main()

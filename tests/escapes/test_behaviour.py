@@ -1,0 +1,234 @@
+"""Walking, freezing, hiding, looms, the measures of a fast start, and learning from scores."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from escapes.bodies import c_start, find, mouse, rigid, tracks_of
+from matplotlib.figure import Figure
+from matplotlib.path import Path
+from scipy import stats
+from statsmodels.stats.inter_rater import cohens_kappa
+
+import escapekit as ek
+from escapekit.escapes import kinematics, learning
+from escapekit.escapes.mass import BodyProfile
+from escapekit.escapes.zones import zone_of
+
+
+def watch(path, **options):
+    tracks = tracks_of(path[:, None], 50, noise=3e-4, scaled=True)
+    return ek.find_escapes(tracks, **{"stimulus_s": 30, "max_latency_s": 2} | options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_flight_out_of_a_walk(seed):
+    row = watch(mouse(seed, flight=0.4)).trials.iloc[0]
+    assert row["latency_s"] == pytest.approx(0.2, abs=0.05)
+    assert row["turn_deg"] == pytest.approx(75, abs=12)
+    walker = watch(mouse(seed)).clips.iloc[0]
+    assert walker[["status", "watched_s", "froze"]].tolist() == ["no response", 2, 0]
+
+
+def test_freezing():
+    row = watch(mouse(stop_s=1.5)).clips.iloc[0]
+    assert row[["status", "reason", "froze", "freeze_ended"]].tolist() == ["no response", "it froze", 1, 1]
+    assert row[["freeze_onset_s", "freeze_duration_s"]].tolist() == pytest.approx([30.2, 1.5], abs=0.05)
+    assert watch(mouse(stop_s=1.5), min_freeze_s=2).clips["froze"][0] == 0
+    assert watch(mouse(stop_s=20)).clips["freeze_ended"][0] == 0
+    # One that was standing still anyway cannot be seen to freeze.
+    assert "froze" not in watch(mouse(stop_s=20), stimulus_s=32).clips
+
+
+@pytest.mark.parametrize(
+    "shape", ["5.1,5.25,0.1", "5 5.15 5.2 5.35", [(5, 5.15), (5.2, 5.15), (5.2, 5.35), (5, 5.35)]]
+)
+def test_flight_into_a_shelter(shape):
+    path = mouse(flight=0.8)
+    entry = np.argmax((path.imag > 5.15) & (np.arange(len(path)) > 1500))
+    path[entry - 1 :] = np.nan
+    found = watch(path, zones={"shelter": shape, "wall": "circle 5 5 20"})
+    row = found.trials.iloc[0]
+    assert not row["flags"]
+    assert (
+        row["time_to_shelter_s"]
+        == found.clips["time_to_shelter_s"][0]
+        == pytest.approx(entry / 50 - 30, abs=0.04)
+    )
+    start = path[1510]
+    towards = np.angle(5.1 + 5.25j - start, deg=True)
+    assert row["shelter_bearing_deg"] == pytest.approx(towards, abs=4)
+    assert row["travel_from_shelter_deg"] == pytest.approx(row["travel_direction_deg"] - towards, abs=2)
+    assert row["wall_distance_m"] == pytest.approx(20 - abs(start - 5 - 5j), abs=0.005)
+
+
+def test_vanishing_into_a_shelter_is_not_being_lost():
+    path = mouse()
+    path[1550:] = np.nan
+    zones = {"shelter": (5.2, 5, 0.055)}
+    assert watch(path).clips["status"][0] == "lost"
+    row = watch(path, zones=zones).clips.iloc[0]
+    assert (row["status"], row["watched_s"]) == ("no response", pytest.approx(0.97, abs=0.03))
+    assert watch(path, zones=zones, stimulus_s=35).clips["status"][0] == "in shelter"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"Shelter": "560, 100, 30"},
+        {"zone": "wall=0 0 900 900; shelter=560 100 30"},
+        {"zone_refuge": "560;100;30"},
+    ],
+)
+def test_zones_in_the_manifest_follow_the_files_axes(cells):
+    manifest = pd.DataFrame([{"file": "tracks", "wall": "glass", **cells}])
+    row = find(rigid(0), manifest=manifest, y="down", px_per_mm=2).trials.iloc[0]
+    # With y down, a smaller y is to the left of an animal that faces +x.
+    assert row["shelter_bearing_deg"] == pytest.approx(np.degrees(np.arctan2(300, 60)), abs=1)
+    assert row["shelter_distance_m"] == pytest.approx((np.hypot(300, 60) - 30) / 2000, rel=0.01)
+    assert row["wall"] == "glass"
+
+
+def test_a_polygons_inside_is_matplotlibs():
+    corners = [(0, 0), (4, 0), (4, 3), (2, 1), (0, 3)]
+    points = np.random.default_rng(0).uniform(-1, 5, (500, 2))
+    zone = zone_of("wall", corners, "")
+    np.testing.assert_array_equal(zone.distance(points @ [1, 1j]) < 0, Path(corners).contains_points(points))
+    np.testing.assert_allclose(zone.distance(np.array([2 + 0.25j, 7 - 4j])), [-0.25, 5])
+
+
+@pytest.mark.parametrize(
+    ("zones", "complaint"),
+    [
+        ({"pond": "1,2,3"}, "no kind of zone"),
+        ({"wall": "1,2"}, "X,Y,RADIUS"),
+        ({"wall": "1,2,0"}, "no area"),
+        ({"wall": "circle 1 2 3 4"}, "X,Y,RADIUS"),
+    ],
+)
+def test_bad_zones(zones, complaint):
+    with pytest.raises(ek.InputError, match=complaint):
+        find(rigid(), zones=zones)
+
+
+def test_a_loom_in_the_manifest():
+    manifest = pd.DataFrame(
+        {"file": "tracks", "stimulus_s": [0.1, 0.4], "l/v (ms)": 200, "collision_frame": 80}
+    )
+    found = find(rigid(), manifest=manifest, by="l_over_v_s")
+    missed, fled = (row for _, row in found.clips.iterrows())
+    left = 0.8 - fled["onset_s"]
+    size = np.degrees(2 * np.arctan(0.2 / (left + np.array([1e-6, -1e-6]))))
+    assert fled[["time_to_collision_s", "size_deg", "size_rate_deg_s"]].tolist() == pytest.approx(
+        [left, size.mean(), np.diff(size)[0] / 2e-6]
+    )
+    assert missed[["l_over_v_s", "collision_s", "watched_s"]].tolist() == pytest.approx([0.2, 0.8, 0.3])
+    assert found.trials["size_deg"][0] == fled["size_deg"]
+    assert found.groups["group"].tolist() == ["all", "0.2"]
+
+
+def test_a_tracked_threat_of_known_size():
+    table = pd.DataFrame({"frame": [0, 100], "x": 500, "y": [100, 300]})
+    row = find(rigid(), threat_table=table, px_per_mm=2, threat_size_mm=60).trials.iloc[0]
+    # It is 90 mm away, and closes at 100 mm/s.
+    expected = np.degrees([2 * np.arctan(30 / 90), 60 * 100 / (90**2 + 30**2)])
+    np.testing.assert_allclose(row[["size_deg", "size_rate_deg_s"]].astype(float), expected, rtol=0.02)
+
+
+def test_the_measures_of_a_fast_start():
+    # The heading turns by 120° as sin² in 40 ms, while the centre goes round a circle of 30 px.
+    share = np.clip((np.arange(200) - 50) / 40, 0, 1)
+    heading = np.radians(120) * np.sin(np.pi / 2 * share) ** 2
+    centre = 500 + 500j - 30j * np.exp(1j * heading)
+    points = centre[:, None] + np.outer(np.exp(1j * heading), [25, -25])
+    row = ek.find_escapes(tracks_of(points, 1000, ("head", "tail"), noise=0.03)).trials.iloc[0]
+    assert row["peak_turn_rate_deg_s"] == pytest.approx(120 * np.pi / 2 / 0.04, rel=0.04)
+    assert row["turning_radius_px"] == pytest.approx(30, rel=0.02)
+    rate = np.radians(120) * np.pi / 2 / 0.04
+    assert row["peak_acceleration_px_s2"] == pytest.approx(30 * rate**2, rel=0.12)
+
+
+def test_a_derivative_that_is_all_noise_or_too_brief_is_withheld():
+    noise = np.random.default_rng(0).normal(size=(40, 2))
+    assert np.isnan(kinematics.peak_derivative(noise, 2, 1.0, 20))
+    assert np.isnan(kinematics.peak_derivative(100 * np.arange(40.0)[:, None] ** 2, 2, 1.0, 3))
+    row = ek.find_escapes(tracks_of(c_start()[::4], 250, noise=0.3)).trials.iloc[0]
+    assert np.isnan(row["peak_acceleration_px_s2"])
+    assert "acceleration" in row["not_measured"]
+
+
+def test_the_centre_of_mass_has_its_closed_form():
+    ends = np.array([0.0, 1.0])
+    cone = BodyProfile(ends, 1 - ends, 1 - ends)
+    np.testing.assert_allclose(
+        cone.centre_of_mass(np.array([[[0, 0], [1, 0], [8, 0.0]]])), [[2, 0]], atol=1e-4
+    )
+    half_circle = np.exp(1j * np.linspace(0, np.pi, 60)).view(float).reshape(1, -1, 2)
+    rod = BodyProfile(ends, np.ones(2), np.ones(2))
+    np.testing.assert_allclose(rod.centre_of_mass(half_circle), [[0, 2 / np.pi]], atol=1e-3)
+
+
+def test_a_profile_moves_the_centre():
+    tracks = tracks_of(c_start(), 1000, noise=0.2)
+    snout = c_start()[0, 0]
+    rod = pd.DataFrame({"Width (mm)": [1, 1, 1]})
+    options = {"threat_at": (snout.real, snout.imag)}
+    assert ek.find_escapes(tracks, body_profile=rod, **options).trials["distance_px"][0] == pytest.approx(
+        50, abs=1
+    )
+    with pytest.raises(ek.InputError, match="no midline"):
+        find(rigid(), body_profile=rod)
+
+
+def test_mean_traces_by_group_are_saved_and_drawn_again(tmp_path):
+    speeds = [5, 6, 7, 10, 12]
+    animals = [
+        rigid(turn, speed=speed) @ [1, 1j] + 3000 * speed
+        for turn, speed in zip([90, -90] * 3, speeds, strict=False)
+    ]
+    manifest = pd.DataFrame({"file": "tracks", "individual": range(5), "diet": list("aaabb")})
+    found = ek.find_escapes(
+        tracks_of(np.stack(animals, axis=1), 100, ("head", "tail")), manifest=manifest, by="diet"
+    )
+    late = found.traces[found.traces["time_s"].between(0.3, 0.6)].groupby("group").mean()
+    np.testing.assert_allclose(
+        late.loc[["a", "b"], ["speed_px_s", "turn_deg"]], [[600, 90], [1100, 90]], rtol=0.03
+    )
+    interval = stats.t.interval(0.95, 2, 600, stats.sem([500, 600, 700]))
+    np.testing.assert_allclose(late.loc["a", ["speed_low_px_s", "speed_high_px_s"]], interval, rtol=0.05)
+    pickle.loads(pickle.dumps(found)).save(tmp_path, report=False)
+    saved = ek.load_result(tmp_path)
+    assert (saved.turn, len(saved.trials)) == (found.turn, 5)
+    axes = Figure().add_subplot()
+    saved.plot("speeds", ax=axes)
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["a", "b"]
+
+
+def test_learning_sets_the_users_own_threshold():
+    flights = np.array([0, 0.4, 0.45, 0.5, 0.9, 1.0, 1.1, 0.42, 0.95])
+    paths = np.stack([mouse(seed, flight) + 20 * seed for seed, flight in enumerate(flights)], axis=1)
+    tracks = tracks_of(paths[..., None], 50, noise=3e-4, scaled=True)
+    options = {"stimulus_s": 30, "max_latency_s": 2}
+    assert len(ek.find_escapes(tracks, **options).trials) == 8
+    # This user counts only the fast runs, and scored all but the last two animals.
+    scores = pd.DataFrame({"individual": range(7), "onset_s": np.where(flights[:7] > 0.7, 30.25, np.nan)})
+    found = ek.find_escapes(tracks, learn_from=scores, **options)
+    assert found.trials["individual"].tolist() == ["4", "5", "6", "8"]
+    assert 0.55 < found.agreement["min_speed_m_s"] < 0.8
+    assert (found.agreement["kappa"], found.agreement["trials"]) == (1, 7)
+    assert found.agreement["onset_bias_s"] == pytest.approx(-0.05, abs=0.03)
+    assert "Cohen's κ = 1.00" in found._page().methods
+    with pytest.raises(ek.InputError, match="at least 2 of each"):
+        ek.find_escapes(tracks, learn_from=scores.dropna(), **options)
+
+
+def test_held_out_thresholds_never_see_their_own_fold():
+    strengths = np.array([1, 1.1, 2, 4, 4.2, 4.4])
+    escaped = np.array([0, 0, 1, 1, 1, 1], dtype=bool)
+    assert learning.learn_threshold(strengths, escaped) < 2
+    assert learning.held_out_thresholds(strengths, escaped, np.arange(6))[2] > 2
+    first, second = np.random.default_rng(0).random((2, 50)) < [[0.3], [0.6]]
+    assert learning.cohens_kappa(first, second) == pytest.approx(
+        cohens_kappa(pd.crosstab(first, second).to_numpy()).kappa
+    )
