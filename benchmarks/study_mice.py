@@ -1,4 +1,7 @@
-"""Agreement with the scores of Broersen et al. for 61 trials of mice. Run `python -m benchmarks.study_mice` (20 s)."""
+"""Agreement with the scores of Broersen et al. for 61 trials of mice.
+
+Run `python -m benchmarks.study_mice` (20 s).
+"""
 
 import numpy as np
 import pandas as pd
@@ -43,9 +46,8 @@ def main():
         pd.crosstab(table["froze"].fillna(-1), theirs),
         sep="\n",
     )
-    print(
-        f"Their onsets differ by a median of {1000 * (table['freeze_onset_s'] - table['freeze_s']).abs().median():.0f} ms"
-    )
+    apart_ms = 1000 * (table["freeze_onset_s"] - table["freeze_s"]).abs().median()
+    print(f"Their onsets differ by a median of {apart_ms:.0f} ms")
     scores = pd.read_csv(MICE / "authors_scores.csv")
     print("Learned from all, with animals held out:", analysed(learn_from=scores).agreement)
     random = np.random.default_rng(0)
@@ -58,9 +60,8 @@ def main():
         except ek.InputError:
             continue
         shares.append(agrees(scored(found))[~taught].mean())
-    print(
-        f"Learned from 5 mice, on the other 13 ({len(shares)} draws): mean {np.mean(shares):.1%}, least {min(shares):.1%}"
-    )
+    print(f"Learned from 5 mice and tried on the other 13, in {len(shares)} draws:")
+    print(f"mean {np.mean(shares):.1%}, least {min(shares):.1%}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Each kind of clip that once gave a confident wrong number is measured rightly, or says that it cannot be."""
+"""Each kind of clip that invites a confident wrong number is measured rightly, or says that it cannot be."""
 
 from dataclasses import replace
 
@@ -138,6 +138,12 @@ def test_a_centroid_that_only_drifted_has_no_heading():
 def test_a_clip_that_starts_in_flight_is_no_non_response():
     tracks = tracks_of((0.6 * np.arange(30) + 0j)[:, None], 200)
     assert ek.find_escapes(tracks, stimulus_s=0).clips["status"].tolist() == ["already moving"]
+
+
+@pytest.mark.parametrize("keypoints", [["centroid"], ["head", "tail"]])
+def test_steady_cruising_through_a_stimulus_is_no_response(keypoints):
+    xy = rigid(0, speed=2, cruise=2, points=(20, -20)[: len(keypoints)])
+    assert find(xy, keypoints, stimulus_s=0.8).clips["status"].tolist() == ["no response"]
 
 
 def test_only_the_named_points_of_two_views_count():

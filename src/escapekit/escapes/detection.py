@@ -239,7 +239,8 @@ def _stands_out(activity: Activity, burst: Burst, window: Window) -> bool:
     if np.count_nonzero(around == around) < EARLIER_S * fps and burst.finished:
         around = np.append(around, speed[burst.end : burst.end + int(_SURROUNDING_S * fps)])
     if np.isnan(around).all():
-        return window.stimulus is not None
+        # With nothing to compare it with, it counts only if it may have begun after the stimulus.
+        return window.stimulus is not None and window.steps.start <= burst.onset
     # On a perched animal a tracker's point hops about. A flight goes much further than such a hop.
     hop = np.fmax.reduce(
         activity.animal.speed(1)[max(0, burst.onset - int(EARLIER_S * fps)) : burst.onset], initial=0

@@ -68,10 +68,13 @@ def start_of(
     half = activity.window // 2
     # A gentle start stays under the threshold for a while, and averaging shows a sudden one too early.
     lag = _UNSEEN_LENGTHS * animal.length / peak if animal.has_body and peak > 0 else 0.0
-    middle = (before + after) / 2 - lag, (after - before) / 2 + max(half, 1.5 * lag, 0.25)
     last = _end_of_rise(activity, before, end, peak)
     rise = last - before
-    if after - before > 1 or rise < _FEWEST_FITTED_FRAMES - animal.has_body:
+    resolved = rise >= _FEWEST_FITTED_FRAMES - animal.has_body
+    # A movement that is large in its first frame cannot have been going on unseen for long.
+    lag = lag if resolved else min(lag, 0.5)
+    middle = (before + after) / 2 - lag, (after - before) / 2 + max(half, 1.5 * lag, 0.25)
+    if after - before > 1 or not resolved:
         return middle
     frames = np.arange(max(0, before - max(6, 2 * rise)), min(last, end) + 1)
     frames = frames[animal.well_seen(slice(frames[0], frames[-1] + 1))]

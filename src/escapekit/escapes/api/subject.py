@@ -99,7 +99,7 @@ class Trial:
             individual=self.individual,
             plan=setting.plan,
             status=found.status,
-            reason=found.reason or "it froze" * (cells.get("froze") == 1 and not rows),
+            reason="it froze" if cells.get("froze") == 1 and not rows else found.reason,
             cells=cells,
             escapes=rows,
             confused_with=() if given else self.animal.confused_with(window.steps.start, window.steps.stop),
