@@ -11,30 +11,43 @@ import escapekit as ek
 from escapekit.core.parallel import map_parallel
 from escapekit.core.von_mises import mean_length
 
+PAPER = {"max_turn_deg": "none"}
 NOISE = {"sigma_bearing_rad": 0.3, "sigma_deviation_rad": 0.4, "sigma_turn_rad": 0.35}
 COMBINED = float(np.sqrt(-2 * np.log(mean_length(np.array([0.3, 0.35])).prod())))
 
 # (strategy, what it is given, options of the comparison, the true values whose intervals are checked)
 COVERAGE = {
-    "orthogonal": ("orthogonal", {}, {}, {"sigma_deviation_rad": 0.4, "sigma_combined_rad": COMBINED}),
+    "default": (
+        "orthogonal",
+        {"max_turn_deg": 110, "wrong_side_share": 0.1},
+        {},
+        {**NOISE, "max_turn_deg": 110, "wrong_side_share": 0.1},
+    ),
+    "default, preferred angle": (
+        "preferred-trajectory",
+        {"max_turn_deg": 110, "preferred_deg": 135},
+        {},
+        {"max_turn_deg": 110, "preferred_deg": 135},
+    ),
+    "orthogonal": ("orthogonal", {}, PAPER, {"sigma_deviation_rad": 0.4, "sigma_combined_rad": COMBINED}),
     "fitted limit": (
         "antipodal",
         {"max_turn_deg": 110},
         {"max_turn_deg": "fit"},
         {"max_turn_deg": 110, "sigma_bearing_rad": 0.3, "sigma_turn_rad": 0.35},
     ),
-    "fitted χ": ("distance-optimal-fitted", {"chi_deg": 60}, {}, {"chi_deg": 60}),
-    "χ at its bound": ("distance-optimal-fitted", {"chi_deg": 90}, {}, {"chi_deg": 90}),
+    "fitted χ": ("distance-optimal-fitted", {"chi_deg": 60}, PAPER, {"chi_deg": 60}),
+    "χ at its bound": ("distance-optimal-fitted", {"chi_deg": 90}, PAPER, {"chi_deg": 90}),
     "contralateral angle": (
         "contralateral-fitted",
         {"contralateral_deg": 70},
-        {},
+        PAPER,
         {"contralateral_deg": 70, "sigma_bearing_rad": 0.3},
     ),
-    "preferred angle": ("preferred-trajectory", {"preferred_deg": 135}, {}, {"preferred_deg": 135}),
-    "lapses": ("antipodal+lapse", {"lapse_share": 0.15}, {}, {"lapse_share": 0.15}),
-    "toward": ("antipodal+toward", {"toward_share": 0.2}, {}, {"toward_share": 0.2}),
-    "two strategies": ("antipodal+contralateral", {"share": 0.4}, {}, {"share": 0.4}),
+    "preferred angle": ("preferred-trajectory", {"preferred_deg": 135}, PAPER, {"preferred_deg": 135}),
+    "lapses": ("antipodal+lapse", {"lapse_share": 0.15}, PAPER, {"lapse_share": 0.15}),
+    "toward": ("antipodal+toward", {"toward_share": 0.2}, PAPER, {"toward_share": 0.2}),
+    "two strategies": ("antipodal+contralateral", {"share": 0.4}, PAPER, {"share": 0.4}),
 }
 
 
@@ -59,7 +72,7 @@ def recovery(strategy, trials, replicates):
 
     def recovered(seed):
         table = ek.simulate_trials(strategy, trials, seed=seed, **NOISE)
-        return ek.compare_strategies(table, resamples=0, jobs=1).fits["strategy"][0] == strategy
+        return ek.compare_strategies(table, resamples=0, jobs=1).best == strategy
 
     return each(recovered, replicates).mean()
 
@@ -149,8 +162,18 @@ def main(replicates):
         ("true model, 200 trials", alike("orthogonal", 200), "orthogonal", {}),
         ("animals differ", differing, "antipodal", {}),
         ("animals differ, --cluster none", differing, "antipodal", {"cluster": "none"}),
-        ("wrong model (limit of 130° ignored)", alike("antipodal", 200, max_turn_deg=130), "antipodal", {}),
-        ("wrong model (10% lapses ignored)", alike("antipodal+lapse", 200, lapse_share=0.1), "antipodal", {}),
+        (
+            "wrong model (limit of 130° ignored)",
+            alike("antipodal", 200, max_turn_deg=130),
+            "antipodal",
+            PAPER,
+        ),
+        (
+            "wrong model (10% lapses ignored)",
+            alike("antipodal+lapse", 200, lapse_share=0.1),
+            "antipodal",
+            PAPER,
+        ),
     ):
         print(f"  {name}: {misfit_rate(simulate, strategy, replicates, **options):.1%}", flush=True)
     print("Groups that do not differ, share of tests and of intervals that say they do:")

@@ -27,7 +27,7 @@ def analyse(path, resamples):
     options = {"by": "predator_speed", "tie_noise": True, "resamples": resamples}
     return (
         ek.describe_trials(trials, by="predator_speed"),
-        ek.compare_strategies(trials, strategies=THEIR_STRATEGIES, **options),
+        ek.compare_strategies(trials, strategies=THEIR_STRATEGIES, max_turn_deg="none", **options),
         ek.compare_strategies(trials, strategies=list(THEIR_LIMITED_NLL), max_turn_deg=100, **options),
         ek.sweep_chi(trials, **options),
     )
@@ -39,6 +39,7 @@ def figures(described, free, limited, swept):
         "fig2_escapes": described.plot("escapes"),
         "fig3_predictions": free.plot("predictions"),
         "fig4_ranking": free.plot("ranking"),
+        "fig4_divergence": free.plot("divergence"),
         "fig6_limited": limited.plot("ranking"),
         "figS2_distributions": described.plot("distributions"),
         "figS3-S6_associations": described.plot("associations"),

@@ -11,7 +11,10 @@ import escapekit as ek
 from escapekit.strategies import catalogue
 from escapekit.strategies.model import Model
 
-BUILT_IN = {each.name: each for each in (*catalogue.DEFAULTS, *catalogue.VARIANTS)}
+
+def compare_as_published(trials, **options):
+    """The paper's comparison, which has no turn limit unless one is given."""
+    return ek.compare_strategies(trials, **{"max_turn_deg": "none", **options})
 
 
 def noise(bearing, deviation, turn):
@@ -19,7 +22,7 @@ def noise(bearing, deviation, turn):
 
 
 def model(name, *options):
-    return Model(catalogue.named(name, BUILT_IN), *options)
+    return Model(catalogue.named(name, catalogue.KNOWN), *options)
 
 
 def trials_of(table):

@@ -37,6 +37,7 @@ from .strategies.api.compare import compare_strategies as compare_strategies
 from .strategies.api.demo import demo as demo
 from .strategies.api.describe import TrialDescription as TrialDescription
 from .strategies.api.describe import describe_trials as describe_trials
+from .strategies.api.fit import StrategyFit as StrategyFit
 from .strategies.api.power import PowerResult as PowerResult
 from .strategies.api.power import plan_experiment as plan_experiment
 from .strategies.api.predicting import closest_approach as closest_approach

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import vonmises
-from strategies_helpers import fit_row, noise
+from strategies_helpers import compare_as_published, fit_row, noise
 
 import escapekit as ek
 from benchmarks.study_strategies import animals_that_differ
@@ -17,7 +17,7 @@ def escapes():
 
 @pytest.fixture(scope="module")
 def compared(escapes):
-    return ek.compare_strategies(escapes, resamples=50)
+    return compare_as_published(escapes, resamples=50)
 
 
 def test_the_table_of_fits(compared):
@@ -55,11 +55,11 @@ def test_exchangeable_noises_are_ordered_and_have_one_interval(compared):
     assert orthogonal[["sigma_bearing_rad_low", "sigma_turn_rad_high"]].isna().all()
     assert orthogonal["sigma_combined_rad_low"] < np.hypot(0.2, 0.3) < orthogonal["sigma_combined_rad_high"]
     assert fit_row(compared, "contralateral")[["sigma_bearing_rad_low", "sigma_turn_rad_high"]].notna().all()
-    assert any("cannot be told apart" in note for note in compared.notes)
+    assert any("cannot separate" in note for note in compared.notes)
 
 
 def test_noise_is_tied_only_without_a_limit(escapes):
-    result = ek.compare_strategies(
+    result = compare_as_published(
         escapes, strategies="antipodal", max_turn_deg=120, tie_noise=True, resamples=0
     )
     free = fit_row(result, "antipodal")
@@ -69,10 +69,10 @@ def test_noise_is_tied_only_without_a_limit(escapes):
 
 def test_precise_animals_are_fitted_and_a_bound_is_flagged():
     table = ek.simulate_trials("contralateral", 60, sigma_bearing_rad=0.4, sigma_turn_rad=0.02)
-    assert ek.compare_strategies(table, strategies="contralateral", resamples=0).fits["sigma_turn_rad"][
+    assert compare_as_published(table, strategies="contralateral", resamples=0).fits["sigma_turn_rad"][
         0
     ] == pytest.approx(0.02, rel=0.25)
-    exact = ek.compare_strategies(
+    exact = compare_as_published(
         table.assign(turn_deg=90 * np.sign(table["turn_deg"])), strategies="contralateral", resamples=0
     )
     assert exact.fits["on_bound"][0] == "sigma_turn_rad"
@@ -83,14 +83,15 @@ def test_precise_animals_are_fitted_and_a_bound_is_flagged():
 def test_mirroring_changes_no_score(escapes, step):
     table = (escapes / step).round() * step
     one, other = (
-        ek.compare_strategies(
+        compare_as_published(
             each, strategies=[*QUICK, "preferred-trajectory", "stimulus-blind"], max_turn_deg=70, resamples=10
         ).fits
         for each in (table, -table)
     )
     assert one["model"].tolist() == other["model"].tolist()
     for column, tolerance in {
-        "nll_per_trial": 1e-7,
+        # Rounded turns are fitted on a grid, in single precision.
+        "nll_per_trial": 1e-7 if step < 1 else 1e-5,
         "kl": 1e-5,
         "win_share": 0,
         "delta_aic_low": 0.02,
@@ -102,7 +103,7 @@ def test_mirroring_changes_no_score(escapes, step):
 def test_results_depend_on_the_seed_and_not_on_the_jobs(escapes):
     table = escapes.assign(batch=np.arange(80) % 2)
     first, second, reseeded = (
-        ek.compare_strategies(table, strategies=QUICK[1:], by="batch", resamples=20, **options)
+        compare_as_published(table, strategies=QUICK[1:], by="batch", resamples=20, **options)
         for options in ({"jobs": 1}, {"jobs": 3}, {"seed": 1})
     )
     for name in ("fits", "goodness", "group_test", "differences", "residuals"):
@@ -113,7 +114,7 @@ def test_results_depend_on_the_seed_and_not_on_the_jobs(escapes):
 def test_resamples_are_paired():
     """Two nearly equal models differ little on each resample, however much each varies by itself."""
     table = ek.simulate_trials("orthogonal", 100, **noise(0.3, 0.4, 0.3))
-    fits = ek.compare_strategies(
+    fits = compare_as_published(
         table, strategies=["orthogonal", "distance-optimal"], chi_deg=89.5, resamples=50
     ).fits
     assert 0 < fits["delta_aic_high"][1] - fits["delta_aic_low"][1] < 2
@@ -124,7 +125,7 @@ def test_copies_of_an_animals_trial_add_no_certainty():
     copied = table.loc[table.index.repeat(6)]
 
     def width(trials, **options):
-        fit = ek.compare_strategies(trials, strategies="antipodal", **options).fits.iloc[0]
+        fit = compare_as_published(trials, strategies="antipodal", **options).fits.iloc[0]
         return fit["sigma_combined_rad_high"] - fit["sigma_combined_rad_low"]
 
     assert width(copied) == pytest.approx(width(table), rel=0.02)
@@ -137,12 +138,12 @@ def test_copies_of_an_animals_trial_add_no_certainty():
 def test_strategies_that_the_design_cannot_separate_count_as_one():
     bearings = np.random.default_rng(0).uniform(-180, 180, 80).round(1)
     table = ek.simulate_trials("antipodal", {"bearing_deg": bearings, "threat_heading_deg": bearings + 180})
-    result = ek.compare_strategies(table, strategies=["parallel", "antipodal", "orthogonal"], resamples=30)
+    result = compare_as_published(table, strategies=["parallel", "antipodal", "orthogonal"], resamples=30)
     assert fit_row(result, "antipodal")["win_share"] == 1
     assert fit_row(result, "parallel")["same_as"] == "antipodal"
     assert "antipodal = parallel" in result.verdict
     assert any("antipodal and parallel predict the same turn" in note for note in result.notes)
-    without_heading = ek.compare_strategies(
+    without_heading = compare_as_published(
         table.drop(columns="threat_heading_deg"), strategies="antipodal", resamples=0
     )
     assert without_heading.fits["kl"][0] == pytest.approx(fit_row(result, "antipodal")["kl"])
@@ -151,13 +152,13 @@ def test_strategies_that_the_design_cannot_separate_count_as_one():
 def test_the_verdict_says_when_the_leaders_cannot_be_separated(compared):
     assert "clearly ahead of" in compared.verdict
     few = ek.simulate_trials("orthogonal", 12, **noise(0.7, 0.9, 0.7))
-    assert "do not separate it from" in ek.compare_strategies(few, strategies=QUICK, resamples=50).verdict
+    assert "do not separate it from" in compare_as_published(few, strategies=QUICK, resamples=50).verdict
 
 
 def test_rounded_angles_leave_the_divergence_about_as_it_was():
     table = ek.simulate_trials("antipodal", 1500, **noise(0.1, 0.1, 0.1)).drop(columns="threat_heading_deg")
     exact, rounded = (
-        ek.compare_strategies(each, strategies=QUICK[1:], resamples=0).fits["kl"]
+        compare_as_published(each, strategies=QUICK[1:], resamples=0).fits["kl"]
         for each in (table, table.round(-1))
     )
     np.testing.assert_allclose(rounded, exact, atol=0.15)
@@ -166,11 +167,11 @@ def test_rounded_angles_leave_the_divergence_about_as_it_was():
 def test_on_folded_data_the_blind_baseline_cannot_learn_the_side():
     table = ek.simulate_trials("contralateral", 200, sigma_bearing_rad=0.05, sigma_turn_rad=0.4)
     folded = table.mul(np.sign(table["bearing_deg"]), axis=0)
-    result = ek.compare_strategies(
+    result = compare_as_published(
         ek.read_trials(folded, folded=True), strategies=["contralateral", "stimulus-blind"], resamples=0
     )
     assert fit_row(result, "contralateral")["nll_per_trial"] == pytest.approx(
-        ek.compare_strategies(table, strategies="contralateral", resamples=0).fits["nll_per_trial"][0]
+        compare_as_published(table, strategies="contralateral", resamples=0).fits["nll_per_trial"][0]
     )
     assert fit_row(result, "stimulus-blind")["nll_per_trial"] == pytest.approx(
         fit_row(result, "contralateral")["nll_per_trial"] + np.log(2), abs=0.05
@@ -180,7 +181,7 @@ def test_on_folded_data_the_blind_baseline_cannot_learn_the_side():
 def test_groups_keep_their_names_and_small_ones_are_skipped(escapes, tmp_path):
     names = np.repeat(["01101", "NA", "+/+", "-/-", "all", "rare"], [15, 15, 15, 15, 17, 3])
     escapes.assign(line=names, sex=["f", "m"] * 40).to_csv(tmp_path / "trials.csv", index=False)
-    result = ek.compare_strategies(tmp_path / "trials.csv", strategies="antipodal", by="line", resamples=0)
+    result = compare_as_published(tmp_path / "trials.csv", strategies="antipodal", by="line", resamples=0)
     result.save(tmp_path / "out", report=False)
     saved = pd.read_csv(tmp_path / "out" / "fits.csv", dtype={"group": str}, keep_default_na=False)
     assert dict(zip(saved["group"], saved["n"], strict=True)) == {
@@ -200,7 +201,7 @@ def test_held_out_scores_match_refits_without_each_fold():
     table = animals_that_differ("antipodal", 4, 15, seed=0)
     logs = []
     for animal in range(4):
-        rest = ek.compare_strategies(
+        rest = compare_as_published(
             table[table["animal"] != animal], strategies="antipodal", resamples=0
         ).fits.iloc[0]
         logs.append(
@@ -208,7 +209,7 @@ def test_held_out_scores_match_refits_without_each_fold():
                 "antipodal", table[table["animal"] == animal], **rest[["sigma_bearing_rad", "sigma_turn_rad"]]
             )
         )
-    held_out = ek.compare_strategies(table, strategies="antipodal", resamples=0).fits["cv_nll_per_trial"][0]
+    held_out = compare_as_published(table, strategies="antipodal", resamples=0).fits["cv_nll_per_trial"][0]
     assert held_out == pytest.approx(-np.mean(logs), abs=1e-3)
 
 
@@ -220,7 +221,7 @@ def test_the_sweep_finds_a_planted_angle_and_ends_in_the_named_strategies():
     assert sweep["nll_per_trial"].idxmin() == 45
     assert "χ = 45°" in result.verdict
     assert (sweep["nll_per_trial_low"] < sweep["nll_per_trial"]).all()
-    named = ek.compare_strategies(table, strategies=["parallel", "orthogonal"], resamples=0)
+    named = compare_as_published(table, strategies=["parallel", "orthogonal"], resamples=0)
     for chi, name in ((0, "parallel"), (90, "orthogonal")):
         assert sweep.loc[chi, ["nll_per_trial", "kl"]].tolist() == pytest.approx(
             fit_row(named, name)[["nll_per_trial", "kl"]].tolist(), abs=1e-6
@@ -230,24 +231,24 @@ def test_the_sweep_finds_a_planted_angle_and_ends_in_the_named_strategies():
 def test_a_model_that_contains_the_winner_is_no_rival():
     table = ek.simulate_trials("antipodal", 100, seed=1)
     names = np.array(["antipodal", "preferred-trajectory", "contralateral"])
-    verdict = ek.compare_strategies(table, strategies=names, resamples=40).verdict
-    assert "is antipodal, clearly ahead of contralateral" in verdict
-    assert "preferred-trajectory can imitate it" in verdict
-    assert "clearly" not in ek.compare_strategies(table, strategies=names[::2], resamples=3).verdict
+    result = compare_as_published(table, strategies=names, resamples=40)
+    assert "is antipodal, clearly ahead of contralateral" in result.verdict
+    assert fit_row(result, "preferred-trajectory")["verdict"] == "contains the best"
+    assert "clearly" not in compare_as_published(table, strategies=names[::2], resamples=3).verdict
 
 
 def test_twins_are_found_in_rounded_radians():
     bearings = np.random.default_rng(0).uniform(-180, 0, 30)
     table = ek.simulate_trials("antipodal", {"bearing_deg": bearings, "threat_heading_deg": bearings + 180})
     radians = np.radians(table).round(3).rename(columns=lambda name: name.replace("deg", "rad"))
-    result = ek.compare_strategies(radians, strategies=["parallel", "antipodal"], resamples=0)
+    result = compare_as_published(radians, strategies=["parallel", "antipodal"], resamples=0)
     assert "antipodal = parallel" in result.verdict
 
 
 def test_coarse_scoring_is_no_misfit():
     def fits_badly(truth, seed):
         table = ek.simulate_trials(truth, 60, seed=seed, sigma_bearing_rad=0.1, sigma_turn_rad=0.1)
-        result = ek.compare_strategies((table / 30).round() * 30, strategies="antipodal", resamples=0)
+        result = compare_as_published((table / 30).round() * 30, strategies="antipodal", resamples=0)
         return result.goodness["fits_badly"][0]
 
     assert sum(fits_badly("antipodal", seed) for seed in range(40)) <= 4
@@ -257,20 +258,20 @@ def test_coarse_scoring_is_no_misfit():
 def test_too_few_animals_do_not_pass_for_a_good_fit_or_for_equal_groups():
     animal = np.arange(80) % 4
     table = ek.simulate_trials("contralateral", 80).assign(animal=animal, line=animal % 2)
-    result = ek.compare_strategies(table, strategies="antipodal", by="line", resamples=40)
+    result = compare_as_published(table, strategies="antipodal", by="line", resamples=40)
     notes = " ".join(result.notes)
     assert result.goodness[["p_value", "fits_badly"]].isna().all(axis=None)
     assert "cannot be tested with fewer than 6" in notes
     assert "too few animals" in notes
     assert "one individual" not in notes
     renumbered = table.assign(animal=animal // 2)
-    result = ek.compare_strategies(renumbered, strategies="antipodal", by="line", resamples=0)
+    result = compare_as_published(renumbered, strategies="antipodal", by="line", resamples=0)
     assert any("taken to be one individual" in note for note in result.notes)
 
 
 def test_a_component_cannot_be_mixed_with_itself(escapes):
     with pytest.raises(ek.InputError, match="has antipodal twice"):
-        ek.compare_strategies(escapes, strategies="antipodal+antipodal")
+        compare_as_published(escapes, strategies="antipodal+antipodal")
 
 
 def test_another_winner_in_a_group_is_named_only_if_it_is_clear():
@@ -279,7 +280,7 @@ def test_another_winner_in_a_group_is_named_only_if_it_is_clear():
     )
     table = pd.concat([usual.assign(line="usual"), odd.assign(line="odd")])
     sure, unsure = (
-        ek.compare_strategies(table, strategies=QUICK[1:], by="line", resamples=count).notes[0]
+        compare_as_published(table, strategies=QUICK[1:], by="line", resamples=count).notes[0]
         for count in (40, 0)
     )
     assert "1 of 2 groups. Clearly ahead of the overall winner: contralateral in 'odd'" in sure
@@ -289,5 +290,5 @@ def test_another_winner_in_a_group_is_named_only_if_it_is_clear():
 def test_on_folded_data_the_blind_turn_has_no_sign():
     table = ek.simulate_trials("contralateral", 60)
     folded = ek.read_trials(table.mul(np.sign(table["bearing_deg"]), axis=0), folded=True)
-    blind = ek.compare_strategies(folded, strategies="stimulus-blind", resamples=40).fits.iloc[0]
+    blind = compare_as_published(folded, strategies="stimulus-blind", resamples=40).fits.iloc[0]
     assert 70 < blind["mean_turn_deg_low"] < blind["mean_turn_deg_high"] < 110

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from strategies_helpers import fit_row, gauss_nodes, limited, log_noise, noise, wrap
+from strategies_helpers import compare_as_published, fit_row, gauss_nodes, limited, log_noise, noise, wrap
 
 import escapekit as ek
 
@@ -44,7 +44,7 @@ def escapes():
 @pytest.mark.parametrize("name", TWINS)
 def test_built_in_strategies_written_as_functions_reproduce_their_fits(escapes, name):
     function = TWINS[name]
-    result = ek.compare_strategies(escapes, strategies=[name, function], max_turn_deg=110, resamples=0)
+    result = compare_as_published(escapes, strategies=[name, function], max_turn_deg=110, resamples=0)
     for with_limit in (False, True):
         ours, theirs = (fit_row(result, each, limited=with_limit) for each in (name, function.__name__))
         assert theirs["nll_per_trial"] == pytest.approx(ours["nll_per_trial"], abs=1e-4)
@@ -119,7 +119,7 @@ def test_a_parameter_and_a_column_of_labels_are_fitted_and_bootstrapped():
 
     approaches = ek.simulate_trials("protean", 100).assign(hand=["left", "right"] * 50)
     table = ek.simulate_trials(veer, approaches, offset_deg=35, sigma_bearing_rad=0.2, sigma_turn_rad=0.2)
-    best = ek.compare_strategies(table, strategies=["antipodal", veer], resamples=40).fits.iloc[0]
+    best = compare_as_published(table, strategies=["antipodal", veer], resamples=40).fits.iloc[0]
     assert best[["strategy", "k", "win_share"]].tolist() == ["veer", 3, 1]
     assert 25 < best["offset_deg_low"] < 35 < best["offset_deg_high"] < 45
     assert np.isnan(best["sigma_deviation_rad"])
@@ -158,14 +158,14 @@ def test_a_file_of_strategies_joins_the_usual_ones(escapes, tmp_path, cli):
             "gives no turn at bearing_deg = 17",
         ),
         (lambda: lambda bearing_deg, gain: gain, "no column 'gain'"),
-        (lambda: ek.strategy(gain=(1, 0))(lambda bearing_deg, gain: 0), r"must be \(low, high\)"),
+        (lambda: ek.strategy(gain=(1, 0))(lambda bearing_deg, gain: 0), r"finite bounds \(low, high\)"),
         (lambda: ek.strategy(gian=(0, 1))(lambda bearing_deg, gain: 0), "no such parameter"),
         (lambda: ek.strategy(k=(0, 1))(lambda bearing_deg, k: 0), "cannot be called k"),
     ],
 )
 def test_mistakes_are_named(escapes, make, message):
     with pytest.raises(ek.InputError, match=message):
-        ek.compare_strategies(escapes, strategies=[make()], resamples=0)
+        compare_as_published(escapes, strategies=[make()], resamples=0)
 
 
 def test_a_function_that_returns_radians_is_refused():
@@ -173,4 +173,4 @@ def test_a_function_that_returns_radians_is_refused():
         return np.radians(bearing_deg + 180)
 
     with pytest.raises(ek.InputError, match="seems to return radians"):
-        ek.compare_strategies(ek.simulate_trials("antipodal", 20), strategies=away)
+        compare_as_published(ek.simulate_trials("antipodal", 20), strategies=away)

@@ -25,13 +25,12 @@ def test_the_demo_says_that_it_is_simulated_and_recovers_the_truth(cli, tmp_path
     finished = cli("demo", "--out", tmp_path)
     assert "These data are simulated" in finished.out
     assert "The comparison recovers it" in finished.out
-    assert pd.read_csv(tmp_path / "fits.csv").iloc[0][["strategy", "max_turn_deg"]].tolist() == [
-        "orthogonal",
-        100,
-    ]
+    best = pd.read_csv(tmp_path / "fits.csv").iloc[0]
+    assert best["strategy"] == "orthogonal"
+    assert best["max_turn_deg_low"] < 100 < best["max_turn_deg_high"]
     page = open_page(tmp_path / "report.html")
     assert "simulated" in page.inner_text(".verdict")
-    assert page.locator("img").count() == 8
+    assert page.locator("img").count() == 9
     assert "80 values of 'animal'" in page.inner_text("#methods")
 
 

@@ -8,6 +8,7 @@ from strategies_helpers import exact_refit, model, noise, trials_of
 
 import escapekit as ek
 from escapekit.inference.resampling import bootstrap_counts
+from escapekit.strategies.likelihood.turns import ExactLikelihood, log_densities
 from escapekit.strategies.search.search import MOST_TABULATED, Search
 
 AGREEMENT = 1e-4
@@ -41,7 +42,7 @@ DATA = {
 )
 def test_resamples_agree_with_exact_refits(data, options):
     trials = trials_of(DATA[data](options[0]))
-    likelihood, everyone = model(*options).likelihood(trials), np.arange(len(trials))
+    likelihood, everyone = ExactLikelihood(model(*options), trials), np.arange(len(trials))
     counts = np.vstack(
         [np.ones((1, len(trials)), np.float32), bootstrap_counts(everyone, 4, np.random.default_rng(1))]
     )
@@ -50,7 +51,7 @@ def test_resamples_agree_with_exact_refits(data, options):
         (0.1, 0.6) if parameter.kind == "noise" else (120,) for parameter in likelihood.space.parameters
     ]
     for sample in (0, 4):
-        logs = likelihood.each(optima.values[sample])
+        logs = log_densities(likelihood.model, trials, optima.values[sample])
         assert optima.nll[sample] == pytest.approx(-np.average(logs, weights=counts[sample]), abs=1e-7)
         starts = [optima.values[sample], *list(product(*levels))[1::4]]
         assert optima.nll[sample] < exact_refit(likelihood, counts[sample], starts) + AGREEMENT
@@ -58,7 +59,7 @@ def test_resamples_agree_with_exact_refits(data, options):
 
 def test_many_trials_are_searched_in_part_and_refined_on_all():
     trials = trials_of(ek.simulate_trials("distance-optimal", 2 * MOST_TABULATED, **noise(0.3, 0.4, 0.6)))
-    likelihood, everyone = model("distance-optimal").likelihood(trials), np.arange(len(trials))
+    likelihood, everyone = ExactLikelihood(model("distance-optimal"), trials), np.arange(len(trials))
     counts = np.vstack(
         [np.ones((1, len(trials)), np.float32), bootstrap_counts(everyone, 3, np.random.default_rng(1))]
     )
@@ -69,7 +70,7 @@ def test_many_trials_are_searched_in_part_and_refined_on_all():
 
 def test_resamples_agree_under_a_limit_where_there_are_two_basins():
     trials = trials_of(ek.simulate_trials("orthogonal", 60, max_turn_deg=100, **noise(0.3, 0.6, 0.5)))
-    likelihood, everyone = model("distance-optimal", 100).likelihood(trials), np.arange(60)
+    likelihood, everyone = ExactLikelihood(model("distance-optimal", 100), trials), np.arange(60)
     counts = np.vstack(
         [np.ones((1, 60), np.float32), bootstrap_counts(everyone, 5, np.random.default_rng(1))]
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from strategies_helpers import fit_row, noise
+from strategies_helpers import compare_as_published, fit_row, noise
 
 import escapekit as ek
 
@@ -19,7 +19,7 @@ def assert_recovered(fit, **truth):
 @pytest.mark.parametrize("limit", [60, 110])
 def test_a_fitted_limit(limit):
     table = ek.simulate_trials("antipodal", 200, max_turn_deg=limit, **NOISE)
-    result = ek.compare_strategies(table, strategies="antipodal", max_turn_deg="fit", resamples=60)
+    result = compare_as_published(table, strategies="antipodal", max_turn_deg="fit", resamples=60)
     fit = fit_row(result, "antipodal", limited=True)
     assert (fit["k"], fit["delta_aic"], fit["model"]) == (3, 0, "antipodal (fitted limit)")
     assert_recovered(fit, max_turn_deg=limit)
@@ -59,7 +59,7 @@ def test_a_fitted_limit(limit):
     ],
 )
 def test_planted_parameters_are_recovered(strategy, truth, options):
-    result = ek.compare_strategies(
+    result = compare_as_published(
         ek.simulate_trials(strategy, 300, **NOISE, **truth), resamples=60, **options
     )
     assert result.fits["strategy"][0] == strategy
@@ -73,9 +73,7 @@ def test_chi_from_each_trials_speeds():
     trials = ek.read_trials(
         table.drop(columns="threat_speed_m_s").assign(V=speeds), columns={"threat_speed_cm_s": "V"}
     )
-    result = ek.compare_strategies(
-        trials, strategies="distance-optimal-fitted", chi_deg="speeds", resamples=0
-    )
+    result = compare_as_published(trials, strategies="distance-optimal-fitted", chi_deg="speeds", resamples=0)
     best = result.fits.iloc[0]
     assert (best["strategy"], best["k"]) == ("distance-optimal-speeds", 3)
     sigmas = best[list(NOISE)].to_dict()
@@ -90,12 +88,12 @@ def test_chi_from_each_trials_speeds():
     ]
     assert best["nll_per_trial"] == pytest.approx(-np.concatenate(each).mean())
     with pytest.raises(ek.InputError, match="threat_speed_cm_s=NAME"):
-        ek.compare_strategies(table.drop(columns="threat_speed_m_s"), chi_deg="speeds")
+        compare_as_published(table.drop(columns="threat_speed_m_s"), chi_deg="speeds")
 
 
 def test_membership_follows_bayes_rule():
     table = ek.simulate_trials("antipodal+lapse", 100, lapse_share=0.25, **NOISE)
-    result = ek.compare_strategies(table, strategies="antipodal+lapse", resamples=0)
+    result = compare_as_published(table, strategies="antipodal+lapse", resamples=0)
     fit, chances = result.fits.iloc[0], result.membership.pivot_table("probability", "row", "component")
     following = (1 - fit["lapse_share"]) * np.exp(
         ek.turn_log_density("antipodal", table, **fit[["sigma_bearing_rad", "sigma_turn_rad"]])

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from strategies_helpers import fit_row, model, trials_of
+from strategies_helpers import compare_as_published, fit_row, model, trials_of
 
 import escapekit as ek
 from escapekit.strategies.fits import fit_models
 from escapekit.strategies.plans import make_plans
+from escapekit.strategies.simulation import ZEBRAFISH
 from examples import jiao2023_strategies
 
 
@@ -18,7 +19,7 @@ def folder(shared):
 
 @pytest.fixture(scope="module")
 def compared(folder):
-    return ek.compare_strategies(folder / "escapes.csv", by="predator_speed", max_turn_deg=100, resamples=0)
+    return compare_as_published(folder / "escapes.csv", by="predator_speed", max_turn_deg=100, resamples=0)
 
 
 def reference(shared, name):
@@ -46,7 +47,7 @@ def test_divergences(shared, compared):
 
 
 def test_fits_are_no_worse_than_a_multi_start_search(shared, folder, compared):
-    tied = ek.compare_strategies(folder / "escapes.csv", by="predator_speed", tie_noise=True, resamples=0)
+    tied = compare_as_published(folder / "escapes.csv", by="predator_speed", tie_noise=True, resamples=0)
     for row in reference(shared, "best_fits.csv"):
         fit = fit_row(
             tied if row.noise == "tied" else compared, row.strategy, row.group, row.max_turn_deg == 100
@@ -91,10 +92,31 @@ def test_the_authors_file_is_the_same_escapes(folder):
 
 def test_the_winner_depends_on_the_definition_of_the_turn(folder):
     trials = ek.read_trials(folder / "evasionData.mat", columns={"turn": "Gamma"})
-    result = ek.compare_strategies(trials, strategies=["orthogonal", "contralateral"], resamples=0)
+    result = compare_as_published(trials, strategies=["orthogonal", "contralateral"], resamples=0)
     assert result.fits["nll_per_trial"].tolist() == pytest.approx([1.5073, 1.5956], abs=1e-4)
     assert result.fits["strategy"][0] == "contralateral"
     assert "direction of travel" in trials.turn_definition
+
+
+def test_the_default_verdict_is_the_papers(folder):
+    result = ek.compare_strategies(folder / "escapes.csv")
+    assert (result.best, result.clear) == ("orthogonal", True)
+    fitted = result.fit().parameters
+    assert {name: fitted[name] for name in ZEBRAFISH} == pytest.approx(ZEBRAFISH, rel=0.01, abs=0.025)
+
+
+@pytest.mark.parametrize(
+    ("turn", "options", "target"),
+    [
+        ("Delta", {"untargeted": True, "vary": {"max_turn_deg": "deviation"}}, 1.31),
+        ("Gamma", {"min_turn": True}, 1.36),
+    ],
+)
+def test_a_flexible_body_predicts_held_out_escapes(folder, turn, options, target):
+    fits = ek.compare_strategies(
+        folder / "evasionData.mat", columns={"turn": turn}, strategies="orthogonal", resamples=0, **options
+    ).fits
+    assert fits["cv_nll_per_trial"][0] < target
 
 
 def test_the_bearing_only_table(folder):
@@ -104,7 +126,7 @@ def test_the_bearing_only_table(folder):
         angles="rad",
         folded=True,
     )
-    result = ek.compare_strategies(trials, resamples=0)
+    result = compare_as_published(trials, resamples=0)
     assert fit_row(result, "antipodal")["nll_per_trial"] == pytest.approx(1.55905, abs=1e-5)
     assert fit_row(result, "contralateral")["nll_per_trial"] == pytest.approx(1.46931, abs=1e-5)
     assert "orthogonal" not in set(result.fits["strategy"])
@@ -137,7 +159,7 @@ def test_table_s2(folder):
 
 def test_the_example_redraws_the_papers_figures(folder, tmp_path):
     jiao2023_strategies.main([str(folder / "evasionData.mat"), "--resamples", "0", "--out", str(tmp_path)])
-    assert len(list(tmp_path.glob("fig*.svg"))) == 13
+    assert len(list(tmp_path.glob("fig*.svg"))) == 14
     table = pd.read_csv(tmp_path / "paper_and_escapekit.csv", index_col="quantity")
     differing = table.index[(table["paper"] - table["escapekit"]).abs() > 0.002]
     assert [name for name in differing if "χ" not in name] == [

@@ -72,8 +72,8 @@ def entry_point(command: Command) -> Callable[..., None]:
         if command.prepare:
             given = command.prepare(given, out)
         run_command(command.name, lambda: getattr(escapekit, command.function)(**given), out, report)
-        if command.closing:
-            print(command.closing(out))
+        if command.closing and (line := command.closing(out)):
+            print(line)
 
     vars(run)["__signature__"] = signature
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -27,8 +27,8 @@ class Command:
     """Options that only the command line has."""
     prepare: Callable[[dict[str, Any], Path | None], dict[str, Any]] | None = None
     """From the options that were given, `flags` included, and `--out` to the function's arguments."""
-    closing: Callable[[Path | None], str] | None = None
-    """From `--out` to a last line to print."""
+    closing: Callable[[Path | None], str | None] | None = None
+    """From `--out` to a last line to print, if any."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from escapekit.inference.resampling import cluster_totals
 _Z = float(ndtri(0.975))
 
 
-def bootstrap_interval(draws: Floats, clusters: int) -> tuple[Floats, Floats]:
+def bootstrap_interval(draws: Floats, clusters: int, coverage: float = 0.95) -> tuple[Floats, Floats]:
     """The interval from the draws on the last axis, or NaN if there are none.
 
     A percentile interval is too narrow when few clusters were resampled. It is widened about its median by
@@ -18,9 +18,10 @@ def bootstrap_interval(draws: Floats, clusters: int) -> tuple[Floats, Floats]:
     """
     if draws.shape[-1] == 0 or clusters < 2:
         return np.full(draws.shape[:-1], np.nan), np.full(draws.shape[:-1], np.nan)
-    # These plotting positions keep the coverage at 95% when the draws are few.
-    low, middle, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=-1, method="weibull")
-    widening = np.sqrt(clusters / (clusters - 1)) * stdtrit(clusters - 1, 0.975) / _Z
+    upper = (1 + coverage) / 2
+    # These plotting positions keep the coverage when the draws are few.
+    low, middle, high = np.quantile(draws, [1 - upper, 0.5, upper], axis=-1, method="weibull")
+    widening = np.sqrt(clusters / (clusters - 1)) * stdtrit(clusters - 1, upper) / ndtri(upper)
     return low + (widening - 1) * (low - middle), high + (widening - 1) * (high - middle)
 
 

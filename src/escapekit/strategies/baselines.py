@@ -1,4 +1,11 @@
-"""The two strategies that ignore the threat, which any real rule should beat."""
+"""The two null models, which ignore the threat. Any real rule should beat them.
+
+    protean:          p(θ) = 1 / 2π
+    stimulus-blind:   p(θ) = (1 − w) · VM(θ − μ; σθ) + w · VM(θ + μ; σθ)
+
+The paper's comparisons have w = 0. On folded trials w = ½: folding mirrors half of the trials by the threat's
+side, and an animal that ignores the threat cannot know which half.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -7,8 +14,18 @@ import numpy as np
 from escapekit.core import von_mises
 from escapekit.core.angles import TAU, wrap
 from escapekit.core.arrays import Floats
+from escapekit.strategies.body import WRONG_SIDE, with_wrong_sides
 from escapekit.strategies.search.likelihood import Index
-from escapekit.strategies.strategy import SIGMA_TURN, Density, Point, Points, Strategy
+from escapekit.strategies.strategy import (
+    SIGMA_TURN,
+    Density,
+    Grid,
+    Point,
+    Points,
+    Strategy,
+    by_point,
+    log_sum,
+)
 from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import Trials
 
@@ -22,7 +39,7 @@ class Uniform(Strategy, Density):
     def noises(self, noise_on: NoiseOn) -> tuple[str, ...]:
         return ()
 
-    def density(self, trials: Trials, noise_on: NoiseOn) -> Density:
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
         return self
 
     def log(self, points: Points, index: Index, slack: float) -> Floats:
@@ -34,11 +51,7 @@ class Uniform(Strategy, Density):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Blind(Strategy):
-    """One von Mises law for all trials.
-
-    Folding mirrors half of the trials by the threat's side. A blind animal cannot know which half, so on
-    folded data the law is mixed evenly with its mirror image.
-    """
+    """One usual turn μ for all trials."""
 
     folded: bool = False
 
@@ -48,25 +61,41 @@ class Blind(Strategy):
     def noises(self, noise_on: NoiseOn) -> tuple[str, ...]:
         return (SIGMA_TURN,)
 
-    def density(self, trials: Trials, noise_on: NoiseOn) -> Density:
-        return _BlindDensity(trials)
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+        return FixedTurnDensity(trials, grid)
 
     def canonical(self, points: Points) -> Points:
+        if MEAN_TURN not in points:
+            return points
         mean = (points[MEAN_TURN] + 180) % 360 - 180
         return {**points, MEAN_TURN: np.abs(mean) if self.folded else mean}
 
     def draw(self, trials: Trials, point: Point, noise_on: NoiseOn, rng: np.random.Generator) -> Floats:
         signs = rng.choice([-1.0, 1.0], len(trials)) if trials.folded else np.ones(len(trials))
-        return wrap(von_mises.draw(signs * np.radians(point[MEAN_TURN]), point[SIGMA_TURN], rng))
+        turn = with_wrong_sides(signs * np.radians(point[MEAN_TURN]), point, rng)
+        return wrap(von_mises.draw(turn, point[SIGMA_TURN], rng))
 
 
-class _BlindDensity(Density):
-    def __init__(self, trials: Trials) -> None:
-        self.cos, self.sin, self.folded = np.cos(trials.turn), np.sin(trials.turn), trials.folded
+class FixedTurnDensity(Density):
+    """The von Mises density about a turn that does not depend on the threat."""
+
+    def __init__(self, trials: Trials, grid: Grid | None) -> None:
+        offsets, weights = np.array(grid.bin_nodes if grid else [(0.0, 1.0)]).T
+        self.cos = np.cos(trials.turn + offsets[:, None])
+        self.sin = np.sin(trials.turn + offsets[:, None])
+        self.log_weights = np.log(weights)[:, None, None]
+        self.folded = trials.folded
 
     def log(self, points: Points, index: Index, slack: float) -> Floats:
-        mean, sigma = np.radians(points[MEAN_TURN])[:, None], points[SIGMA_TURN][:, None]
-        even, odd = self.cos[index] * (np.cos(mean) / sigma**2), self.sin[index] * (np.sin(mean) / sigma**2)
-        if self.folded:
-            odd = np.logaddexp(odd, -odd) - np.log(2)
-        return np.asarray(even + odd - (sigma**-2 + von_mises.log_normaliser(sigma)))
+        mean = by_point(np.radians(points[MEAN_TURN]))
+        sigma = by_point(points[SIGMA_TURN])
+        # cos(θ ∓ μ) is an even part plus or minus an odd part.
+        even = self.cos[:, index] * (np.cos(mean) / sigma**2)
+        odd = self.sin[:, index] * (np.sin(mean) / sigma**2)
+        if self.folded or WRONG_SIDE in points:
+            share = 0.5 if self.folded else by_point(points[WRONG_SIDE])
+            weaker = np.exp(-np.minimum(2 * np.abs(odd), 600))
+            stronger_share = np.where(odd > 0, 1 - share, share)
+            odd = np.abs(odd) + np.log(stronger_share + (1 - stronger_share) * weaker)
+        logs = log_sum(even + odd + self.log_weights)
+        return np.asarray(logs - (sigma**-2 + von_mises.log_normaliser(sigma)))

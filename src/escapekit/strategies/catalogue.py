@@ -20,7 +20,8 @@ def distance_optimal(chi_deg: float = DEFAULT_CHI_DEG) -> Sided:
     require_range("χ", chi_deg, 0, 90)
     return Sided(
         name="distance-optimal",
-        rule=f"{chi_deg:g}° off the threat's heading, away from its path",
+        turns_with_bearing=True,
+        rule="{chi_deg} off the threat's heading, away from its path",
         senses={**_ACROSS_THE_PATH, "speed": "exact"},
         uses_heading=True,
         angle=CHI,
@@ -32,7 +33,7 @@ def contralateral(angle_deg: float = DEFAULT_CONTRALATERAL_DEG) -> Sided:
     require_range("The contralateral angle", angle_deg, 0, 180)
     return Sided(
         name="contralateral",
-        rule=f"turn {angle_deg:g}° away from the threat's side",
+        rule="by turning {contralateral_deg} away from the threat's side",
         senses={"bearing": "side"},
         slope=0.0,
         angle=_CONTRALATERAL,
@@ -43,20 +44,22 @@ def contralateral(angle_deg: float = DEFAULT_CONTRALATERAL_DEG) -> Sided:
 def _preferred(name: str, parameter: str, most_deg: float) -> Sided:
     return Sided(
         name=name,
-        rule="at a fitted angle from the threat's bearing, on the side away from it",
+        rule=f"at {{{parameter}}} from the direction of the threat, measured round the side away from it",
+        contains=frozenset({"antipodal"}),
         senses={"bearing": "exact"},
         angle=parameter,
         parameters=(Parameter(parameter, 0, most_deg),),
     )
 
 
-_PROTEAN = Uniform(name="protean", rule="any direction, at random", uses_stimulus=False)
+_PROTEAN = Uniform(name="protean", rule="in any direction, at random", uses_stimulus=False)
 
 DEFAULTS: tuple[Strategy, ...] = (
     distance_optimal(),
     Sided(
         name="orthogonal",
-        rule="90° off the threat's heading, away from its path",
+        rule="at right angles to the threat's heading, away from its path",
+        turns_with_bearing=True,
         senses=_ACROSS_THE_PATH,
         uses_heading=True,
         angle=90,
@@ -64,6 +67,7 @@ DEFAULTS: tuple[Strategy, ...] = (
     Sided(
         name="parallel",
         rule="along the threat's heading",
+        turns_with_bearing=True,
         senses={"heading": "exact"},
         uses_heading=True,
         angle=0,
@@ -75,7 +79,8 @@ DEFAULTS: tuple[Strategy, ...] = (
     # The bounds overlap themselves, so that no direction lies at an edge.
     Blind(
         name="stimulus-blind",
-        rule="one usual turn, wherever the threat is",
+        rule="by one usual turn, wherever the threat is",
+        contains=frozenset({"protean"}),
         parameters=(Parameter(MEAN_TURN, -270, 270),),
         uses_stimulus=False,
     ),
@@ -85,7 +90,7 @@ VARIANTS: tuple[Strategy, ...] = (
     replace(
         distance_optimal(),
         name="distance-optimal-fitted",
-        rule="a fitted angle off the threat's heading, away from its path",
+        contains=frozenset({"distance-optimal", "orthogonal", "parallel"}),
         senses=_ACROSS_THE_PATH,
         constants={},
         parameters=(Parameter(CHI, 0, 90),),
@@ -101,11 +106,15 @@ VARIANTS: tuple[Strategy, ...] = (
     replace(
         contralateral(),
         name="contralateral-fitted",
-        rule="turn by a fitted angle away from the threat's side",
+        contains=frozenset({"contralateral"}),
+        fits_its_size=True,
         constants={},
         parameters=(Parameter(_CONTRALATERAL, 0, 180),),
     ),
-    _preferred("preferred-trajectory-360", _PREFERRED, 360),
+    replace(
+        _preferred("preferred-trajectory-360", _PREFERRED, 360),
+        contains=frozenset({"antipodal", "preferred-trajectory"}),
+    ),
     replace(
         mix(
             _preferred("first angle", _PREFERRED, 360),
@@ -113,15 +122,29 @@ VARIANTS: tuple[Strategy, ...] = (
             "second_share",
         ),
         name="preferred-trajectory-2",
-        rule="at one of two fitted angles from the threat's bearing, measured round the side away from it",
+        rule="at {preferred_deg} or {second_preferred_deg} from the direction of the threat",
+        contains=frozenset({"antipodal", "preferred-trajectory", "preferred-trajectory-360"}),
         swappable=(_PREFERRED, _SECOND_PREFERRED),
     ),
 )
 
 
+KNOWN = {each.name: each for each in (*DEFAULTS, *VARIANTS)}
+
+FREED = {
+    name: replace(KNOWN[variant], name=name, contains=KNOWN[name].contains)
+    for name, variant in (
+        ("contralateral", "contralateral-fitted"),
+        ("preferred-trajectory", "preferred-trajectory-360"),
+    )
+}
+"""What two names stand for when the body is fitted. A limit could only shrink contralateral's 90°, and a
+preferred angle may lie beyond straight away."""
+
+
 def with_lapse(main: Strategy) -> Strategy:
     mixture = mix(main, replace(_PROTEAN, name="lapse"), "lapse_share")
-    return replace(mixture, rule=f"{main.name}, but a share of the escapes are random")
+    return replace(mixture, rule=f"{main.rule}, but at random in a share of the trials")
 
 
 def named(name: str, known: dict[str, Strategy]) -> Strategy:

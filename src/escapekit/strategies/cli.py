@@ -4,7 +4,13 @@ from escapekit.core.commands import Command, CommandGroup
 from escapekit.core.options import Seeded
 from escapekit.strategies.options import CompareOptions, DescribeOptions, PowerOptions, SweepOptions
 
-DEMO = Command("demo", "demo", Seeded, "Simulate an experiment, and recover the strategy behind it.")
+DEMO = Command(
+    "demo",
+    "demo",
+    Seeded,
+    "Simulate an experiment, and recover the strategy behind it.",
+    closing=lambda out: None if out else "For the report, run: escapekit demo --out results",
+)
 
 STRATEGIES = CommandGroup(
     "strategies",

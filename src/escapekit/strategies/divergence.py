@@ -1,4 +1,11 @@
-"""The nearest-neighbour estimate of the Kullback–Leibler divergence from predictions to data (SI Eq. 37)."""
+"""The nearest-neighbour estimate of the Kullback–Leibler divergence from predictions to data.
+
+For n trials as points on the torus of (φ, λ, θ) in d dimensions (Pérez-Cruz 2008; Jiao et al., SI Eq. 37):
+
+    D = (d / n) · Σᵢ ln(sᵢ / rᵢ) + ln(n / (n − 1))
+
+where rᵢ is the distance from trial i to its kth nearest trial, and sᵢ that to its kth nearest prediction.
+"""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -9,6 +16,9 @@ from escapekit.strategies.trials import Trials
 
 NEIGHBOURS = 5
 _COARSEST_ROUNDING = np.radians(30)
+# Predictions lie on a surface, so a trial far from it is about equally near to very many of them, and a
+# search tree cannot rule those out. In large tables the mean over i is therefore taken over a sample.
+_MOST_QUERIES = 5000
 
 
 class Divergence:
@@ -22,6 +32,8 @@ class Divergence:
         self.observed = np.column_stack(
             [angles + handedness * _unrounding(angles, rng) for angles in (*cues, trials.turn)]
         )
+        chosen = rng.permutation(len(trials))[:_MOST_QUERIES] if len(trials) > _MOST_QUERIES else slice(None)
+        self.queries = self.observed[chosen] % TAU % TAU
         self.own_distances = self._distances(self.observed, NEIGHBOURS + 1)
 
     def of(self, predicted: Floats | None) -> float:
@@ -36,17 +48,17 @@ class Divergence:
 
     def _distances(self, points: Floats, rank: int) -> Floats:
         # A tiny negative angle comes out of the first remainder as exactly 2π.
-        tree = KDTree(points % TAU % TAU, boxsize=np.full(points.shape[1], TAU))
-        return np.asarray(np.maximum(np.ravel(tree.query(self.observed % TAU % TAU, k=[rank])[0]), TIE))
+        tree = KDTree(points % TAU % TAU, boxsize=np.full(points.shape[1], TAU), balanced_tree=False)
+        return np.asarray(np.maximum(np.ravel(tree.query(self.queries, k=[rank])[0]), TIE))
 
 
 def _unrounding(angles: Floats, rng: np.random.Generator) -> Floats:
     """Offsets that spread rounded angles evenly over the step they were rounded to, so that none coincide."""
-    step = min(rounding_step(angles), _COARSEST_ROUNDING)
+    step = min(_least_gap(angles), _COARSEST_ROUNDING)
     return rng.uniform(-step / 2, step / 2, len(angles))
 
 
-def rounding_step(angles: Floats) -> float:
+def _least_gap(angles: Floats) -> float:
     """The least gap between angles of which some repeat, or 0 if none do."""
     ordered = np.sort(angles)
     gaps = np.diff(ordered, append=ordered[0] + TAU)

@@ -1,15 +1,24 @@
-"""Does a fitted model describe the data at all? A parametric bootstrap of many features of the residuals."""
+"""Does a fitted model describe the data at all? A parametric bootstrap of many features of the residuals.
+
+Each feature f is summed over the trials, after centring it within each trial's simulated turns:
+
+    S = Σᵢ (f(θᵢ) − mean f(simulated θᵢ))
+
+If the model is right, S has mean zero, and the observed turns are just one more draw. The statistic is the
+more extreme of the sums' Mahalanobis length and their largest z-score.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc
 
-from escapekit.core.angles import TAU, TIE, wrap
-from escapekit.core.arrays import Floats, Ints
+from escapekit.core.angles import TAU, wrap
+from escapekit.core.arrays import Floats
 from escapekit.inference.resampling import flipped_sums, monte_carlo_p
-from escapekit.strategies.divergence import rounding_step
-from escapekit.strategies.model import Model
+from escapekit.strategies.fits import ModelFit
+from escapekit.strategies.likelihood.turns import GridLikelihood
+from escapekit.strategies.scored_turns import step_of
 from escapekit.strategies.search import newton
 from escapekit.strategies.search.likelihood import shared_log_density
 from escapekit.strategies.trials import Trials
@@ -18,8 +27,9 @@ REPLICATES = 999
 LEVEL = 0.05
 # Flipping the signs of fewer cannot give a p-value under the level.
 FEWEST_CLUSTERS = 6
-_COARSEST_ROUNDING = np.radians(45) + TIE
-_SIMULATED_TURNS, _FEWEST_DRAWS, _MOST_DRAWS = 25_000, 7, 99
+_SIMULATED_TURNS = 25_000
+_FEWEST_DRAWS = 7
+_MOST_DRAWS = 99
 # Beyond this many trials the bootstrap's distribution is its normal limit.
 _MOST_REPLICATED = 3000
 
@@ -42,21 +52,23 @@ class Goodness:
         return self.p_value < LEVEL
 
 
-def assess(
-    model: Model, values: Floats, trials: Trials, clusters: Ints, rng: np.random.Generator
-) -> Goodness:
+def assess(fit: ModelFit, trials: Trials, rng: np.random.Generator) -> Goodness:
     """Set each observed turn among turns simulated for its trial, and ask whether they stand out.
 
     A replicate picks one turn for each trial. Refitting it would absorb whatever part of each feature lies
     along the likelihood's gradient, so that part is removed from all: a refit by one Newton step.
     """
+    model = fit.model
+    values = fit.values
+    clusters = fit.plan.group.clusters
     count = len(trials)
     draws = int(np.clip(_SIMULATED_TURNS // count, _FEWEST_DRAWS, _MOST_DRAWS))
     expected = np.angle(np.exp(1j * model.draws(trials, values, 4 * draws, rng)).sum(axis=1))
     turns = _rounded_alike(np.column_stack([trials.turn, model.draws(trials, values, draws, rng)]))
-    logs, scores = _logs_and_scores(model, values, trials, turns)
+    logs, scores = _logs_and_scores(fit, trials, turns)
     likelier = np.lexsort((rng.random(logs.shape), -logs)).argsort(axis=1)
-    residuals, coverages = wrap(turns - expected[:, None]), (likelier + rng.random(logs.shape)) / (draws + 1)
+    residuals = wrap(turns - expected[:, None])
+    coverages = (likelier + rng.random(logs.shape)) / (draws + 1)
     named = _features(trials, turns, residuals, coverages)
     features, to_z = _whitened(np.stack([feature for _, feature in named], axis=-1), scores)
     observed = features[:, 0].sum(axis=0)
@@ -73,23 +85,30 @@ def assess(
 
 def _rounded_alike(turns: Floats) -> Floats:
     """If the real turns, in the first column, were scored in steps, the simulated ones are too."""
-    step = rounding_step(turns[:, 0])
-    if not 0 < step < _COARSEST_ROUNDING:
+    step = step_of(turns[:, 0])
+    if not step:
         return turns
-    step = TAU / round(TAU / step)
-    rounded = wrap(turns[0, 0] + step * (np.round((turns - turns[0, 0]) / step) % round(TAU / step)))
-    return rounded if np.abs(wrap(rounded - turns)[:, 0]).max() < step / 10 else turns
+    # Turns are scored at the multiples of the step, or halfway between them.
+    origin = 0.0 if np.cos(TAU * turns[:, 0] / step).mean() > 0 else step / 2
+    return wrap(origin + step * (np.round((turns - origin) / step) % round(TAU / step)))
 
 
-def _logs_and_scores(model: Model, values: Floats, trials: Trials, turns: Floats) -> tuple[Floats, Floats]:
+def _logs_and_scores(fit: ModelFit, trials: Trials, turns: Floats) -> tuple[Floats, Floats]:
+    """The log density of each (trial, draw), and its gradient in the parameters, up to a factor for each."""
     pool = trials.take(np.arange(len(trials)).repeat(turns.shape[1])).with_turns(turns.ravel())
-    points = model.space.coordinates(values)[None]
+    likelihood = fit.likelihood(pool)
+    space = likelihood.space
+    everyone = np.arange(len(pool))
+    point = np.clip(space.coordinates(fit.values), space.low, space.high)[None]
+    if isinstance(likelihood, GridLikelihood) and len(space):
+        logs, (scores,) = likelihood.scores(point, everyone.astype(np.int32)[None], space)
+    else:
+        probes = newton.probes(space, point)[0][0, : len(space)] if len(space) else point[:0]
+        logs = shared_log_density(likelihood, np.vstack([point, probes]), everyone)
+        scores = logs[1:] - logs[0]
     # A parameter on its bound can absorb nothing: the data are pushing it the other way.
-    free = np.flatnonzero(~model.space.on_bound(values))
-    if len(free):
-        points = np.vstack([points, newton.probes(model.space, points)[0][0, free]])
-    logs = shared_log_density(model.likelihood(pool), points, np.arange(len(pool)))
-    return logs[0].reshape(turns.shape), (logs[1:] - logs[0]).T.reshape(*turns.shape, len(free))
+    free = scores[~fit.on_bound]
+    return logs[0].reshape(turns.shape), free.T.reshape(*turns.shape, len(free))
 
 
 def _features(

@@ -1,4 +1,9 @@
-"""Do the groups differ? One fit for all against one for each, judged by permuting whole animals."""
+"""Do the groups differ? One fit for all against one for each, judged by permuting whole animals.
+
+    statistic = 2 · (Σ over groups of the log likelihood of its own fit − that of the common fit)
+
+Its null distribution is not χ² when animals differ or parameters lie on a bound, so labels are shuffled.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +18,8 @@ from escapekit.inference.intervals import bootstrap_interval
 from escapekit.inference.resampling import monte_carlo_p
 from escapekit.strategies.baselines import MEAN_TURN
 from escapekit.strategies.estimates import identifiable
-from escapekit.strategies.fits import Fit
+from escapekit.strategies.fits import Fitter, ModelFit
 from escapekit.strategies.model import Model
-from escapekit.strategies.search.search import Search
 from escapekit.strategies.trials import Trials
 
 _CELLS_AT_ONCE = 15_000_000
@@ -35,22 +39,22 @@ class GroupTest:
 
 
 def compare_groups(
-    trials: Trials, pooled: Fit, fits: Sequence[Fit], permutations: int, rng: np.random.Generator
+    trials: Trials, pooled: ModelFit, fits: Sequence[ModelFit], permutations: int, rng: np.random.Generator
 ) -> GroupTest:
     """`fits` are of the pooled fit's model, one for each group."""
     members = np.concatenate([fit.plan.group.members for fit in fits])
     labels = np.repeat(np.arange(len(fits)), [len(fit.plan.group.members) for fit in fits])
     shuffler = _Shuffler(labels, pooled.plan.group.clusters[members])
-    search = Search(pooled.model.likelihood(trials.take(members)))
+    fitter = Fitter(pooled.model, trials)
     gains = []
     # The first arrangement is the real one, so that it is fitted in just the same way as the others.
     for batch in blocks(permutations + 1, max(1, _CELLS_AT_ONCE // (len(members) * len(fits)))):
         arranged = np.stack(
-            [shuffler.shuffled(rng) if place else labels for place in range(batch.start, batch.stop)]
+            [shuffler.shuffled(rng) if number else labels for number in range(batch.start, batch.stop)]
         )
         counts = (arranged[:, None] == np.arange(len(fits))[:, None]).reshape(-1, len(members))
         counts = np.vstack([np.ones((1, len(members))), counts], dtype=np.float32)
-        totals = search.fit(np.arange(len(members)), counts).nll * counts.sum(axis=1)
+        totals = fitter.fit(members, counts, np.zeros(len(counts), dtype=bool)).nll * counts.sum(axis=1)
         gains.append(2 * (totals[0] - totals[1:].reshape(len(arranged), -1).sum(axis=1)))
     observed, *shuffled = np.concatenate(gains)
     return GroupTest(
@@ -63,7 +67,7 @@ def compare_groups(
     )
 
 
-def differences(fits: Sequence[Fit]) -> pd.DataFrame:
+def differences(fits: Sequence[ModelFit]) -> pd.DataFrame:
     """Each identifiable parameter of one group less that of another, with its interval."""
     rows = []
     series = {fit: identifiable(fit) for fit in fits}
@@ -78,7 +82,7 @@ def differences(fits: Sequence[Fit]) -> pd.DataFrame:
             low, high = bootstrap_interval(change[1:], clusters)
             rows.append(
                 (
-                    fit.model.label,
+                    fit.model.name,
                     name,
                     fit.plan.group.name,
                     reference.plan.group.name,
@@ -97,7 +101,8 @@ class _Shuffler:
 
     def __init__(self, labels: Ints, clusters: Ints) -> None:
         _, first, self.cluster = np.unique(clusters, return_index=True, return_inverse=True)
-        self.labels, self.own_label = labels, labels[first]
+        self.labels = labels
+        self.own_label = labels[first]
         spans = np.bincount(self.cluster, labels != self.own_label[self.cluster]) > 0
         self.whole = np.flatnonzero(~spans)
         within = np.flatnonzero(spans[self.cluster])

@@ -1,7 +1,13 @@
-"""Strategies followed in only a share of the trials."""
+"""Strategies that are followed in only a share s of the trials.
+
+    p(θ) = (1 − s) · p_main(θ) + s · p_other(θ)
+
+A mixture of three is a mixture of the first two with the third. All parts have the same noise and body.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +16,7 @@ from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError
 from escapekit.inference.model import Parameter
 from escapekit.strategies.search.likelihood import Index
-from escapekit.strategies.strategy import NOISES, Density, Point, Points, Strategy
+from escapekit.strategies.strategy import NOISES, Density, Grid, Point, Points, Strategy, by_point, log_sum
 from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import Trials
 
@@ -38,9 +44,7 @@ class Mixture(Strategy):
 
     def prepared(self, trials: Trials) -> Strategy:
         main, other = self.main.prepared(trials), self.other.prepared(trials)
-        return replace(
-            self, main=main, other=other, least_turn_noise=max(main.least_turn_noise, other.least_turn_noise)
-        )
+        return replace(self, main=main, other=other, **_needs(main, other))
 
     def exchangeable(self, noise_on: NoiseOn, limited: bool) -> tuple[str, ...]:
         parts = [
@@ -51,7 +55,7 @@ class Mixture(Strategy):
 
     def canonical(self, points: Points) -> Points:
         points = self.other.canonical(self.main.canonical(points))
-        if self.swappable is None:
+        if self.swappable is None or not {*self.swappable, self.share} <= points.keys():
             return points
         first, second = (points[name] for name in self.swappable)
         ordered = dict(
@@ -63,8 +67,10 @@ class Mixture(Strategy):
             self.share: np.where(first > second, 1 - points[self.share], points[self.share]),
         }
 
-    def density(self, trials: Trials, noise_on: NoiseOn) -> "MixtureDensity":
-        return MixtureDensity(self, self.main.density(trials, noise_on), self.other.density(trials, noise_on))
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> "MixtureDensity":
+        return MixtureDensity(
+            self, self.main.density(trials, noise_on, grid), self.other.density(trials, noise_on, grid)
+        )
 
     def draw(self, trials: Trials, point: Point, noise_on: NoiseOn, rng: np.random.Generator) -> Floats:
         main, other = (part.draw(trials, point, noise_on, rng) for part in (self.main, self.other))
@@ -79,14 +85,14 @@ class MixtureDensity(Density):
 
     def log(self, points: Points, index: Index, slack: float) -> Floats:
         # One component's far tail seldom matters beside the other's density.
-        logs = _log_sum(self.parts(points, index, slack or _SLACK))
+        logs = log_sum(self.parts(points, index, slack or _SLACK))
         if not slack and len(rows := np.flatnonzero(logs.min(axis=1) < np.log(1e5 * _SLACK))):
-            logs[rows] = _log_sum(self.parts({name: points[name][rows] for name in points}, index[rows], 0.0))
+            logs[rows] = log_sum(self.parts({name: points[name][rows] for name in points}, index[rows], 0.0))
         return logs
 
     def parts(self, points: Points, index: Index, slack: float) -> list[Floats]:
         """The log of each component's share times its density."""
-        share = points[self.mixture.share][:, None]
+        share = by_point(points[self.mixture.share])
         main = (
             self.main.parts(points, index, slack)
             if isinstance(self.main, MixtureDensity)
@@ -113,12 +119,12 @@ class Toward(Strategy):
     def exchangeable(self, noise_on: NoiseOn, limited: bool) -> tuple[str, ...]:
         return self.usual.exchangeable(noise_on, limited)
 
-    def density(self, trials: Trials, noise_on: NoiseOn) -> Density:
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
         mirrored = trials.with_turns(wrap(-trials.turn))
         chance = (1 + side_of(trials.bearing) * side_of(trials.turn)) / 2
         with np.errstate(divide="ignore"):
             return _TowardDensity(
-                [self.usual.density(each, noise_on) for each in (trials, mirrored)], np.log(chance)
+                [self.usual.density(each, noise_on, grid) for each in (trials, mirrored)], np.log(chance)
             )
 
     def draw(self, trials: Trials, point: Point, noise_on: NoiseOn, rng: np.random.Generator) -> Floats:
@@ -134,20 +140,23 @@ class _TowardDensity(Density):
 
     def log(self, points: Points, index: Index, slack: float) -> Floats:
         return (
-            _log_sum([way.log(points, index, slack) for way in self.either_way])
+            log_sum([way.log(points, index, slack) for way in self.either_way])
             + self.log_chance_of_side[index]
         )
 
 
 def mix(main: Strategy, other: Strategy, share: str = "share") -> Mixture:
     names = [{*part.constants, *(parameter.name for parameter in part.parameters)} for part in (main, other)]
+    if share == "share" and share in names[0]:
+        # The third strategy of a mixture has share_3, and so on.
+        share = f"share_{sum(name.startswith('share') for name in names[0]) + 2}"
     if clash := sorted(names[0] & {*names[1], share}):
         raise InputError(
             f"{main.name} and {other.name} cannot be mixed: both have the parameter '{clash[0]}'."
         )
     return Mixture(
         name=f"{main.name}+{other.name}",
-        rule=f"{main.name}, but {other.name} in a share of the trials",
+        rule=f"{main.rule}, but in a share of the trials {other.rule}",
         senses={
             **main.senses,
             **other.senses,
@@ -162,21 +171,26 @@ def mix(main: Strategy, other: Strategy, share: str = "share") -> Mixture:
         columns=tuple(dict.fromkeys((*main.columns, *other.columns))),
         uses_heading=main.uses_heading or other.uses_heading,
         uses_stimulus=main.uses_stimulus or other.uses_stimulus,
+        contains=frozenset({main.name, other.name, *main.contains, *other.contains}),
         main=main,
         other=other,
         share=share,
+        **_needs(main, other),
     )
+
+
+def _needs(*parts: Strategy) -> dict[str, Any]:
+    """What computing a mixture's density takes, which is what the most demanding of its parts takes."""
+    return {
+        "least_turn_noise": max(part.least_turn_noise for part in parts),
+        "cue_refinement": max(part.cue_refinement for part in parts),
+        "turns_with_bearing": all(part.turns_with_bearing or not part.uses_heading for part in parts),
+    }
 
 
 def with_toward(main: Strategy) -> Mixture:
     toward = Toward(name="toward", rule="", senses={"bearing": "side"}, usual=main)
     return replace(
         mix(main, toward, "toward_share"),
-        rule=f"{main.name}, but a share of the turns go to the threat's side",
+        rule=f"{main.rule}, but in a share of the trials to the threat's side",
     )
-
-
-def _log_sum(logs: Sequence[Floats]) -> Floats:
-    # Several times quicker than np.logaddexp, which has no vector code.
-    top: Floats = np.maximum.reduce(logs)
-    return top + np.log(sum(np.exp(log - top) for log in logs))

@@ -26,8 +26,8 @@ class TrialOptions(Workbooks):
     columns: Annotated[
         Mapping[str, str] | None,
         Option(
-            "Your names for the quantities, as in `columns={'bearing': 'Phi'}`. A name may carry the unit, "
-            "as threat_speed_cm_s does.",
+            "Your names for the quantities, as in `columns={'bearing': 'Phi'}`. A name may carry the "
+            "unit, as threat_speed_cm_s does.",
             flag="--column",
             cli=Words,
             parse=named_values,
@@ -119,26 +119,43 @@ class CompareOptions(StrategyOptions, NoiseOptions, Grouping, Resampling):
     trials: Annotated["TrialSource", _TRIALS]
     _: KW_ONLY
     max_turn_deg: Annotated[
-        float | Literal["fit"] | Sequence[float | Literal["fit"]] | None,
+        float | Literal["fit", "none"] | Sequence[float | Literal["fit", "none"]] | None,
         Option(
-            "The largest possible turn in degrees, or 'fit'. Each value adds a limited variant of every "
-            "strategy.",
+            "By default the body is fitted: a turn limit, its shape and a wrong-side share. A limit in "
+            "degrees, or 'fit', gives the paper's comparison of each strategy with and without it; several "
+            "may be given. 'none' compares without limits.",
             flag="--max-turn",
             cli=Words,
             parse=lambda words: [number_or_word(word) for word in words],
         ),
     ] = None
-    contralateral_deg: Annotated[
-        float | Literal["fit"],
+    min_turn: Annotated[bool, Option("Also fit a smallest turn, for animals that never turn a little.")] = (
+        False
+    )
+    untargeted: Annotated[
+        bool, Option("Also fit a share of escapes that are not aimed, and go roughly forward.")
+    ] = False
+    vary: Annotated[
+        Mapping[str, str] | None,
         Option(
-            "The size of the contralateral turn in degrees. 'fit' adds a variant that estimates it.",
+            "Let a parameter depend on a column, or on the cue bearing, threat_heading or deviation, as in "
+            "`vary={'max_turn_deg': 'genotype'}`.",
+            cli=Words,
+            parse=named_values,
+        ),
+    ] = None
+    contralateral_deg: Annotated[
+        float | Literal["fit"] | None,
+        Option(
+            "The size of the contralateral turn in degrees. It is fitted by default, and is 90 with "
+            "`max_turn_deg`; there 'fit' adds a variant that estimates it.",
             flag="--contralateral",
             cli=str,
             parse=number_or_word,
             least=0,
             most=180,
         ),
-    ] = 90.0
+    ] = None
     lapse: Annotated[bool, Option("Add variants in which a share of the escapes are random.")] = False
     toward: Annotated[bool, Option("Add variants in which a share of the turns go to the threat's side.")] = (
         False
@@ -150,7 +167,7 @@ class SweepOptions(NoiseOptions, Grouping, Resampling):
     trials: Annotated["TrialSource", _TRIALS]
     _: KW_ONLY
     max_turn_deg: Annotated[
-        float | Literal["fit"] | None,
+        float | Literal["fit", "none"] | None,
         Option(
             "A turn limit for every fit, in degrees, or 'fit'.",
             flag="--max-turn",
@@ -171,7 +188,11 @@ class PowerOptions(StrategyOptions, TrialOptions, Seeded):
     ] = None
     _: KW_ONLY
     max_turn_deg: Annotated[
-        float | None, Option("The simulated animals' turn limit, in degrees.", flag="--max-turn")
+        float | None,
+        Option(
+            "The simulated animals' turn limit in degrees (default: the zebrafish's; 180 for none).",
+            flag="--max-turn",
+        ),
     ] = None
     assume: Annotated[
         Mapping[str, float] | None,
@@ -200,4 +221,4 @@ class PowerOptions(StrategyOptions, TrialOptions, Seeded):
     sizes: Annotated[
         Sequence[int], Option("The numbers of trials to try.", cli=tuple[int, ...], several=True)
     ] = (10, 20, 40, 80, 160, 320, 640)
-    replicates: Annotated[int, Option("Simulated experiments for each strategy and size.", least=10)] = 200
+    replicates: Annotated[int, Option("Simulated experiments for each strategy and size.", least=10)] = 100

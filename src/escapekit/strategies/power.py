@@ -1,4 +1,11 @@
-"""How many trials identify a strategy? Simulate experiments under each, and run the comparison on them."""
+"""How often would a comparison name the true strategy, and clearly? Simulate experiments and rank each one.
+
+Each experiment is fitted by the comparison's own models and ranked by its own rule. Two things are quicker:
+a fit starts from the parameters that imitate the truth best, and each resample's refit is one Newton step
+from the experiment's optimum, which lowers its cost by
+
+    ½ gᵀ H⁻¹ g        within the bounds, with g = Σᵢ wᵢ sᵢ and H = Σᵢ sᵢ sᵢᵀ for the trials' scores sᵢ
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,28 +14,36 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.angles import wrap
-from escapekit.core.arrays import Floats, Ints
-from escapekit.core.parallel import map_parallel, random_stream
-from escapekit.inference.ranking import aic
+from escapekit.core.arrays import Bools, Floats, Ints
+from escapekit.core.parallel import blocks, map_parallel, random_stream
+from escapekit.inference.ranking import Ranking, aic
+from escapekit.inference.resampling import bootstrap_counts
+from escapekit.strategies.likelihood.turns import GridLikelihood, log_densities
 from escapekit.strategies.model import Model
-from escapekit.strategies.search.likelihood import ROUGH, Samples
-from escapekit.strategies.search.search import fit_separately
+from escapekit.strategies.search import newton, scoring
+from escapekit.strategies.search.likelihood import Samples, Weights
+from escapekit.strategies.search.surface import lowest_of_each
 from escapekit.strategies.strategy import SIGMA_TURN
 from escapekit.strategies.trials import Trials
 
 Approaches = Callable[[int, np.random.Generator], Trials]
+"""Draws the threats of so many trials."""
 
 TARGET = 0.8
+RESAMPLES = 100
 _GUIDE_TRIALS = 600
-# No refit makes up this much AIC from the parameters that fit the true law best.
-_OUT_OF_REACH = 30.0
-_MAP_BEARINGS_DEG, _MAP_DEVIATIONS_DEG = np.arange(0, 181, 15), np.arange(-60, 61, 15)
+# A model that is this far behind in AIC before it is refitted is clearly beaten after it, too.
+_HOPELESS = 60.0
+_TRIALS_AT_ONCE = 200_000
+_MAP_BEARINGS_DEG = np.arange(0, 181, 15)
+_MAP_DEVIATIONS_DEG = np.arange(-60, 61, 15)
 _MAP_COVARIATES = 8
-_NEGLIGIBLE_DENSITY = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
+    """Simulated animals: a model with its true parameters."""
+
     model: Model
     values: Floats
 
@@ -36,70 +51,106 @@ class Truth:
         return approaches.with_turns(self.model.draw(approaches, self.values, rng))
 
 
-def choices(
+@dataclass(frozen=True, eq=False)
+class _Score:
+    model: Model
+    aic: float
+    resampled_aic: Floats
+
+
+def verdicts(
     truths: Sequence[Truth],
     approaches: Approaches,
     sizes: Sequence[int],
     replicates: int,
     seed: int,
     jobs: int | None,
-) -> Ints:
-    """Which model has the lowest AIC in each simulated experiment: (truth, size, replicate)."""
+) -> tuple[Ints, Bools]:
+    """Which model each simulated experiment names, and whether clearly: both (truth, size, replicate)."""
+    models = [truth.model for truth in truths]
 
     def study(truth: Truth) -> Ints:
-        rng = random_stream(seed, "power", truth.model.label)
+        rng = random_stream(seed, "power", truth.model.name)
         guide = truth.simulate(approaches(_GUIDE_TRIALS, rng), rng)
-        guesses = [best_values(rival, guide) for rival in truths]
-        return np.stack(
-            [
-                _choose(truths, guesses, truth.simulate(approaches(size * replicates, rng), rng), size)
-                for size in sizes
-            ]
-        )
+        guides = [imitations(model, guide) for model in models]
+        found = []
+        for size in sizes:
+            counts = bootstrap_counts(np.arange(size), RESAMPLES, rng)
+            for part in blocks(replicates, 1 + _TRIALS_AT_ONCE // size):
+                trials = truth.simulate(approaches(size * (part.stop - part.start), rng), rng)
+                found += _judge(models, guides, trials, counts)
+        return np.reshape(found, (len(sizes), replicates, 2))
 
-    return np.stack(map_parallel(study, truths, jobs=jobs, label="Simulating experiments"))
-
-
-def best_values(rival: Truth, trials: Trials) -> Floats:
-    """The rival's parameters that mimic these trials best."""
-    space = rival.model.space
-    guesses = (
-        np.vstack([rival.values, space.values(space.scatter(20 * len(space)))])
-        if len(space)
-        else rival.values[None]
-    )
-    best: Floats = fit_separately(
-        rival.model.likelihood(trials), Samples.consecutive(1, len(trials)), guesses, starts=3
-    ).values[0]
-    return best
+    outcomes = np.stack(map_parallel(study, truths, jobs=jobs, label="Simulating experiments"))
+    return outcomes[..., 0], outcomes[..., 1].astype(bool)
 
 
-def _choose(rivals: Sequence[Truth], guesses: Sequence[Floats], trials: Trials, size: int) -> Ints:
+def imitations(model: Model, trials: Trials) -> Floats:
+    """The coordinates at which the model imitates these trials best: one row for each local optimum."""
+    if not len(model.space):
+        return np.empty((1, 0))
+    return scoring.find_optima(scoring.usual_likelihood(model, trials), np.arange(len(trials)))[0]
+
+
+def _judge(
+    models: Sequence[Model], guides: Sequence[Floats], trials: Trials, counts: Weights
+) -> list[tuple[int, bool]]:
+    """The verdict of each of the experiments that lie end to end in `trials`."""
+    size = counts.shape[1]
     samples = Samples.consecutive(len(trials) // size, size)
-    everyone, likelihoods = np.arange(len(samples)), [rival.model.likelihood(trials) for rival in rivals]
-    scores = np.stack(
+    everyone = np.arange(len(samples))
+    likelihoods = [scoring.usual_likelihood(model, trials) for model in models]
+    before = np.stack(
         [
             aic(
-                size
-                * samples.costs(
-                    likelihood,
-                    everyone,
-                    np.tile(likelihood.space.coordinates(guess), (len(samples), 1)),
-                    ROUGH,
-                ),
-                len(guess),
+                size * samples.costs(likelihood, everyone, np.tile(guide[0], (len(samples), 1))),
+                guide.shape[1],
             )
-            for likelihood, guess in zip(likelihoods, guesses, strict=True)
+            for likelihood, guide in zip(likelihoods, guides, strict=True)
         ]
     )
-    in_reach = scores < scores.min(axis=0) + _OUT_OF_REACH
-    for row, (likelihood, guess) in enumerate(zip(likelihoods, guesses, strict=True)):
-        contested = in_reach[row] & (in_reach.sum(axis=0) > 1)
-        if contested.any() and len(guess):
-            starts = np.vstack([guess, likelihood.space.values(likelihood.space.scatter(4 * len(guess)))])
-            some = Samples(samples.index[contested], samples.weights[contested])
-            scores[row, contested] = aic(size * fit_separately(likelihood, some, starts).nll, len(guess))
-    return np.asarray(scores.argmin(axis=0), dtype=np.int64)
+    hopeful = before < before.min(axis=0) + _HOPELESS
+    contested = hopeful & (hopeful.sum(axis=0) > 1)
+    scores = np.repeat(before[..., None], 1 + len(counts), axis=2)
+    for row, (likelihood, guide) in enumerate(zip(likelihoods, guides, strict=True)):
+        if contested[row].any():
+            nll = _refitted(likelihood, samples, everyone[contested[row]], guide, counts)
+            scores[row, contested[row]] = aic(size * nll, guide.shape[1])
+    found = []
+    for experiment in everyone:
+        rows = np.flatnonzero(hopeful[:, experiment]).tolist()
+        ranking = Ranking(
+            [_Score(models[row], scores[row, experiment, 0], scores[row, experiment, 1:]) for row in rows],
+            size,
+        )
+        found.append((models.index(ranking.best.model), not ranking.rivals))
+    return found
+
+
+def _refitted(
+    likelihood: GridLikelihood, samples: Samples, which: Ints, guide: Floats, counts: Weights
+) -> Floats:
+    """The NLL per trial of each experiment, and then of each of its resamples."""
+    space = likelihood.space
+    size = counts.shape[1]
+    weights = np.vstack([np.ones(size), counts]) / size
+    if not len(space):
+        return np.asarray(
+            -likelihood.log_density(np.empty((len(which), 0)), samples.index[which]) @ weights.T
+        )
+    problems = np.tile(which, len(guide))
+    points, costs = scoring.descend(
+        likelihood, samples, problems, guide.repeat(len(which), axis=0), scoring.ROUGH_NATS
+    )
+    points = points[lowest_of_each(problems, costs)]
+    logs, scores = likelihood.scores(points, samples.index[which], space)
+    gradients = -(scores @ weights.T).swapaxes(1, 2).reshape(-1, len(space))
+    hessians = scoring.information(scores, weights[:1], np.full(1, size)).repeat(len(weights), axis=0)
+    starts = points.repeat(len(weights), axis=0)
+    _, gains, _ = newton.propose(space, starts, newton.Slopes(gradients, hessians), np.full(len(starts), 1.5))
+    gains = gains.reshape(len(which), -1)
+    gains[:, 0] = 0
+    return np.asarray(-logs @ weights.T - gains)
 
 
 def trials_needed(sizes: Sequence[int], power: Floats) -> float:
@@ -113,22 +164,23 @@ def trials_needed(sizes: Sequence[int], power: Floats) -> float:
     return float(np.ceil(np.exp(np.interp(TARGET, power[pair], np.log(sizes[pair]))) - 1e-9))
 
 
-def separation_map(truth: Truth, rival: Truth, approaches: Approaches, seed: int) -> pd.DataFrame:
-    """The evidence that one trial is expected to give for `truth` over its best imitation by `rival`.
+def separation_map(truth: Truth, rival: Model, approaches: Approaches, seed: int) -> pd.DataFrame:
+    """The evidence that one trial is expected to give for `truth` over its best imitation q by `rival`.
 
-    It is the Kullback–Leibler divergence between their turns, for threats on the left; the right mirrors it.
+    It is the Kullback–Leibler divergence ∫ p ln(p / q) dθ, for threats on the left; the right mirrors it.
     """
     rng = random_stream(seed, "directions")
     guide = truth.simulate(approaches(4 * _GUIDE_TRIALS, rng), rng)
     deviations = np.zeros(1) if guide.threat_heading is None else _MAP_DEVIATIONS_DEG
-    table = pd.MultiIndex.from_product(
+    levels = pd.MultiIndex.from_product(
         [_MAP_BEARINGS_DEG, deviations], names=["bearing_deg", "deviation_deg"]
-    ).to_frame(index=False)
+    )
+    table = levels.to_frame(index=False)
     motor = truth.model.point(truth.values).get(SIGMA_TURN, 1.0)
     turns = np.linspace(-np.pi, np.pi, int(np.clip(20 / motor, 180, 1500)), endpoint=False)
     # Every direction meets the same few sets of covariates.
     examples = guide.take(
-        np.arange(_MAP_COVARIATES if truth.model.strategy.columns or rival.model.strategy.columns else 1)
+        np.arange(_MAP_COVARIATES if truth.model.strategy.columns or rival.strategy.columns else 1)
     )
     cell, example, turn = (grid.ravel() for grid in np.indices((len(table), len(examples), len(turns))))
     bearing, deviation = np.radians(table.to_numpy(dtype=float))[cell].T
@@ -138,7 +190,7 @@ def separation_map(truth: Truth, rival: Truth, approaches: Approaches, seed: int
         turns[turn],
         covariates=examples.take(example).covariates,
     )
-    true = truth.model.likelihood(trials).each(truth.values, _NEGLIGIBLE_DENSITY)
-    ratio = true - rival.model.likelihood(trials).each(best_values(rival, guide), _NEGLIGIBLE_DENSITY)
-    evidence = 2 * np.pi * (np.exp(true) * ratio).reshape(len(table), -1).mean(axis=1)
+    true = log_densities(truth.model, trials, truth.values)
+    imitated = log_densities(rival, trials, rival.space.values(imitations(rival, guide)[0]))
+    evidence = 2 * np.pi * (np.exp(true) * (true - imitated)).reshape(len(table), -1).mean(axis=1)
     return table.assign(evidence_per_trial=np.maximum(evidence, 0))

@@ -11,12 +11,13 @@ from escapekit.core.errors import InputError
 from escapekit.core.parallel import random_stream
 from escapekit.inference.intervals import wilson
 from escapekit.strategies import power
+from escapekit.strategies.body import MAX_TURN
 from escapekit.strategies.fits import fit_models
 from escapekit.strategies.model import Model
 from escapekit.strategies.plans import make_plans
 from escapekit.strategies.power import Approaches, Truth
-from escapekit.strategies.ranking import first_alike
-from escapekit.strategies.strategy import MAX_TURN, Point
+from escapekit.strategies.ranking import first_alike, rank
+from escapekit.strategies.strategy import Point
 from escapekit.strategies.trials import Group, Trials
 
 
@@ -37,7 +38,7 @@ def fitted_truths(
 ) -> list[tuple[Model, Point]]:
     """Each model with its fit to the pilot, best first."""
     (fits,) = fit_models(pilot, models, make_plans([pooled], 0, 0, cross_validate=False), 0, jobs)
-    return [(fit.model, fit.point) for fit in sorted(fits, key=lambda fit: fit.aic)]
+    return [(fit.model, fit.point) for fit in rank(fits, pilot).fits]
 
 
 def study_power(
@@ -53,37 +54,39 @@ def study_power(
     """If the truths are `ranked`, the first two lead. Otherwise the pair most often confused do."""
     alike = first_alike([truth.model for truth in truths], approaches(2000, random_stream(seed, "design")))
     names = [truth.model.strategy.name for truth in truths]
-    twins = [(names[first], names[place]) for place, first in enumerate(alike) if first != place]
-    truths, names = (
-        [truths[place] for place in sorted(set(alike))],
-        [names[place] for place in sorted(set(alike))],
-    )
+    twins = [(names[first], names[index]) for index, first in enumerate(alike) if first != index]
+    truths = [truths[index] for index in sorted(set(alike))]
+    names = [truth.model.strategy.name for truth in truths]
     if len(truths) < 2:
         raise InputError(
             "A power study needs two strategies that this design can tell apart. Name more, or vary the "
             "approaches."
         )
-    chosen = power.choices(truths, approaches, sizes, replicates, seed, jobs)
+    chosen, clear = power.verdicts(truths, approaches, sizes, replicates, seed, jobs)
     shares = (chosen[..., None] == np.arange(len(truths))).mean(axis=2)
-    right = np.einsum("isi->is", shares)
+    named = chosen == np.arange(len(truths))[:, None, None]
+    right, low, high = wilson((named & clear).sum(axis=2), replicates)
     first, second = (0, 1) if ranked else _most_confused(shares, truths)
-    _, low, high = wilson(right * replicates, replicates)
     needed = [
         {
             "strategy": name,
             "trials_for_80": power.trials_needed(sizes, chances),
             **truth.model.point(truth.values),
-            MAX_TURN: truth.model.max_turn_deg,
+            **({MAX_TURN: np.nan} if truth.model.max_turn_deg is None else {}),
         }
         for name, chances, truth in zip(names, right, truths, strict=True)
     ]
     return PowerStudy(
         power=_rows(strategy=names, n=sizes).assign(
-            power=right.ravel(), power_low=low.ravel(), power_high=high.ravel()
+            power=right.ravel(),
+            power_low=low.ravel(),
+            power_high=high.ravel(),
+            named=named.mean(axis=2).ravel(),
+            clearly_wrong=(clear & ~named).mean(axis=2).ravel(),
         ),
         confusion=_rows(strategy=names, n=sizes, chosen=names).assign(share=shares.ravel()),
         needed=pd.DataFrame(needed).astype({MAX_TURN: float}),
-        directions=power.separation_map(truths[first], truths[second], approaches, seed).assign(
+        directions=power.separation_map(truths[first], truths[second].model, approaches, seed).assign(
             strategy=names[first], rival=names[second]
         ),
         leaders=(names[first], names[second]),

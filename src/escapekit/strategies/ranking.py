@@ -1,6 +1,6 @@
-"""One group's models in order, with how sure that order is."""
+"""One group's strategies in order, by the rule of `inference.ranking`, and the table of their fits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,194 +8,170 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.arrays import Floats
-from escapekit.inference.ranking import akaike_weights, win_shares
-from escapekit.strategies.estimates import interval, parameter_columns
-from escapekit.strategies.fits import Fit
-from escapekit.strategies.model import Model
-from escapekit.strategies.strategy import MAX_TURN, SIGMA_BEARING, SIGMA_SECOND, SIGMA_TURN
+from escapekit.inference.intervals import standard_error
+from escapekit.inference.ranking import Ranking, akaike_weights
+from escapekit.strategies import body
+from escapekit.strategies.body import MAX_TURN
+from escapekit.strategies.estimates import SIGMA_COMBINED, parameter_columns
+from escapekit.strategies.fits import ModelFit
+from escapekit.strategies.model import TURN_STEP, Model
+from escapekit.strategies.strategy import NOISES, SIGMA_BEARING, SIGMA_SECOND, SIGMA_TURN
 from escapekit.strategies.trials import Group, Trials
 
-FEWEST_FOR_INTERVALS = 40
-_REFIT_ACCURACY = 2e-4
 # Radians written to three decimals are this far off.
 _SAME_TURN = 5e-3
+# How far, in nats, a refit to a resample may fall short of its optimum; and in how many resamples further.
+_REFIT_ACCURACY = 0.5
+_SHARE_OF_POOR_REFITS = 0.05
 _FIRST_COLUMNS = (
-    *(
-        "group",
-        "strategy",
-        MAX_TURN,
-        "model",
-        "n",
-        "k",
-        "nll_per_trial",
-        "aic",
-        "delta_aic",
-        "delta_aic_low",
-        "delta_aic_high",
-    ),
-    *("akaike_weight", "win_share", "kl", "cv_nll_per_trial", "cv_delta", "cv_delta_se", "same_as"),
+    *("group", "strategy", MAX_TURN, "model", "verdict", "n", "k", "nll_per_trial", "aic"),
+    *("delta_aic", "delta_aic_low", "delta_aic_high", "akaike_weight", "win_share", "kl"),
+    *("cv_nll_per_trial", "cv_delta", "cv_delta_se", "same_as"),
     *(SIGMA_BEARING, SIGMA_SECOND["deviation"], SIGMA_TURN),
 )
+_LAST_COLUMNS = ("exchangeable", "on_bound")
 RESERVED_NAMES = frozenset(
-    {*_FIRST_COLUMNS, *SIGMA_SECOND.values(), "exchangeable", "on_bound", "sigma_combined_rad"}
+    {*_FIRST_COLUMNS, *_LAST_COLUMNS, *NOISES, *body.PARAMETERS, SIGMA_COMBINED, TURN_STEP}
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
-    fits: Sequence[Fit]
-    """Best first."""
-    stands_for: Sequence[int]
-    """For each fit, the best one that predicts the same turns in this design."""
+class GroupRanking(Ranking[ModelFit]):
+    """Its candidates are the models that this design can distinguish."""
 
-    @property
-    def best(self) -> Fit:
-        return self.fits[0]
+    same_as: Mapping[ModelFit, ModelFit]
+    """For each other model, the candidate that predicts the same turns."""
 
     @property
     def group(self) -> Group:
-        return self.best.plan.group
+        return self.candidates[0].plan.group
 
     @cached_property
-    def distinct(self) -> list[Fit]:
-        return [fit for place, fit in enumerate(self.fits) if self.stands_for[place] == place]
-
-    def twins(self, fit: Fit) -> list[Fit]:
-        """The others that this design cannot tell from `fit`."""
-        return [
-            other
-            for other, place in zip(self.fits, self.stands_for, strict=True)
-            if self.fits[place] is fit and other is not fit
-        ]
-
-    def lead_over(self, fit: Fit) -> tuple[float, float, float]:
-        """ΔAIC from the best model, with its interval. Both are refitted to each resample."""
-        return fit.aic - self.best.aic, *interval(fit.resampled_aic - self.best.resampled_aic, fit)
-
-    @property
-    def has_intervals(self) -> bool:
-        return self.best.plan.resamples >= FEWEST_FOR_INTERVALS
-
-    @cached_property
-    def imitators(self) -> list[Fit]:
-        """The more flexible models that contain the best, as shown by matching it in every resample.
-
-        If the best is true they trail it only by AIC's penalty, however many trials there are.
-        """
-        return [
-            fit
-            for fit in self.distinct[1:]
-            if self.has_intervals
-            and len(fit.values) > len(self.best.values)
-            and (fit.resampled_nll < self.best.resampled_nll + _REFIT_ACCURACY).all()
-        ]
-
-    @cached_property
-    def alternatives(self) -> list[Fit]:
-        return [fit for fit in self.distinct[1:] if fit not in self.imitators]
-
-    @cached_property
-    def rivals(self) -> list[Fit]:
-        """The alternatives that the data do not separate from the best."""
-        return [fit for fit in self.alternatives if not self.separates(fit)]
-
-    def separates(self, fit: Fit) -> bool:
-        """Whether the best model is ahead of this one by a margin, and by more than chance."""
-        lead, low, _ = self.lead_over(fit)
-        return not (lead < 2 or low <= 0)
-
-    @cached_property
-    def win_shares(self) -> dict[Fit, float]:
-        if not self.best.plan.resamples:
-            return {}
-        return dict(
-            zip(
-                self.distinct, win_shares(np.stack([fit.resampled_aic for fit in self.distinct])), strict=True
-            )
+    def fits(self) -> list[ModelFit]:
+        """All the fits: the best, and then the others from the lowest AIC up."""
+        return sorted(
+            [*self.ordered, *self.same_as], key=lambda fit: (fit is not self.best, round(fit.aic, 4))
         )
+
+    def twins(self, fit: ModelFit) -> list[ModelFit]:
+        """The others that predict the same turns as `fit` in this design."""
+        return [other for other, candidate in self.same_as.items() if candidate is fit]
+
+    def contains(self, larger: ModelFit, simpler: ModelFit) -> bool:
+        """As the models say. A user's function says nothing, so it is judged by matching every resample."""
+        if any(super(GroupRanking, self).contains(larger, each) for each in (simpler, *self.twins(simpler))):
+            return True
+        own = larger.model.strategy
+        if not (
+            self.has_intervals
+            and own.cue_refinement > 1
+            and own.parameters
+            and simpler.model.strategy.uses_stimulus
+        ):
+            return False
+        shortfall = (larger.resampled_nll - simpler.resampled_nll) * larger.plan.resample_sizes
+        more = len(larger.values) > len(simpler.values)
+        return bool(more and np.mean(shortfall > _REFIT_ACCURACY) <= _SHARE_OF_POOR_REFITS)
+
+    def competes(self, fit: ModelFit) -> bool:
+        """The question is which strategy, so the winner's own variants are not its rivals."""
+        return fit.model.strategy is not self.best.model.strategy
+
+    def standing(self, fit: ModelFit) -> str:
+        """The column `verdict`."""
+        fit = self.same_as.get(fit, fit)
+        if fit is self.best:
+            return "best"
+        if not self.competes(fit):
+            return "variant of the best"
+        if fit in self.imitators:
+            return "contains the best"
+        return "not ruled out" if fit in self.rivals else "worse"
 
     def rows(self) -> list[dict[str, object]]:
+        """The group's part of the table of fits."""
+        leader = self.ordered[0]
         weights = dict(
-            zip(self.distinct, akaike_weights(np.array([fit.aic for fit in self.distinct])), strict=True)
+            zip(self.ordered, akaike_weights(np.array([fit.aic for fit in self.ordered])), strict=True)
         )
+        # Akaike's weights count every trial as evidence of its own, and so overstate it for repeated animals.
+        independent = self.clusters == len(self.group.members)
         return [
             {
                 "group": self.group.name,
                 "strategy": fit.model.strategy.name,
-                "model": fit.model.label,
+                "model": fit.model.name,
+                "verdict": self.standing(fit),
                 "n": len(self.group.members),
                 "k": len(fit.model.space),
                 "nll_per_trial": fit.nll,
                 "aic": fit.aic,
                 **dict(
-                    zip(("delta_aic", "delta_aic_low", "delta_aic_high"), self.lead_over(fit), strict=True)
+                    zip(("delta_aic", "delta_aic_low", "delta_aic_high"), self.lead(leader, fit), strict=True)
                 ),
-                "akaike_weight": weights.get(fit, np.nan),
-                "win_share": self.win_shares.get(fit, np.nan),
+                "akaike_weight": weights.get(fit, np.nan) if independent else np.nan,
+                "win_share": np.nan if fit in self.same_as else self.win_share(fit),
                 "kl": fit.kl,
                 **self._held_out_columns(fit),
-                "same_as": "" if self.fits[place] is fit else self.fits[place].model.label,
+                "same_as": self.same_as[fit].model.name if fit in self.same_as else "",
                 **parameter_columns(fit),
             }
-            for fit, place in zip(self.fits, self.stands_for, strict=True)
+            for fit in self.fits
         ]
 
-    def _held_out_columns(self, fit: Fit) -> dict[str, float]:
+    def _held_out_columns(self, fit: ModelFit) -> dict[str, float]:
         if fit.held_out is None or self.best.held_out is None:
             return {}
-        loss, count = self.best.held_out - fit.held_out, self.group.cluster_count
-        by_cluster = np.bincount(self.group.clusters, loss - loss.mean())
-        error = np.sqrt(count / (count - 1) * (by_cluster**2).sum()) / len(loss)
-        return {"cv_nll_per_trial": -fit.held_out.mean(), "cv_delta": loss.mean(), "cv_delta_se": error}
+        loss = self.best.held_out - fit.held_out
+        return {
+            "cv_nll_per_trial": -fit.held_out.mean(),
+            "cv_delta": loss.mean(),
+            "cv_delta_se": standard_error(loss, self.group.clusters),
+        }
 
 
-def rank(fits: Sequence[Fit], trials: Trials) -> Ranking:
-    # Rounded, so that of two equal models the one listed first leads.
-    ordered = sorted(fits, key=lambda fit: round(fit.aic, 4))
-    return Ranking(
-        ordered, first_alike([fit.model for fit in ordered], trials.take(ordered[0].plan.group.members))
-    )
+def rank(fits: Sequence[ModelFit], trials: Trials) -> GroupRanking:
+    """Rank one group's fits. Of models that predict alike, the simplest stands for all."""
+    group = fits[0].plan.group
+    ordered = sorted(fits, key=lambda fit: (len(fit.values), round(fit.aic, 4)))
+    alike = first_alike([fit.model for fit in ordered], trials.take(group.members))
+    same_as = {
+        fit: ordered[first] for fit, first in zip(ordered, alike, strict=True) if ordered[first] is not fit
+    }
+    return GroupRanking([fit for fit in fits if fit not in same_as], group.cluster_count, same_as)
 
 
 def first_alike(models: Sequence[Model], trials: Trials) -> list[int]:
-    """For each model, the first that predicts the same turn in every trial whatever is fitted."""
+    """For each model, the index of the first that aims for the same turn in every trial."""
     signatures = [_signature(model, trials) for model in models]
 
     def alike(one: int, other: int) -> bool:
-        a, b = signatures[one], signatures[other]
-        same_limit = models[one].max_turn_deg == models[other].max_turn_deg
-        return one == other or (
-            same_limit and a is not None and b is not None and bool(np.abs(a - b).max() < _SAME_TURN)
-        )
+        mine, theirs = signatures[one], signatures[other]
+        if mine is None or theirs is None or models[one].max_turn_deg != models[other].max_turn_deg:
+            return one == other
+        return bool(np.abs(mine - theirs).max() < _SAME_TURN)
 
     return [next(other for other in range(one + 1) if alike(one, other)) for one in range(len(models))]
 
 
-def fits_table(rankings: Sequence[Ranking]) -> pd.DataFrame:
+def fits_table(rankings: Sequence[GroupRanking]) -> pd.DataFrame:
+    """A row for each group and model, as `fits.csv`."""
     table = pd.DataFrame([row for ranking in rankings for row in ranking.rows()])
-    last = ["exchangeable", "on_bound"]
-    return table.reindex(
-        columns=[
-            *_FIRST_COLUMNS,
-            *sorted(set(table.columns) - {*_FIRST_COLUMNS, *last}, key=_parameter_order),
-            *last,
-        ]
-    )
+    others = sorted(set(table.columns) - {*_FIRST_COLUMNS, *_LAST_COLUMNS}, key=_parameter_order)
+    return table.reindex(columns=[*_FIRST_COLUMNS, *others, *_LAST_COLUMNS])
 
 
-def _parameter_order(column: str) -> tuple[bool, str, bool]:
-    return (
-        not column.startswith("sigma"),
-        column.removesuffix("_low").removesuffix("_high") + " " * column.endswith(("_low", "_high")),
-        column.endswith("_high"),
-    )
+def _parameter_order(column: str) -> tuple[bool, str, int]:
+    """Noise levels first, and each estimate before the ends of its interval."""
+    stem = column.removesuffix("_low").removesuffix("_high")
+    return not column.startswith("sigma"), stem, len(column)
 
 
 def _signature(model: Model, trials: Trials) -> Floats | None:
-    """The first two moments of each trial's predicted branches, which fix them whatever their order."""
-    turns = None if model.strategy.parameters else model.predict(trials, {**model.constants, MAX_TURN: 180.0})
-    return (
-        None
-        if turns is None
-        else np.stack([part(order * turns).mean(axis=1) for part in (np.cos, np.sin) for order in (1, 2)])
-    )
+    """The first two moments of each trial's aims, which identify them whatever their order."""
+    if model.strategy.parameters:
+        return None
+    turns = Model(model.strategy).predict(trials, {**model.strategy.constants, MAX_TURN: 180.0})
+    if turns is None:
+        return None
+    return np.stack([part(order * turns).mean(axis=1) for part in (np.cos, np.sin) for order in (1, 2)])

@@ -1,4 +1,12 @@
-"""Strategies that turn by a set angle to one side or the other, by the sign of one cue."""
+"""Strategies that turn by a set angle to one side or the other, by the sign of one cue.
+
+All of the paper's rules have this form (Jiao et al. 2023, Table 1). With the threat's bearing φ, deviation λ
+and heading ψ = φ + λ + π, the aim is
+
+    u = ψ − sign(λ) · angle        parallel (0°), distance-optimal (χ) and orthogonal (90°)
+    u = φ − sign(φ) · angle        antipodal (180°) and a preferred trajectory
+    u =   − sign(φ) · angle        contralateral
+"""
 
 from dataclasses import dataclass
 
@@ -6,14 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from escapekit.core.arrays import Floats
+from escapekit.strategies.body import MAX_TURN
 from escapekit.strategies.likelihood import form, series, tails
+from escapekit.strategies.likelihood.grid import GridDensity
 from escapekit.strategies.search.likelihood import ROUGH, Index
 from escapekit.strategies.strategy import (
-    MAX_TURN,
     SIGMA_BEARING,
     SIGMA_SECOND,
     SIGMA_TURN,
+    Covariates,
     Density,
+    Grid,
     Point,
     Points,
     Strategy,
@@ -60,23 +71,22 @@ class Sided(Strategy):
             else ()
         )
 
-    def intent(self, bearing: Floats, deviation: Floats, trials: Trials, point: Point) -> Floats:
-        angle = np.radians(
-            point[self.angle] if isinstance(self.angle, str) else self.angle
-        ) + self.trial_angles(trials)
+    def intent(self, bearing: Floats, deviation: Floats, columns: Covariates, point: Point) -> Floats:
+        angle = np.radians(point[self.angle] if isinstance(self.angle, str) else self.angle) + _chi(columns)
         if self.uses_heading:
             return np.asarray(bearing + np.pi + deviation - np.copysign(angle, deviation))
         return np.asarray(self.slope * bearing - np.copysign(angle, bearing))
 
-    def trial_angles(self, trials: Trials) -> Floats:
-        """χ = arccos(U/V) for each trial, if it reads the speeds, and 0 where the prey is the faster."""
-        if not self.columns:
-            return np.zeros(len(trials))
-        prey, threat = (trials.covariates[column].to_numpy(dtype=float) for column in SPEEDS)
-        return np.asarray(np.arccos(np.divide(prey, threat, out=np.ones(len(prey)), where=prey < threat)))
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+        return GridDensity(self, trials, noise_on, grid) if grid else _SidedDensity(self, trials, noise_on)
 
-    def density(self, trials: Trials, noise_on: NoiseOn) -> Density:
-        return _SidedDensity(self, trials, noise_on)
+
+def _chi(speeds: Covariates) -> Floats | float:
+    """χ = arccos(U/V) in each trial of a strategy that reads the speeds, and 0 if the prey is the faster."""
+    if not speeds:
+        return 0.0
+    prey, threat = (speeds[column].astype(float) for column in SPEEDS)
+    return np.asarray(np.arccos(np.divide(prey, threat, out=np.ones(prey.shape), where=prey < threat)))
 
 
 class _SidedDensity(Density):
@@ -91,8 +101,9 @@ class _SidedDensity(Density):
         )
         centre = trials.bearing + np.pi * strategy.uses_heading
         if self.kind == form.ONE_CUE and strategy.sideless:
-            centre = strategy.intent(trials.bearing, trials.deviation, trials, strategy.constants)
-        self.angles = np.stack([centre, trials.deviation, strategy.trial_angles(trials), trials.turn], axis=1)
+            centre = strategy.intent(trials.bearing, trials.deviation, {}, strategy.constants)
+        chi = np.broadcast_to(_chi(strategy.columns_of(trials)), len(trials))
+        self.angles = np.stack([centre, trials.deviation, chi, trials.turn], axis=1)
         self.phases = np.stack([np.cos(self.angles), np.sin(self.angles)], axis=-1)
 
     def log(self, points: Points, index: Index, slack: float) -> Floats:

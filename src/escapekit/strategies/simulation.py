@@ -10,15 +10,28 @@ from escapekit.core.angles import wrap
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import require_range
 from escapekit.inference.model import Parameter
+from escapekit.strategies.body import MAX_TURN, SATURATION, carried_out
+from escapekit.strategies.catalogue import DEFAULT_CONTRALATERAL_DEG
 from escapekit.strategies.model import Model
 from escapekit.strategies.trials import Trials
 
-_USUAL_NOISE, _USUAL_SHARE = 0.4, 0.25
+_USUAL_NOISE = 0.4
+_USUAL_SHARE = 0.25
 _USUAL = {"preferred_deg": 135.0, "second_preferred_deg": 180.0, "mean_turn_deg": 45.0, "max_turn_deg": 100.0}
+
+ZEBRAFISH = {
+    "sigma_bearing_rad": 0.1,
+    "sigma_deviation_rad": 0.57,
+    "sigma_turn_rad": 0.57,
+    "max_turn_deg": 118.0,
+    "saturation": 0.0,
+    "wrong_side_share": 0.05,
+}
+"""The default comparison's fit of the orthogonal strategy to the 699 escapes of Jiao et al., rounded."""
 
 
 @dataclass(frozen=True)
-class Design:
+class ApproachDesign:
     """Threats that come evenly from both sides, between two bearings, and aim about at the prey."""
 
     bearings_deg: tuple[float, float] = (0.0, 180.0)
@@ -42,11 +55,19 @@ def assumed_values(model: Model, given: Mapping[str, float]) -> Floats:
     """The model's parameters as `given`, and usual values for the rest."""
     for parameter in model.space.parameters:
         low, high = (0, 1) if parameter.kind == "share" else (parameter.low, parameter.high)
-        require_range(parameter.name, given.get(parameter.name, low), low, high)
+        require_range(f"`{parameter.name}`", given.get(parameter.name, low), low, high)
     return np.array(
         [np.clip(given.get(each.name, _usual(each)), each.low, each.high) for each in model.space.parameters],
         dtype=float,
     )
+
+
+def realistic_values(model: Model, given: Mapping[str, float]) -> Floats:
+    """The model's parameters as `given`, and for the rest those of the zebrafish."""
+    # A limit that is given without a shape is the paper's, as everywhere else.
+    point = {**ZEBRAFISH, **({SATURATION: 1.0} if MAX_TURN in given else {}), **given}
+    usual_turn = np.degrees(carried_out(np.radians([DEFAULT_CONTRALATERAL_DEG]), point)).item()
+    return assumed_values(model, {"contralateral_deg": usual_turn, **point})
 
 
 def _usual(parameter: Parameter) -> float:

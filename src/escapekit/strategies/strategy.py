@@ -1,34 +1,80 @@
-"""What every strategy provides: an intended turn, and the law of the real turn under noise."""
+"""What every strategy provides: the turn that it aims for, and the distribution of the real turn.
 
+The prey perceives the threat's bearing φ and deviation λ with noise, aims for a turn u(φ′, λ′), and makes the
+turn g(u) of `body` with noise (Jiao et al. 2023, SI Eq. 29):
+
+    p(θ | φ, λ) = ∫∫ VM(φ′ − φ; σφ) · VM(λ′ − λ; σλ) · VM(θ − g(u(φ′, λ′)); σθ) dφ′ dλ′
+
+VM(x; σ) is the von Mises density with concentration 1/σ². `likelihood` has the ways to compute this.
+"""
+
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from escapekit.core import von_mises
-from escapekit.core.angles import wrap
+from escapekit.core.angles import TAU, wrap
 from escapekit.core.arrays import Floats
 from escapekit.inference.model import Parameter
+from escapekit.strategies import body
 from escapekit.strategies.search.likelihood import Index
 from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import Trials
-from escapekit.strategies.turn_limit import apply_limit
 
-Point = Mapping[str, float]
+Point = Mapping[str, Any]
+"""Parameters by the names, and so in the units, that the tables give them: numbers, or one for each trial."""
 Points = Mapping[str, Floats]
-"""Parameters by the names, and so in the units, that the tables give them."""
+"""Many such points. Each array is shaped (point,), or on a grid (point, 1) or (point, trial)."""
+Covariates = Mapping[str, NDArray[Any]]
+"""The columns of the table that a strategy reads."""
 
-SIGMA_BEARING, SIGMA_TURN = "sigma_bearing_rad", "sigma_turn_rad"
+SIGMA_BEARING = "sigma_bearing_rad"
+SIGMA_TURN = "sigma_turn_rad"
 SIGMA_SECOND: Mapping[NoiseOn, str] = {"deviation": "sigma_deviation_rad", "heading": "sigma_heading_rad"}
 NOISES = (SIGMA_BEARING, *SIGMA_SECOND.values(), SIGMA_TURN)
-MAX_TURN = "max_turn_deg"
-LEAST_NOISE, MOST_NOISE = 0.01, np.pi
+LEAST_NOISE = 0.01
+MOST_NOISE = np.pi
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The resolution at which a density is summed, and the step to which the turns were rounded."""
+
+    nodes: int
+    turn_step: float = 0.0
+    motor_floor: float = 0.0
+    """A least motor noise, if it is above the grid's own."""
+
+    @property
+    def step(self) -> float:
+        return TAU / self.nodes
+
+    @property
+    def least_noise(self) -> float:
+        """The narrowest noise that the grid resolves: 0.08 rad with 48 nodes."""
+        return 3.84 / self.nodes
+
+    @cached_property
+    def aims(self) -> Floats:
+        """Even nodes round the circle. None is at 0° or 180°, where the body's map may jump."""
+        return self.step * (np.arange(self.nodes, dtype=float) + 0.5) - np.pi
+
+    @cached_property
+    def bin_nodes(self) -> list[tuple[float, float]]:
+        """(offset, weight) of Gauss's rule for the mean over a rounded turn's bin."""
+        count = min(max(1, math.ceil(self.turn_step / (1.4 * max(self.least_noise, self.motor_floor)))), 32)
+        nodes, weights = np.polynomial.legendre.leggauss(count)
+        return list(zip(nodes * self.turn_step / 2, weights / 2, strict=True))
 
 
 class Density(ABC):
-    """A strategy's law for the turns of given trials."""
+    """A strategy's distribution for the turns of given trials."""
 
     @abstractmethod
     def log(self, points: Points, index: Index, slack: float) -> Floats:
@@ -45,28 +91,41 @@ class Strategy(ABC):
 
     name: str
     rule: str
-    """The rule in words."""
+    """The rule in words, to follow 'they flee'. It may hold parameters in braces, as '{chi_deg}'."""
     senses: Mapping[str, str] = field(default_factory=dict)
     """What the prey must know of each cue: 'exact' or 'side' (Table 1)."""
     parameters: tuple[Parameter, ...] = ()
-    """What is fitted besides the noise."""
-    constants: Point = field(default_factory=dict)
+    """What is fitted besides the noise and the body."""
+    constants: Mapping[str, float] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
     """The covariates that it reads."""
+    contains: frozenset[str] = frozenset()
+    """The names of the strategies that are special cases of it."""
     uses_heading: bool = False
     uses_stimulus: bool = True
+    turns_with_bearing: bool = False
+    """Whether turning the whole scene turns the aim by as much."""
+    fits_its_size: bool = False
+    """Whether it makes turns of one size and fits that size, so that a turn limit would add nothing."""
+    cue_refinement: int = 1
+    """How many times as fine as the aims a grid of the cues must be, to find where this strategy jumps."""
     least_turn_noise: float = LEAST_NOISE
 
     @abstractmethod
     def noises(self, noise_on: NoiseOn) -> tuple[str, ...]:
-        """The noise levels that matter to it."""
+        """The noise levels that matter to it, with the motor noise last."""
 
     @abstractmethod
-    def density(self, trials: Trials, noise_on: NoiseOn) -> Density: ...
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+        """Without a grid it is exact, far tails included, but knows only the paper's turn limit."""
 
-    def intent(self, bearing: Floats, deviation: Floats, trials: Trials, point: Point) -> Floats | None:
-        """The turn that it aims for on perceiving these cues, or None if there is no single one."""
+    def intent(self, bearing: Floats, deviation: Floats, columns: Covariates, point: Point) -> Floats | None:
+        """The aim on perceiving these cues, or None if there is no single one. All arrays are broadcast."""
         return None
+
+    def columns_of(self, trials: Trials) -> Covariates:
+        """The columns that `intent` takes."""
+        return {column: trials.covariates[column].to_numpy() for column in self.columns}
 
     def prepared(self, trials: Trials) -> "Strategy":
         """The strategy with whatever it must learn by being tried on these trials."""
@@ -82,17 +141,41 @@ class Strategy(ABC):
 
     def draw(self, trials: Trials, point: Point, noise_on: NoiseOn, rng: np.random.Generator) -> Floats:
         """One simulated turn for each trial."""
-        noises, second = self.noises(noise_on), SIGMA_SECOND[noise_on]
-        bearing, deviation = trials.bearing, trials.deviation
+        noises = self.noises(noise_on)
+        bearing = trials.bearing
+        deviation = trials.deviation
         if SIGMA_BEARING in noises:
             bearing = von_mises.draw(bearing, point[SIGMA_BEARING], rng)
-        if second in noises:
-            deviation = von_mises.draw(deviation, point[second], rng)
+        if SIGMA_SECOND[noise_on] in noises:
+            deviation = von_mises.draw(deviation, point[SIGMA_SECOND[noise_on]], rng)
         if noise_on == "heading":
+            # The heading φ + λ + π keeps its own error when the bearing is misperceived.
             deviation = deviation - (bearing - trials.bearing)
-        intent = self.intent(wrap(bearing), wrap(deviation), trials, point)
-        assert intent is not None, "a strategy without an intended turn draws for itself"
-        return wrap(von_mises.draw(apply_limit(intent, np.radians(point[MAX_TURN])), point[SIGMA_TURN], rng))
+        aim = self.intent(wrap(bearing), wrap(deviation), self.columns_of(trials), point)
+        assert aim is not None, "a strategy without an aim draws for itself"
+        turn = body.with_wrong_sides(body.carried_out(aim, point), point, rng)
+        return wrap(von_mises.draw(turn, point[SIGMA_TURN], rng))
+
+    def in_words(self, point: Point | None = None) -> str:
+        """The rule, with the values in `point` for its angles."""
+        known = {**self.constants, **(point or {})}
+        rule = self.rule
+        for name in (*self.constants, *(parameter.name for parameter in self.parameters)):
+            rule = rule.replace(f"{{{name}}}", f"{known[name]:.0f}°" if name in known else "a fitted angle")
+        return rule
 
     def __repr__(self) -> str:
         return f"<Strategy {self.name}>"
+
+
+def by_point(values: Floats) -> Floats:
+    """One of `Points`' arrays, ready to broadcast against (point, trial)."""
+    return values.reshape(len(values), -1)
+
+
+def log_sum(logs: Sequence[Floats] | Floats) -> Floats:
+    """log Σ exp over the first axis. np.logaddexp has no vector code, and is several times slower."""
+    if len(logs) == 1:
+        return np.asarray(logs[0])
+    top: Floats = np.maximum.reduce(logs)
+    return top + np.log(sum(np.exp(log - top) for log in logs))

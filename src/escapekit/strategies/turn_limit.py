@@ -1,8 +1,18 @@
-"""How a body that can turn only so far carries out an intended turn."""
+"""The turn limit of Jiao et al. 2023 (Eq. 12): how a body that can turn only so far shrinks a turn.
+
+For an aim u from −π to π and a limit m,
+
+    m ≥ π/2:   c(u) = u · (1 − (1 − m/π) · |u|/π)                  their Eq. 12
+    m < π/2:   c(u) = sign(u) · m · (1 − (1 − |u|/π)^(π/m))
+
+Both keep small turns as they are, and take ±π to ±m. Eq. 12 would fold back for limits under 90°, so that
+a larger aim gave a smaller turn. The second curve never does, and is the same curve at 90°.
+"""
 
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from escapekit.core.arrays import Floats
 from escapekit.core.compiled import compiled
@@ -13,19 +23,20 @@ SMALLEST_LIMIT_DEG = 10.0
 
 @compiled
 def limited(intent: float, limit: float) -> float:
-    """The turn, after wrapping, with 180° mapped to `limit` and small turns kept (Eq. 12)."""
+    """c(intent), after wrapping the intent."""
     intent -= 2 * math.pi * math.floor(intent / (2 * math.pi) + 0.5)
     share = min(abs(intent) / math.pi, 1.0)
     if limit >= math.pi / 2:
         return intent * (1 - (1 - limit / math.pi) * share)
-    # Eq. 12 would fold back here. This has the same slope at 0, never falls, and is the same curve at 90°.
     return math.copysign(limit * (1 - (1 - share) ** (math.pi / limit)), intent)
 
 
-def apply_limit(intents: Floats, limit: float) -> Floats:
-    return _limit_each(np.ascontiguousarray(intents, dtype=float).ravel(), float(limit)).reshape(
-        intents.shape
-    )
+def apply_limit(intents: Floats, limit: ArrayLike) -> Floats:
+    """`limited` for arrays, which are broadcast together."""
+    pairs = np.empty((2, *np.broadcast(intents, limit).shape))
+    pairs[0] = intents
+    pairs[1] = limit
+    return _limit_each(pairs.reshape(2, -1)).reshape(pairs.shape[1:])
 
 
 @compiled
@@ -35,8 +46,8 @@ def smooth_pieces(offset: float) -> tuple[float, float, float, float]:
 
 
 @compiled
-def _limit_each(intents: Floats, limit: float) -> Floats:
-    turns = np.empty(len(intents))
-    for index in range(len(intents)):
-        turns[index] = limited(intents[index], limit)
+def _limit_each(pairs: Floats) -> Floats:
+    turns = np.empty(pairs.shape[1])
+    for index in range(len(turns)):
+        turns[index] = limited(pairs[0, index], pairs[1, index])
     return turns

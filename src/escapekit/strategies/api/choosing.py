@@ -12,11 +12,9 @@ from escapekit.inference.user_files import defined_in
 from escapekit.strategies import catalogue
 from escapekit.strategies.custom.function import FunctionStrategy, from_function
 from escapekit.strategies.mixtures import with_toward
-from escapekit.strategies.model import MaxTurn, Model
+from escapekit.strategies.model import MaxTurn
 from escapekit.strategies.ranking import RESERVED_NAMES
 from escapekit.strategies.strategy import Strategy
-from escapekit.strategies.terms import NoiseOn
-from escapekit.strategies.trials import Trials
 from escapekit.strategies.turn_limit import SMALLEST_LIMIT_DEG
 
 StrategyChoice = str | os.PathLike[str] | Strategy | Callable[..., Any]
@@ -46,16 +44,19 @@ def strategy(function: Callable[..., Any] | None = None, /, **bounds: tuple[floa
     Args:
         function: The function, when the decorator is used without brackets.
         **bounds: The lowest and highest value of each parameter to fit.
+
+    Returns:
+        The strategy, which can still be called like the function.
     """
-    if taken := sorted(RESERVED_NAMES & set(bounds)):
-        raise InputError(
-            f"A parameter cannot be called {listing(taken)}: the table of fits uses that name. Rename it."
-        )
-    return from_function(function, bounds) if function else lambda marked: from_function(marked, bounds)
+    if function:
+        return from_function(function, bounds, RESERVED_NAMES)
+    return lambda marked: from_function(marked, bounds, RESERVED_NAMES)
 
 
 @dataclass(frozen=True)
 class Chosen:
+    """The strategies that were asked for, the files that they came from, and notes on those left out."""
+
     strategies: Sequence[Strategy]
     files: Sequence[Path]
     notes: Sequence[str]
@@ -64,48 +65,36 @@ class Chosen:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(column for each in self.strategies for column in each.columns))
 
-    def models(
-        self, trials: Trials, limits: Sequence[MaxTurn], noise_on: NoiseOn, tie_noise: bool = False
-    ) -> list[Model]:
-        """Each strategy under each limit. Those that ignore the threat have no intended turn to limit."""
-        require_choice("The cue with its own noise", noise_on, ("deviation", "heading"))
-        prepared = [each.prepared(trials) for each in self.strategies]
-        return [
-            Model(each, limit, noise_on, tie_noise)
-            for each in prepared
-            for limit in (limits if each.uses_stimulus else [None])
-        ]
-
 
 def choose(
     wanted: StrategyChoice | Sequence[StrategyChoice] | None,
     has_heading: bool,
     *,
     chi_deg: Chi = catalogue.DEFAULT_CHI_DEG,
-    contralateral_deg: Angle = catalogue.DEFAULT_CONTRALATERAL_DEG,
+    contralateral_deg: Angle | None = None,
+    fits_body: bool = False,
+    with_defaults: bool = True,
     lapse: bool = False,
     toward: bool = False,
 ) -> Chosen:
     """The defaults, unless strategies are named. Files alone add their strategies to the defaults."""
-    known = {each.name: each for each in (*catalogue.DEFAULTS, *catalogue.VARIANTS)}
+    known = catalogue.KNOWN | (catalogue.FREED if fits_body else {})
     added = []
     if isinstance(chi_deg, str):
-        require_choice("χ, if not a number,", chi_deg, ("fit", "speeds"))
         added.append("distance-optimal-fitted" if chi_deg == "fit" else "distance-optimal-speeds")
     else:
         known["distance-optimal"] = catalogue.distance_optimal(chi_deg)
-    if isinstance(contralateral_deg, str):
-        require_choice("The contralateral angle, if not a number,", contralateral_deg, ("fit",))
-        added.append("contralateral-fitted")
-    else:
-        known["contralateral"] = catalogue.contralateral(contralateral_deg)
-    items: list[StrategyChoice] = [] if wanted is None else one_or_many(wanted)
+    if contralateral_deg == "fit":
+        added += [] if fits_body else ["contralateral-fitted"]
+    elif contralateral_deg is not None:
+        known["contralateral"] = catalogue.contralateral(float(contralateral_deg))
+    items: list[StrategyChoice] = one_or_many(wanted)
     files = [
         Path(item)
         for item in items
         if isinstance(item, os.PathLike) or (isinstance(item, str) and item.endswith(".py"))
     ]
-    names = [] if len(files) < len(items) else [each.name for each in catalogue.DEFAULTS]
+    names = [] if len(files) < len(items) or not with_defaults else [each.name for each in catalogue.DEFAULTS]
     for item in items:
         names += _register(item, known)
     strategies = [catalogue.named(name, known) for name in dict.fromkeys([*names, *added])]
@@ -116,15 +105,26 @@ def choose(
     return _usable(list({each.name: each for each in strategies}.values()), has_heading, files)
 
 
-def limits_of(max_turn_deg: MaxTurn | Sequence[MaxTurn]) -> list[MaxTurn]:
-    limits: list[MaxTurn] = one_or_many(max_turn_deg) or [None]
-    for limit in limits:
+def limits_of(max_turn_deg: object) -> list[MaxTurn]:
+    """The distinct turn limits that were given, with None for no limit."""
+    limits: list[MaxTurn] = []
+    for limit in one_or_many(max_turn_deg) or [None]:
         if isinstance(limit, str):
-            require_choice("The turn limit, if not a number,", limit, ("fit",))
+            limit = limit.casefold()
+            require_choice("`max_turn_deg`, if not a number,", limit, ("fit", "none"))
         elif limit is not None:
-            require_range("The turn limit, in degrees,", limit, SMALLEST_LIMIT_DEG, 180)
-    # A limit of 180° is no limit.
-    return list(dict.fromkeys(None if limit == 180 else limit for limit in limits))
+            require_range("`max_turn_deg`, in degrees,", limit, SMALLEST_LIMIT_DEG, 180)
+        limits.append(None if limit in (None, "none", 180) else limit if limit == "fit" else float(limit))
+    return list(dict.fromkeys(limits))
+
+
+def require_heading(strategies: Sequence[Strategy], has_heading: bool) -> None:
+    """Refuse strategies of which none can be used."""
+    if not has_heading and all(each.uses_heading for each in strategies):
+        raise InputError(
+            f"Without the column 'threat_heading_deg', {listing([each.name for each in strategies])} cannot "
+            f"be used. Choose strategies of the bearing."
+        )
 
 
 def _register(item: StrategyChoice, known: dict[str, Strategy]) -> list[str]:
@@ -143,11 +143,7 @@ def _register(item: StrategyChoice, known: dict[str, Strategy]) -> list[str]:
 
 def _usable(strategies: Sequence[Strategy], has_heading: bool, files: Sequence[Path]) -> Chosen:
     unusable = [each.name for each in strategies if each.uses_heading and not has_heading]
-    if len(unusable) == len(strategies):
-        raise InputError(
-            f"Without the column 'threat_heading_deg', {listing(unusable)} cannot be used. Choose "
-            "strategies of the bearing."
-        )
+    require_heading(strategies, has_heading)
     notes = (
         [f"The threat's heading is unknown, so these were left out: {listing(unusable)}."] if unusable else []
     )

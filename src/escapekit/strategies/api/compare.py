@@ -2,21 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import pandas as pd
 
-from escapekit.core.options import public
+from escapekit.core.options import one_or_many, public
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result
+from escapekit.reporting.saved import SavedResult
 from escapekit.strategies import by_trial, illustrations
+from escapekit.strategies.api import fit as fit_file
 from escapekit.strategies.api.choosing import choose, limits_of
+from escapekit.strategies.api.fit import StrategyFit
 from escapekit.strategies.api.reading import Study, as_trial_table
-from escapekit.strategies.comparison import Comparison, compare
-from escapekit.strategies.options import CompareOptions
+from escapekit.strategies.assumptions import Assumptions
+from escapekit.strategies.comparison import Findings, compare
+from escapekit.strategies.options import CompareOptions, NoiseOptions
 from escapekit.strategies.ranking import fits_table
 from escapekit.strategies.report import compare as text
-from escapekit.strategies.report import verdict
+from escapekit.strategies.report import notes, verdict
+from escapekit.strategies.trials import POOLED
+from escapekit.strategies.varying import CUES, cue_or_column
 from escapekit.tables.run_folder import Content
 
 
@@ -25,96 +32,163 @@ class StrategyComparison(Result):
     """The strategies ranked for the pooled data and each group, with checks of the winners."""
 
     command = "strategies compare"
+    answers = ("best", "clear")
 
     fits: pd.DataFrame
     """A row for each group and model, best first, as `fits.csv`."""
-    _comparison: Comparison
+    _findings: Findings
     _study: Study
+
+    @property
+    def best(self) -> str:
+        """The winning strategy for the pooled data: a value of `fits.strategy`."""
+        return self._findings.pooled.best.model.strategy.name
+
+    @property
+    def clear(self) -> bool:
+        """Whether it clearly beats every other strategy."""
+        return self._findings.clear
+
+    def fit(self, name: str | None = None, *, group: str = POOLED) -> StrategyFit:
+        """One fitted strategy.
+
+        Args:
+            name: A strategy, of which the best variant is given, or a value of `fits.model`. By default,
+                the group's winner.
+            group: A value of `fits.group`; by default, the pooled data.
+
+        Returns:
+            The fit, with `parameters`, `intervals`, `draws`, `predict`, `simulate` and `log_density`.
+        """
+        keys = list(zip(self.fits["group"], self.fits["strategy"], self.fits["model"], strict=True))
+        return self._all_fits[fit_file.pick(keys, name, str(group))]
+
+    @cached_property
+    def _all_fits(self) -> list[StrategyFit]:
+        folded = self._findings.trials.folded
+        return [StrategyFit.of(fit, folded) for ranking in self._findings.rankings for fit in ranking.fits]
 
     @cached_property
     def goodness(self) -> pd.DataFrame:
         """The test of whether each group's best model fits at all, as `goodness.csv`."""
-        return self._comparison.goodness_table()
+        return self._findings.goodness_table()
 
     @cached_property
     def residuals(self) -> pd.DataFrame:
         """Each trial beside what the best pooled model expects of it, as `residuals.csv`."""
-        return by_trial.residuals(self._comparison, self._study.table.table)
+        return by_trial.residuals(self._findings, self._study.table.table)
 
     @cached_property
     def membership(self) -> pd.DataFrame | None:
         """For mixtures, each trial's probability of belonging to each component, as `membership.csv`."""
-        return by_trial.membership(self._comparison, self._study.table.cells.rows)
+        return by_trial.membership(self._findings, self._study.table.cells.rows)
 
     @cached_property
     def group_test(self) -> pd.DataFrame | None:
         """The test of one fit for all groups against one for each, as `group_test.csv`."""
-        return self._comparison.group_test_table()
+        return self._findings.group_test_table()
 
     @property
     def differences(self) -> pd.DataFrame | None:
         """The differences between the groups' parameters, with intervals, as `differences.csv`."""
-        return self._comparison.differences
+        return self._findings.differences
 
     def summary(self) -> Listing:
-        return text.short_listing(self._comparison, self.fits)
+        return text.short_listing(self._findings, self.fits)
 
     def _files(self) -> Mapping[str, Content]:
         tables = {
             name: getattr(self, name)
             for name in ("fits", "goodness", "residuals", "membership", "group_test", "differences")
         }
-        return {f"{name}.csv": table for name, table in tables.items() if table is not None}
+        files: dict[str, Content] = {
+            f"{name}.csv": table for name, table in tables.items() if table is not None
+        }
+        return files | {fit_file.FILE: fit_file.to_json(self._all_fits)}
 
     def _plots(self) -> Plots:
-        from escapekit.strategies.plots import checks, conventions, noise, predictions, ranking
+        from escapekit.strategies.plots import checks, conventions, noise, predictions
 
-        comparison, trials = self._comparison, self._comparison.trials
-        leaders = illustrations.leaders(comparison.pooled)
+        findings = self._findings
+        trials = findings.trials
+        leaders = illustrations.leaders(findings.pooled)
         return {
-            "ranking": lambda: ranking.ranking(self.fits),
-            "evidence": lambda: ranking.evidence(self.fits),
+            **_plots_of(self.fits),
             "predictions": lambda: predictions.histograms(
                 trials, illustrations.predictions(leaders, trials, self.run.seed or 0)
             ),
             "turn-sizes": lambda: predictions.turn_sizes(
                 trials, illustrations.free_predictions(leaders, trials)
             ),
-            "residuals": lambda: checks.residuals(trials, comparison.goodness[0]),
-            "noise": lambda: noise.levels(self.fits),
+            "residuals": lambda: checks.residuals(trials, findings.goodness[0]),
             "likelihood": lambda: noise.maps(illustrations.likelihood_maps(leaders, trials)),
             "conventions": lambda: conventions.conventions(trials, self._study.table.cells.rows),
         }
 
+    @classmethod
+    def _saved_plots(cls, saved: SavedResult) -> Plots:
+        return _plots_of(saved.fits)
+
+    @classmethod
+    def _saved_fit(cls, saved: SavedResult, name: str | None, **which: Any) -> StrategyFit:
+        return fit_file.from_json(saved.text(fit_file.FILE), name, **which)
+
     def _page(self) -> Page:
-        return text.page(self._comparison, self.fits, self._study.facts, self.run.seed)
+        return text.page(self._findings, self.fits, self._study.facts, self.run.seed)
+
+
+def _plots_of(fits: pd.DataFrame) -> Plots:
+    """The figures that need only the table of fits."""
+    from escapekit.strategies.plots import noise, ranking
+
+    return {
+        "ranking": ranking.ranking(fits),
+        "divergence": ranking.divergence(fits),
+        "evidence": partial(ranking.evidence, fits),
+        "noise": partial(noise.levels, fits),
+    }
 
 
 @public(CompareOptions)
 def compare_strategies(options: CompareOptions) -> StrategyComparison:
-    """Fit each strategy by maximum likelihood, rank them by AIC, and say how sure the ranking is."""
-    table, limits = (
-        as_trial_table(options.trials, options),
-        list(dict.fromkeys([None, *limits_of(options.max_turn_deg)])),
-    )
+    """Fit each strategy by maximum likelihood, rank them by AIC, and say how sure the ranking is.
+
+    Returns:
+        The winner as `best`, whether it is `clear`, the table of `fits`, and each `fit(name)`.
+
+    Example:
+        >>> result = ek.compare_strategies("escapes.csv")
+        >>> result.best, result.clear, result.fit().parameters
+    """
+    table = as_trial_table(options.trials, options)
+    fits_body = not one_or_many(options.max_turn_deg)
     chosen = choose(
         options.strategies,
         table.trials.threat_heading is not None,
         chi_deg=options.chi_deg,
         contralateral_deg=options.contralateral_deg,
+        fits_body=fits_body,
         lapse=options.lapse,
         toward=options.toward,
     )
-    study = Study.of(table, options.by, options.cluster, chosen.columns)
-    models = chosen.models(study.table.trials, limits, options.noise_on, options.tie_noise)
-    comparison = compare(
-        study.table.trials, models, study.groups, options.resamples, options.seed, options.jobs
+    vary = {parameter: cue_or_column(name) for parameter, name in (options.vary or {}).items()}
+    columns = [*chosen.columns, *(column for column in vary.values() if column not in CUES)]
+    study = Study.of(table, options.by, options.cluster, columns)
+    assumptions = Assumptions(
+        limits=None if fits_body else list(dict.fromkeys([None, *limits_of(options.max_turn_deg)])),
+        vary=vary,
+        min_turn=options.min_turn,
+        untargeted=options.untargeted,
+        **options.keywords(NoiseOptions),
     )
+    trials = study.table.trials
+    models = assumptions.models(chosen.strategies, trials)
+    findings = compare(trials, models, study.groups, options.resamples, options.seed, options.jobs)
     return StrategyComparison(
         run=study.run(options, chosen.files, strategies=chosen.strategies),
-        verdict=verdict.verdict(comparison),
-        notes=[*study.notes, *chosen.notes, *verdict.notes(comparison)],
-        fits=fits_table(comparison.rankings),
-        _comparison=comparison,
+        verdict=verdict.verdict(findings),
+        notes=[*study.notes, *chosen.notes, *notes.notes(findings)],
+        fits=fits_table(findings.rankings),
+        _findings=findings,
         _study=study,
     )

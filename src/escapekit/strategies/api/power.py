@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,13 @@ from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result, Run
 from escapekit.strategies.api.choosing import choose, limits_of
 from escapekit.strategies.api.reading import Study, as_trial_table
+from escapekit.strategies.assumptions import Assumptions
+from escapekit.strategies.body import MAX_TURN, SATURATION
 from escapekit.strategies.options import PowerOptions
 from escapekit.strategies.power import Truth
 from escapekit.strategies.power_study import PowerStudy, fitted_truths, study_power
 from escapekit.strategies.report import power as text
-from escapekit.strategies.simulation import Design, assumed_values
+from escapekit.strategies.simulation import ApproachDesign, realistic_values
 from escapekit.strategies.trials import FEWEST_TRIALS, Trials
 from escapekit.tables.run_folder import Content
 
@@ -48,10 +51,11 @@ class PowerResult(Result):
         return {f"{name}.csv": getattr(self, name) for name in ("power", "confusion", "needed", "directions")}
 
     def _plots(self) -> Plots:
+        from escapekit.reporting.style import OnePanel
         from escapekit.strategies.plots import conventions, power
 
         return {
-            "power": lambda: power.curves(self.power),
+            "power": OnePanel(partial(power.curves, self.power), (5.9, 2.8)),
             "confusion": lambda: power.confusion(self.confusion),
             "directions": lambda: power.directions(self.directions),
             "conventions": conventions.definitions,
@@ -63,19 +67,27 @@ class PowerResult(Result):
 
 @public(PowerOptions)
 def plan_experiment(options: PowerOptions) -> PowerResult:
-    """Simulate experiments under each strategy, and count how often the comparison names the true one."""
-    sizes, assume = sorted(set(one_or_many(options.sizes))), dict(options.assume or {})
+    """Simulate experiments under each strategy, and count how often the comparison clearly names it.
+
+    The simulated animals have the noise and the body of the zebrafish, unless a pilot or `assume` says
+    otherwise.
+
+    Returns:
+        The `power` by the number of trials, the trials `needed`, the `confusion` and the best `directions`.
+    """
+    sizes = sorted(set(one_or_many(options.sizes)))
+    assume = dict(options.assume or {})
     require_range("The smallest number of trials", min(sizes, default=0), FEWEST_TRIALS)
     require_range("`replicates`", options.replicates, 10, _MOST_SIMULATED // sizes[-1])
     table = None if options.pilot is None else as_trial_table(options.pilot, options)
     has_heading = not options.bearing_only and (table is None or table.trials.threat_heading is not None)
-    chosen = choose(options.strategies, has_heading, chi_deg=options.chi_deg)
+    chosen = choose(options.strategies, has_heading, chi_deg=options.chi_deg, fits_body=True)
     if table is None and chosen.columns:
         raise InputError(
             f"A strategy reads {listing(chosen.columns)}, which an assumed design lacks. Give a `pilot`."
         )
     study = None if table is None else Study.of(table, None, None, chosen.columns)
-    design = Design(
+    design = ApproachDesign(
         (0, 180) if options.bearings_deg is None else options.bearings_deg,
         (45 if options.aim_spread_deg is None else options.aim_spread_deg) if has_heading else None,
     )
@@ -90,16 +102,18 @@ def plan_experiment(options: PowerOptions) -> PowerResult:
         return replace(design.draw(count, rng), covariates=drawn.covariates)
 
     examples = study.table.trials if study else approaches(100, random_stream(options.seed, "examples"))
-    models = chosen.models(examples, limits_of([options.max_turn_deg]), "deviation")
+    models = Assumptions().models(chosen.strategies, examples, scored=False)
     known = {parameter.name for model in models for parameter in model.space.parameters}
     if unknown := sorted(set(assume) - known):
         raise InputError(
             f"No strategy has a parameter '{unknown[0]}' to assume.{suggestion(unknown[0], known)} They "
             f"have {listing(sorted(known), 20)}."
         )
+    if options.max_turn_deg is not None:
+        assume = {MAX_TURN: float(limits_of(options.max_turn_deg)[0] or 180), SATURATION: 1.0, **assume}
     fitted = fitted_truths(study.table.trials, models, study.groups[0], options.jobs) if study else None
     truths = [
-        Truth(model, assumed_values(model, {**point, **assume}))
+        Truth(model, realistic_values(model, {**point, **assume}))
         for model, point in fitted or [(model, {}) for model in models]
     ]
     result = study_power(

@@ -1,164 +1,192 @@
 """One strategy at given parameters: what it predicts, its density, and simulated escapes."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from escapekit.core.angles import wrap
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, listing, require_range, suggestion
 from escapekit.core.parallel import random_stream
 from escapekit.escapes import geometry
-from escapekit.strategies.api.choosing import StrategyChoice, choose, limits_of
-from escapekit.strategies.model import Model
-from escapekit.strategies.read.trial_table import TrialTable
-from escapekit.strategies.simulation import Design, assumed_values
+from escapekit.strategies import body, catalogue
+from escapekit.strategies.api.choosing import StrategyChoice, choose, limits_of, require_heading
+from escapekit.strategies.api.reading import read_trials
+from escapekit.strategies.estimates import SIGMA_COMBINED
+from escapekit.strategies.likelihood.turns import log_densities
+from escapekit.strategies.model import TURN_STEP, Model
+from escapekit.strategies.read.approaches import ApproachSource, Rows, read_rows
+from escapekit.strategies.simulation import ApproachDesign, assumed_values
 from escapekit.strategies.strategy import NOISES, SIGMA_SECOND
-from escapekit.strategies.trials import MOST_TRIALS, Trials
-from escapekit.tables.reader import read_table
-
-Approaches = TrialTable | pd.DataFrame | Mapping[str, ArrayLike]
+from escapekit.strategies.trials import MOST_TRIALS, SPEEDS
+from escapekit.strategies.varying import CUES
 
 
-def predict_turns(strategy: StrategyChoice, approaches: Approaches, **parameters: float) -> pd.DataFrame:
+def predict_turns(strategy: StrategyChoice, approaches: ApproachSource, **parameters: float) -> pd.DataFrame:
     """The turn that a strategy makes without noise.
 
     Args:
         strategy: A name, or your own strategy.
-        approaches: `bearing_deg`, and `threat_heading_deg` and other columns if the strategy reads them.
+        approaches: A table, file or mapping with `bearing_deg`, and `threat_heading_deg` and other columns if
+            the strategy reads them. Columns may be spelled in any way that `read_trials` accepts.
         **parameters: By their names in `fits.csv`, such as `max_turn_deg`, `chi_deg` or `preferred_deg`.
 
     Returns:
-        `turn_deg` for each approach. At a tie, such as a threat dead ahead, the prey goes either way half of
-        the time: `turn_deg` is then the turn to the left and `other_turn_deg` the turn to the right.
+        `turn_deg` for each approach, with the table's index. At a tie, such as a threat dead ahead, the prey
+        goes either way half of the time: `turn_deg` is then the turn to the left and `other_turn_deg` the
+        turn to the right. A row with a blank cue gives blanks.
     """
-    model, trials = _setting(strategy, _frame(approaches), parameters)
-    _require_all(model, parameters, noises=False)
-    branches = model.predict(trials, model.point(assumed_values(model, parameters)))
-    if branches is None:
-        raise InputError(
-            f"The strategy '{model.strategy.name}' aims for no single turn. Use simulate_trials or "
-            "turn_log_density."
-        )
-    left, right = np.degrees(branches.max(axis=1)), np.degrees(branches.min(axis=1))
-    return pd.DataFrame({"turn_deg": left, "other_turn_deg": np.where(left > right, right, np.nan)})
+    model, given = _model(strategy, parameters)
+    _require_all(model, given, noises=False)
+    return predicted(model, assumed_values(model, given), approaches)
 
 
-def turn_log_density(strategy: StrategyChoice, trials: Approaches, **parameters: float) -> Floats:
-    """The log density, per radian, of each trial's `turn_deg`. Its mean is −`nll_per_trial`.
+def turn_log_density(
+    strategy: StrategyChoice, trials: ApproachSource, *, folded: bool = False, **parameters: float
+) -> Floats:
+    """The log density of each trial's turn. At a fit's parameters, its mean is −`nll_per_trial`.
 
     Args:
         strategy: A name, or your own strategy.
         trials: As for `predict_turns`, with `turn_deg`. Single values are repeated to match the others.
+        folded: The trials were mirrored to put every threat on one side. `read_trials` can say this too.
         **parameters: All that the strategy has, by their names in `fits.csv`. Giving `sigma_heading_rad` in
             place of `sigma_deviation_rad` puts the noise on the threat's heading.
+
+    Returns:
+        One value for each row, for a density per radian.
     """
-    frame = _frame(trials)
-    model, approaches = _setting(strategy, frame, parameters)
-    _require_all(model, parameters, noises=True)
-    turns = wrap(np.radians(_complete(frame, "turn_deg")))
-    return model.likelihood(approaches.with_turns(turns)).each(assumed_values(model, parameters))
+    model, given = _model(strategy, parameters)
+    _require_all(model, given, noises=True)
+    return densities(model, assumed_values(model, given), trials, folded)
 
 
 def simulate_trials(
-    strategy: StrategyChoice, approaches: int | Approaches = 200, *, seed: int = 0, **parameters: float
+    strategy: StrategyChoice, approaches: int | ApproachSource = 200, *, seed: int = 0, **parameters: float
 ) -> pd.DataFrame:
     """A simulated trial table, from prey that follow a strategy with noise.
 
     Args:
         strategy: A name, or your own strategy.
-        approaches: A table as for `predict_turns`, whose columns are kept; or a number of threats, which come
-            from all round and aim at the prey give or take 45°.
+        approaches: A table as for `predict_turns`; or a number of threats, which come from all round and aim
+            at the prey give or take 45°.
         seed: Seed of the random numbers.
         **parameters: As for `turn_log_density`. A noise level that is not given is 0.4 rad.
+
+    Returns:
+        The table of approaches, with its index and other columns, and a simulated `turn_deg`.
     """
-    rng = random_stream(seed, "simulate")
-    if isinstance(approaches, int | np.integer):
-        require_range("The number of trials", int(approaches), 1, MOST_TRIALS)
-        approaches = Design().draw(int(approaches), rng).as_table()
-    frame = _frame(approaches)
-    model, trials = _setting(strategy, frame, parameters)
-    return frame.assign(turn_deg=np.degrees(model.draw(trials, assumed_values(model, parameters), rng)))
+    model, given = _model(strategy, parameters)
+    return simulated(model, assumed_values(model, given), approaches, seed)
 
 
-def closest_approach(trials: Approaches) -> pd.DataFrame:
+def closest_approach(trials: ApproachSource) -> pd.DataFrame:
     """When and how near the threat comes if both keep straight on (Jiao et al. 2023, SI Eq. 3–6).
 
     Args:
-        trials: `distance_m`, `bearing_deg`, `threat_heading_deg`, `turn_deg`, `prey_speed_m_s` and
-            `threat_speed_m_s`.
+        trials: A table, file or mapping with `distance_m`, `bearing_deg`, `threat_heading_deg`, `turn_deg`,
+            `prey_speed_m_s` and `threat_speed_m_s`, spelled in any way that `read_trials` accepts.
 
     Returns:
-        `time_s` and `distance_m`. If the two are parting from the start, the closest approach is at time 0.
+        `time_s` and `distance_m`, with the table's index. If the two are parting from the start, the closest
+        approach is at time 0.
     """
-    table = read_table(_frame(trials))
-    bearing, heading, turn = (
-        np.radians(table.numbers(name)) for name in ("bearing_deg", "threat_heading_deg", "turn_deg")
+    rows = _rows(trials, ["distance_m", *SPEEDS], turns=True)
+    read = rows.trials
+    if read.threat_heading is None:
+        raise InputError("The closest approach needs the column 'threat_heading_deg'.")
+    prey, threat = read.covariates[list(SPEEDS)].to_numpy().T
+    time, nearest = geometry.closest_approach(
+        read.distances, read.bearing, read.threat_heading, read.turn, prey, threat
     )
-    distance, prey, threat = (
-        table.numbers(name) for name in ("distance_m", "prey_speed_m_s", "threat_speed_m_s")
-    )
-    time, nearest = geometry.closest_approach(distance, bearing, heading, turn, prey, threat)
-    return pd.DataFrame({"time_s": time, "distance_m": nearest})
+    return rows.aligned(time_s=time, distance_m=nearest)
 
 
-def _frame(columns: Approaches) -> pd.DataFrame:
-    if isinstance(columns, pd.DataFrame):
-        return columns
-    if isinstance(columns, TrialTable):
-        return columns.table
-    arrays = {name: np.atleast_1d(values) for name, values in columns.items()}
-    if len(lengths := {len(values) for values in arrays.values()} - {1}) > 1:
-        raise InputError(f"The columns have {listing(sorted(lengths))} values. Give each as many, or one.")
-    return pd.DataFrame(dict(zip(arrays, np.broadcast_arrays(*arrays.values()), strict=True)))
+def predicted(model: Model, values: Floats, approaches: ApproachSource) -> pd.DataFrame:
+    """`predict_turns` for a model."""
+    rows = _rows_for(model, approaches, turns=False)
+    branches = model.predict(rows.trials, model.point(values))
+    if branches is None:
+        raise InputError(
+            f"The strategy '{model.strategy.name}' aims for no single turn. Simulate it instead."
+        )
+    left = np.degrees(branches.max(axis=1))
+    right = np.degrees(branches.min(axis=1))
+    return rows.aligned(turn_deg=left, other_turn_deg=np.where(left > right, right, np.nan))
 
 
-def _complete(frame: pd.DataFrame, column: str) -> Floats:
-    table = read_table(frame)
-    values = table.numbers(column)
-    table.refuse(column, np.isnan(values), "is blank. Fill it in or drop the row")
-    return values
+def densities(model: Model, values: Floats, trials: ApproachSource, folded: bool) -> Floats:
+    """`turn_log_density` for a model."""
+    rows = _rows_for(model, trials, turns=True, folded=folded)
+    logs = log_densities(model, rows.trials, values) if len(rows.trials) else np.empty(0)
+    return rows.aligned(log_density=logs).to_numpy(copy=True)[:, 0]
 
 
-def _setting(
-    strategy: StrategyChoice, frame: pd.DataFrame, parameters: Mapping[str, float]
-) -> tuple[Model, Trials]:
-    fixed = {name: parameters[name] for name in ("chi_deg", "contralateral_deg") if name in parameters}
+def simulated(
+    model: Model, values: Floats, approaches: int | ApproachSource, seed: int, folded: bool = False
+) -> pd.DataFrame:
+    """`simulate_trials` for a model."""
+    rng = random_stream(seed, "simulate")
+    if isinstance(approaches, int | np.integer):
+        require_range("The number of trials", int(approaches), 1, MOST_TRIALS)
+        approaches = ApproachDesign().draw(int(approaches), rng).as_table()
+    rows = _rows_for(model, approaches, turns=False, folded=folded)
+    turns = rows.aligned(turn_deg=np.degrees(model.draw(rows.trials, values, rng)))
+    return rows.frame.assign(turn_deg=turns["turn_deg"].to_numpy())
+
+
+def _rows_for(model: Model, source: ApproachSource, *, turns: bool, folded: bool = False) -> Rows:
+    varied = [each.column for each in model.varying if each.column not in CUES]
+    rows = _rows(source, list(dict.fromkeys([*model.strategy.columns, *varied])), turns=turns, folded=folded)
+    require_heading([model.strategy], rows.trials.threat_heading is not None)
+    return rows
+
+
+def _rows(source: ApproachSource, covariates: Sequence[str], *, turns: bool, folded: bool = False) -> Rows:
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.casefold() == ".mat":
+        source = read_trials(source)
+    return read_rows(source, covariates, turns=turns, folded=folded)
+
+
+def _model(choice: StrategyChoice, parameters: Mapping[str, float]) -> tuple[Model, dict[str, float]]:
+    """The model that has these parameters. Blank ones, as in a row of `fits.csv`, count as not given."""
+    given = {
+        name: value for name, value in parameters.items() if not pd.isna(value) and name != SIGMA_COMBINED
+    }
     chosen = choose(
-        [strategy],
-        "threat_heading_deg" in frame,
-        chi_deg=fixed.get("chi_deg", 60),
-        contralateral_deg=min(fixed.get("contralateral_deg", 90), 180),
+        [choice],
+        True,
+        chi_deg=given.get("chi_deg", catalogue.DEFAULT_CHI_DEG),
+        contralateral_deg=given.get("contralateral_deg"),
     )
     if len(chosen.strategies) > 1:
         raise InputError("Give one strategy, by its name or as a function.")
-    read_table(frame).require(*chosen.columns)
-    bearing = wrap(np.radians(_complete(frame, "bearing_deg")))
-    heading = (
-        wrap(np.radians(_complete(frame, "threat_heading_deg")))
-        if chosen.strategies[0].uses_heading
-        else None
-    )
-    (limit,) = limits_of(parameters.get("max_turn_deg"))
+    (strategy,) = chosen.strategies
+    if strategy is catalogue.KNOWN["preferred-trajectory"]:
+        strategy = catalogue.FREED[strategy.name]
+    extras = [name for name in body.PARAMETERS if name in given and name != body.MAX_TURN]
+    if {body.UNTARGETED, body.SIGMA_UNTARGETED} & set(extras):
+        extras = list(dict.fromkeys([*extras, body.UNTARGETED, body.SIGMA_UNTARGETED]))
+    require_range(f"`{TURN_STEP}`", given.get(TURN_STEP, 0), 0, 90)
     model = Model(
-        chosen.strategies[0], limit, "heading" if SIGMA_SECOND["heading"] in parameters else "deviation"
+        strategy,
+        limits_of(given.get(body.MAX_TURN))[0],
+        "heading" if SIGMA_SECOND["heading"] in given else "deviation",
+        extras=tuple(extras),
+        turn_step=np.radians(given.get(TURN_STEP, 0.0)),
     )
-    known = [*(parameter.name for parameter in model.space.parameters), *model.constants]
-    if unknown := [name for name in parameters if name not in (*known, *NOISES)]:
+    known = [*(each.name for each in model.parameters), *model.constants]
+    if unknown := [name for name in given if name not in (*known, *NOISES, TURN_STEP)]:
         raise InputError(
-            f"The strategy '{model.strategy.name}' has no parameter "
-            f"'{unknown[0]}'.{suggestion(unknown[0], known)} It has {listing(known)}."
+            f"The strategy '{strategy.name}' has no parameter '{unknown[0]}'."
+            f"{suggestion(unknown[0], [*known, *body.PARAMETERS])} It has {listing(known)}."
         )
-    return model, Trials(bearing, heading, np.zeros(len(frame)), covariates=frame[chosen.columns])
+    return model, given
 
 
-def _require_all(model: Model, parameters: Mapping[str, float], noises: bool) -> None:
-    absent = [
-        each.name
-        for each in model.space.parameters
-        if each.name not in parameters and (noises or each.kind != "noise")
-    ]
-    if absent:
+def _require_all(model: Model, given: Mapping[str, float], noises: bool) -> None:
+    needed = [each.name for each in model.parameters if noises or each.kind != "noise"]
+    if absent := [name for name in needed if name not in given]:
         raise InputError(f"The strategy '{model.strategy.name}' also needs {listing(absent)}.")

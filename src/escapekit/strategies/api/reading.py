@@ -12,6 +12,7 @@ from escapekit.strategies.read.reader import read_trial_table
 from escapekit.strategies.read.trial_table import TrialTable
 from escapekit.strategies.report.facts import Facts
 from escapekit.strategies.trials import Group
+from escapekit.tables.animals import animal_column
 from escapekit.tables.reader import TableSource
 
 TrialSource = TrialTable | TableSource
@@ -60,12 +61,17 @@ class Study:
         covariates: Sequence[str] = (),
     ) -> "Study":
         """`cluster` defaults to the column of animals, and 'none' turns that off."""
-        by = [] if by is None else list(dict.fromkeys(map(str, one_or_many(by))))
+        by = list(dict.fromkeys(map(str, one_or_many(by))))
         named = None if cluster == "none" and cluster not in table.cells else cluster
         table = table.needing([*by, named] if named else by, covariates)
-        cluster = named if cluster else table.animal_column
-        groups, notes = table.groups(by, cluster)
-        return cls(table, groups, by, cluster, [*table.notes, *notes])
+        about_animals: list[str] = []
+        if cluster is None:
+            named, about_animals = (
+                (table.animal_column, []) if table.animal_column else animal_column(table.cells)
+            )
+        table = table.in_fixed_order([*by, named] if named else by)
+        groups, notes = table.groups(by, named)
+        return cls(table, groups, by, named, [*table.notes, *about_animals, *notes])
 
     def require_heading(self, what: str) -> None:
         if self.table.trials.threat_heading is None:

@@ -8,10 +8,13 @@ import pandas as pd
 from escapekit.core.options import public
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result
-from escapekit.strategies.api.choosing import choose, limits_of
+from escapekit.strategies.api.choosing import limits_of
 from escapekit.strategies.api.reading import Study, as_trial_table
+from escapekit.strategies.assumptions import Assumptions
+from escapekit.strategies.catalogue import distance_optimal
+from escapekit.strategies.estimates import parameter_columns
 from escapekit.strategies.model import Model
-from escapekit.strategies.options import SweepOptions
+from escapekit.strategies.options import NoiseOptions, SweepOptions
 from escapekit.strategies.report import sweep as text
 from escapekit.strategies.sweep import sweep
 from escapekit.tables.run_folder import Content
@@ -25,6 +28,8 @@ class ChiSweep(Result):
 
     sweep: pd.DataFrame
     """A row for each group and χ, as `sweep.csv`."""
+    with_body: pd.DataFrame
+    """Each group's χ when it is fitted together with the body, as `with_body.csv`."""
     _study: Study
     _model: Model
     _resamples: int
@@ -33,7 +38,7 @@ class ChiSweep(Result):
         return text.short_listing(self.sweep)
 
     def _files(self) -> Mapping[str, Content]:
-        return {"sweep.csv": self.sweep}
+        return {"sweep.csv": self.sweep, "with_body.csv": self.with_body}
 
     def _plots(self) -> Plots:
         from escapekit.strategies.plots import conventions, sweep
@@ -54,20 +59,27 @@ class ChiSweep(Result):
 def sweep_chi(options: SweepOptions) -> ChiSweep:
     """Fit the distance-optimal strategy at χ = 0°, 5°, … 90° (Jiao et al. 2023, Fig. S14).
 
-    χ = 0° is the parallel strategy and χ = 90° the orthogonal one. The arguments are those of
-    `compare_strategies`, except that a turn limit applies to every fit."""
+    χ = 0° is the parallel strategy and χ = 90° the orthogonal one. χ is also estimated together with the
+    body, and the verdict gives that estimate if it fits better.
+
+    Returns:
+        The `sweep`, and the estimates `with_body`.
+    """
     study = Study.of(as_trial_table(options.trials, options), options.by, options.cluster)
     study.require_heading("The sweep")
-    (model,) = choose("distance-optimal", True).models(
-        study.table.trials, limits_of([options.max_turn_deg]), options.noise_on, options.tie_noise
+    assumptions = Assumptions(limits=limits_of([options.max_turn_deg]), **options.keywords(NoiseOptions))
+    trials = study.table.trials
+    table, fits = sweep(trials, assumptions, study.groups, options.resamples, options.seed, options.jobs)
+    with_body = pd.DataFrame(
+        [{"group": fit.plan.group.name, "aic": fit.aic, **parameter_columns(fit)} for fit in fits]
     )
-    table = sweep(study.table.trials, model, study.groups, options.resamples, options.seed, options.jobs)
     return ChiSweep(
         run=study.run(options),
-        verdict=text.verdict(table),
+        verdict=text.verdict(table, with_body),
         notes=[*study.notes, *text.notes(table)],
         sweep=table,
+        with_body=with_body,
         _study=study,
-        _model=model,
+        _model=assumptions.models([distance_optimal()], trials)[0],
         _resamples=options.resamples,
     )

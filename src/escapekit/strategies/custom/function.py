@@ -1,7 +1,7 @@
 """A plain function as a strategy."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -11,18 +11,21 @@ import numpy as np
 from escapekit.core.angles import wrap
 from escapekit.core.arrays import Floats, Ints, evenly_spaced
 from escapekit.core.errors import InputError, listing
-from escapekit.inference.model import Parameter
+from escapekit.inference.functions import UserFunction, wrap_function
+from escapekit.strategies.body import MAX_TURN
 from escapekit.strategies.custom.density import MeshDensity, Shape
 from escapekit.strategies.custom.mesh import Turn
+from escapekit.strategies.likelihood.grid import GridDensity
 from escapekit.strategies.search.likelihood import Index
 from escapekit.strategies.search.space import Space
 from escapekit.strategies.strategy import (
     LEAST_NOISE,
-    MAX_TURN,
     SIGMA_BEARING,
     SIGMA_SECOND,
     SIGMA_TURN,
+    Covariates,
     Density,
+    Grid,
     Point,
     Points,
     Strategy,
@@ -41,13 +44,16 @@ _PROBED_TRIALS = 300
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FunctionStrategy(Strategy):
-    function: Callable[..., Any]
-    cues: tuple[str, ...]
-    turns_with_bearing: bool = False
-    """Whether turning the whole scene turns the intent by as much."""
+    """A strategy made by `escapekit.strategy`. It can still be called like the function that it was."""
+
+    own: UserFunction
+
+    @property
+    def cues(self) -> tuple[str, ...]:
+        return self.own.inputs
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return self.function(*arguments, **named)
+        return self.own.function(*arguments, **named)
 
     def noises(self, noise_on: NoiseOn) -> tuple[str, ...]:
         second = "deviation_deg" if noise_on == "deviation" else "threat_heading_deg"
@@ -61,13 +67,24 @@ class FunctionStrategy(Strategy):
             alike |= {noises[0], SIGMA_TURN}
         return tuple(noise for noise in noises if noise in alike)
 
-    def intent(self, bearing: Floats, deviation: Floats, trials: Trials, point: Point) -> Floats:
-        return self._call(
-            bearing,
-            deviation,
-            {column: trials.covariates[column].to_numpy() for column in self.columns},
-            point,
-        )
+    def intent(self, bearing: Floats, deviation: Floats, columns: Covariates, point: Point) -> Floats:
+        values = {parameter.name: np.asarray(point[parameter.name]) for parameter in self.parameters}
+        arrays = (bearing, deviation, *columns.values(), *values.values())
+        shape = np.broadcast_shapes(*(each.shape for each in arrays))
+        if len(shape) > 1 and shape[-2] > 1 and values:
+            # A grid asks for many points at once, but the function is promised one value of each parameter.
+            rows = [
+                self.intent(bearing, deviation, _row(columns, row), _row(values, row))
+                for row in range(shape[-2])
+            ]
+            return np.concatenate(rows, axis=-2)
+
+        def flat(array: Any) -> Any:
+            return np.broadcast_to(array, shape).ravel()
+
+        numbers = {name: value.item() if value.size == 1 else flat(value) for name, value in values.items()}
+        given = {name: flat(column) for name, column in columns.items()}
+        return self._call(flat(bearing), flat(deviation), given, numbers).reshape(shape)
 
     def prepared(self, trials: Trials) -> Strategy:
         """Try the function, which brings out its mistakes early and shows its symmetry and precision."""
@@ -75,11 +92,14 @@ class FunctionStrategy(Strategy):
         names, rng = [parameter.name for parameter in self.parameters], np.random.default_rng(0)
         values = Space(self.parameters).scatter(20 * len(names)) if names else [()]
         points = [dict(zip(names, row, strict=True)) for row in values]
-        symmetric, largest, misses = True, 0.0, []
+        columns = self.columns_of(trials)
+        symmetric = True
+        largest = 0.0
+        misses = []
         for point in points:
             bearing, deviation, shift = rng.uniform(-np.pi, np.pi, (3, len(trials)))
-            intent = self.intent(bearing, deviation, trials, point)
-            change = self.intent(wrap(bearing + shift), deviation, trials, point) - intent
+            intent = self.intent(bearing, deviation, columns, point)
+            change = self.intent(wrap(bearing + shift), deviation, columns, point) - intent
             symmetric &= bool(np.abs(wrap(change - shift)).max() < 1e-9)
             largest = max(largest, np.degrees(np.abs(intent).max()))
         if 0 < largest <= 2 * np.pi:
@@ -88,14 +108,16 @@ class FunctionStrategy(Strategy):
                 "Return degrees, as with np.degrees."
             )
         for point, limit in product(points, np.radians([180, 120, 90, 60])):
-            intent = self.intent(trials.bearing, trials.deviation, trials, point)
+            intent = self.intent(trials.bearing, trials.deviation, columns, point)
             misses.append(np.median(np.abs(wrap(trials.turn - apply_limit(intent, limit)))))
         # Over two cues, motor noise far finer than the scatter of the turns is slow to resolve and tells
         # nothing.
         least = float(np.clip(min(misses) / 8, LEAST_NOISE, 0.05)) if self.uses_heading else LEAST_NOISE
         return replace(self, turns_with_bearing=symmetric, least_turn_noise=least)
 
-    def density(self, trials: Trials, noise_on: NoiseOn) -> Density:
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+        if grid:
+            return GridDensity(self, trials, noise_on, grid)
         noises, names = self.noises(noise_on), (MAX_TURN, *(parameter.name for parameter in self.parameters))
         contexts: Ints = np.zeros(len(trials), np.int64)
         if self.columns:
@@ -133,7 +155,7 @@ class FunctionStrategy(Strategy):
             for cue in self.cues
         }
         try:
-            given = self.function(
+            given = self.own.function(
                 **cues, **columns, **{parameter.name: point[parameter.name] for parameter in self.parameters}
             )
             turn = np.broadcast_to(np.radians(np.asarray(given, dtype=float)), bearing.shape)
@@ -165,43 +187,29 @@ class _Reordered(Density):
         return self.density.log({**points, **swapped}, index, slack)
 
 
+def _row(arrays: Mapping[str, Any], row: int) -> dict[str, Any]:
+    return {name: array[row : row + 1] for name, array in arrays.items()}
+
+
 def from_function(
-    function: Callable[..., Any], bounds: Mapping[str, tuple[float, float]]
+    function: Callable[..., Any], bounds: Mapping[str, tuple[float, float]], reserved: Collection[str] = ()
 ) -> FunctionStrategy:
     """Its arguments are the cues, the parameters that have `bounds`, and columns for the rest."""
-    name = getattr(function, "__name__", "custom")
-    arguments = inspect.signature(function).parameters
-    cues = tuple(cue for cue in _CUES if cue in arguments)
-    if not cues or _FORBIDDEN & set(arguments):
+    own = wrap_function(
+        function, bounds, kind="strategy", inputs=_CUES, most_parameters=_MOST_PARAMETERS, reserved=reserved
+    )
+    if not own.inputs or _FORBIDDEN & set(inspect.signature(function).parameters):
         raise InputError(
-            f"The strategy '{name}' must take the threat as one or more of {listing(list(_CUES))}, by those "
-            "names, and cannot take the turn."
+            f"The strategy '{own.name}' must take the threat as one or more of {listing(list(_CUES))}, by "
+            "those names, and cannot take the turn."
         )
-    if len(bounds) > _MOST_PARAMETERS:
-        raise InputError(
-            f"The strategy '{name}' has {len(bounds)} parameters, and the limit is {_MOST_PARAMETERS}."
-        )
-    for parameter, pair in bounds.items():
-        if parameter not in arguments or parameter in cues:
-            raise InputError(f"The strategy '{name}' has bounds for '{parameter}', but no such parameter.")
-        if np.shape(pair) != (2,) or not -np.inf < pair[0] < pair[1] < np.inf:
-            raise InputError(
-                f"The bounds of '{parameter}' in the strategy '{name}' must be (low, high), not {pair}."
-            )
-    needed = [
-        each.name
-        for each in arguments.values()
-        if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-    ]
     return FunctionStrategy(
-        name=name,
-        rule=(inspect.getdoc(function) or "your own function").splitlines()[0],
-        senses={_CUES[cue]: "exact" for cue in cues},
-        parameters=tuple(
-            Parameter(parameter, float(low), float(high)) for parameter, (low, high) in bounds.items()
-        ),
-        columns=tuple(argument for argument in needed if argument not in cues and argument not in bounds),
-        uses_heading=cues != ("bearing_deg",),
-        function=function,
-        cues=cues,
+        name=own.name,
+        rule=f"by your own rule ({own.description.rstrip('.')})" if function.__doc__ else "by your own rule",
+        senses={_CUES[cue]: "exact" for cue in own.inputs},
+        parameters=own.parameters,
+        columns=own.columns,
+        uses_heading=own.inputs != ("bearing_deg",),
+        cue_refinement=3,
+        own=own,
     )

@@ -19,6 +19,9 @@ from escapekit.reporting.style import (
     SKY,
     VERMILION,
 )
+from escapekit.strategies.estimates import SIGMA_COMBINED
+from escapekit.strategies.report.parameters import in_words
+from escapekit.strategies.strategy import NOISES
 
 LABELS = {
     "bearing": "Bearing φ (°)",
@@ -27,13 +30,7 @@ LABELS = {
     "turn": "Turn θ (°)",
     "distance": "Distance (m)",
 }
-NOISE_LABELS = {
-    "sigma_bearing_rad": "Bearing noise (rad)",
-    "sigma_deviation_rad": "Deviation noise (rad)",
-    "sigma_heading_rad": "Heading noise (rad)",
-    "sigma_turn_rad": "Turn noise (rad)",
-    "sigma_combined_rad": "Combined noise (rad)",
-}
+NOISE_LABELS = {name: in_words(name) for name in (*NOISES, SIGMA_COMBINED)}
 _COLOURS = {
     "distance-optimal": ORANGE,
     "orthogonal": BLUE,

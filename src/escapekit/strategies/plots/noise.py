@@ -64,7 +64,7 @@ def maps(slices: Sequence[LikelihoodMap]) -> Figure:
         for which in "xy":
             noise_axis(axes, which, each.sigmas[0], each.sigmas[-1])
         axes.set(
-            title=short(each.fit.model.label, 36),
+            title=short(each.fit.model.name, 36),
             xlabel=NOISE_LABELS[each.across],
             ylabel=NOISE_LABELS[SIGMA_TURN],
         )

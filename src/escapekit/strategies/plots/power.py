@@ -4,6 +4,7 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from escapekit.reporting.style import BLUE, GREY
@@ -11,8 +12,8 @@ from escapekit.strategies.plots.common import LABELS, colour_of, panels, short
 from escapekit.strategies.plots.ranking import label_room
 
 
-def curves(power: pd.DataFrame) -> Figure:
-    figure, ((axes,),) = panels(1, 1, 2.3, right=1.9, top=0.1, widest=3.4)
+def curves(power: pd.DataFrame, axes: Axes) -> None:
+    """The chance of a clear and right verdict against the number of trials."""
     for (_, rows), marker in zip(power.groupby("strategy", sort=False), cycle("osD^v<>P")):
         colour = colour_of(rows["strategy"].iloc[0])
         axes.fill_between(
@@ -32,10 +33,9 @@ def curves(power: pd.DataFrame) -> Figure:
         title="True strategy",
     )
     axes.axhline(80, color=GREY, linewidth=0.6, linestyle="--")
-    axes.set(xscale="log", ylim=(0, 100), xlabel="Trials", ylabel="Identified (%)")
+    axes.set(xscale="log", ylim=(0, 100), xlabel="Trials", ylabel="Clear and right (%)")
     axes.set_xticks(power["n"].unique(), [f"{size:,}" for size in power["n"].unique()])
     axes.set_xticks([], minor=True)
-    return figure
 
 
 def confusion(table: pd.DataFrame) -> Figure:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from escapekit.core.arrays import Floats
 from escapekit.reporting.style import GREY, LIGHT_GREY
-from escapekit.strategies.fits import Fit
+from escapekit.strategies.fits import ModelFit
 from escapekit.strategies.illustrations import Prediction
 from escapekit.strategies.plots.common import (
     angle_axis,
@@ -30,7 +30,7 @@ def histograms(trials: Trials, predictions: Sequence[Prediction]) -> Figure:
     grid[0, 0].set_title("Observed", fontweight="bold")
     grid[1, 0].set_axis_off()
     for (above, below), each in zip(grid.T[1:], predictions, strict=True):
-        name, _, limit = each.fit.model.label.partition(" (")
+        name, _, limit = each.fit.model.name.partition(" (")
         above.set_title(short(name, 20) + (f"\n({limit}" if limit else ""), fontsize=6.5)
         if each.precise is None:
             above.set(xticks=[], yticks=[], frame_on=False)
@@ -43,7 +43,7 @@ def histograms(trials: Trials, predictions: Sequence[Prediction]) -> Figure:
     return figure
 
 
-def turn_sizes(trials: Trials, predictions: Sequence[tuple[Fit, Floats]]) -> Figure:
+def turn_sizes(trials: Trials, predictions: Sequence[tuple[ModelFit, Floats]]) -> Figure:
     figure, ((sizes, errors),) = panels(1, 2, 1.7, top=0.3, gap=(0.75, 0))
     observed, middles = _shares(trials.turn), (_SIZE_EDGES[1:] + _SIZE_EDGES[:-1]) / 2
     sizes.stairs(observed, _SIZE_EDGES, fill=True, color=LIGHT_GREY, label="observed")

@@ -1,5 +1,6 @@
 """The order of the models (Jiao et al., Figs. 4, 6 and S12)."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,44 +8,58 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from escapekit.reporting.style import GREY, LIGHT_GREY
+from escapekit.reporting.style import GREY, LIGHT_GREY, OnePanel
 from escapekit.strategies.plots.common import colour_of, panels, short
 
-_MOST_GROUPS, _MOST_MODELS, _ACROSS = 8, 24, 4
+_MOST_GROUPS = 8
+_MOST_MODELS = 24
+_ACROSS = 4
 _ROW_IN = 0.15
 
 
-def ranking(fits: pd.DataFrame) -> Figure:
+def ranking(fits: pd.DataFrame) -> Callable[[], Figure]:
+    """Each model's ΔAIC with its interval, in a panel for each group."""
+    return _by_group(fits, _gaps)
+
+
+def divergence(fits: pd.DataFrame) -> Callable[[], Figure]:
+    """Each model's K-L estimate, in a panel for each group."""
+    return _by_group(fits, _divergences)
+
+
+def _gaps(axes: Axes, table: pd.DataFrame) -> None:
+    _gap_axis(axes, table)
+    dots(axes, table, "delta_aic")
+
+
+def _divergences(axes: Axes, table: pd.DataFrame) -> None:
+    dots(axes, table, "kl")
+    axes.set_xlabel("K-L estimate")
+    axes.locator_params(axis="x", nbins=4)
+
+
+def _by_group(fits: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], None]) -> Callable[[], Figure]:
     groups = [table for _, table in fits.groupby("group", sort=False)][:_MOST_GROUPS]
     models = groups[0]["model"].tolist()[:_MOST_MODELS]
-    alone, across = len(groups) == 1, min(len(groups), _ACROSS)
-    shape = (1, 2) if alone else (2 * -(-len(groups) // across), across)
-    figure, grid = panels(*shape, _ROW_IN * (len(models) + 1), left=label_room(models), gap=(0.2, 0.7))
-    pairs = (
-        [tuple(grid[0])]
-        if alone
-        else [
-            (grid[row, column], grid[row + 1, column])
-            for row in range(0, shape[0], 2)
-            for column in range(across)
-        ]
-    )
-    for (aic, kl), group in zip(pairs, groups, strict=False):
-        table = group.set_index("model").loc[models]
-        _gap_axis(aic, table)
-        dots(aic, table, "delta_aic")
-        dots(kl, table, "kl")
-        kl.set_xlabel("K-L estimate")
-        kl.locator_params(axis="x", nbins=4)
-        for axes in (aic, kl):
-            axes.set_title(
-                "" if alone else f"{short(group['group'].iloc[0], 16)} (n = {group['n'].iloc[0]:,})"
-            )
-            model_axis(axes, models, axes in grid[:, 0])
-    for unused in pairs[len(groups) :]:
-        for axes in unused:
+    height = _ROW_IN * (len(models) + 1)
+
+    def panel(axes: Axes, group: pd.DataFrame = groups[0], labelled: bool = True) -> None:
+        draw(axes, group.set_index("model").loc[models])
+        model_axis(axes, models, labelled)
+
+    def several() -> Figure:
+        across = min(len(groups), _ACROSS)
+        figure, grid = panels(
+            -(-len(groups) // across), across, height, left=label_room(models), gap=(0.2, 0.7)
+        )
+        for axes, group in zip(grid.ravel(), groups, strict=False):
+            panel(axes, group, axes in grid[:, 0])
+            axes.set_title(f"{short(group['group'].iloc[0], 16)} (n = {group['n'].iloc[0]:,})")
+        for axes in grid.ravel()[len(groups) :]:
             axes.set_axis_off()
-    return figure
+        return figure
+
+    return several if len(groups) > 1 else OnePanel(panel, (label_room(models) + 3.4, height + 0.55))
 
 
 def evidence(fits: pd.DataFrame) -> Figure:
@@ -104,12 +119,13 @@ def dots(axes: Axes, table: pd.DataFrame, column: str) -> None:
 
 
 def _marks(table: pd.DataFrame) -> dict[str, Any]:
+    """The limited variant of a strategy that also has a free one is drawn open."""
     colours = [colour_of(name) for name in table["strategy"]]
+    variant = table["max_turn_deg"].notna() & table["strategy"].duplicated(keep=False)
     return {
         "edgecolors": colours,
         "facecolors": [
-            colour if pd.isna(limit) else "white"
-            for colour, limit in zip(colours, table["max_turn_deg"], strict=True)
+            "white" if is_open else colour for colour, is_open in zip(colours, variant, strict=True)
         ],
     }
 
@@ -118,7 +134,7 @@ def _gap_axis(axes: Axes, table: pd.DataFrame) -> None:
     """Linear near 0 and logarithmic beyond, since gaps of 2 and of 2,000 both matter."""
     low = min(np.nan_to_num(table["delta_aic_low"].min()), 0) * 1.5 - 3
     high = max(table[["delta_aic", "delta_aic_high"]].max().max() * 1.4, 14)
-    axes.set_xscale("function", functions=(lambda gap: np.arcsinh(gap / 4), lambda place: 4 * np.sinh(place)))
+    axes.set_xscale("function", functions=(lambda gap: np.arcsinh(gap / 4), lambda x: 4 * np.sinh(x)))
     ticks = [tick for tick in (-1000, -100, -10, 0, 10, 100, 1000, 100_000) if low <= tick <= high]
     axes.set_xticks(ticks, [f"{tick:,}".replace("-", "−") for tick in ticks])
     axes.set(xlim=(low, high), xlabel="ΔAIC")

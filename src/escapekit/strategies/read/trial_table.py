@@ -3,10 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from escapekit.core.angles import side_of
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.errors import InputError, counted, listing
 from escapekit.strategies.trials import FEWEST_TRIALS, POOLED, SPEEDS, Group, Trials, clusters_span_groups
@@ -43,12 +45,37 @@ class TrialTable:
 
     def needing(self, labels: Sequence[str], covariates: Sequence[str]) -> "TrialTable":
         """Only the trials that have these labels and covariates, with the covariates read."""
-        read = {name: self._covariate(name) for name in covariates}
+        read = {name: covariate(self.cells, self.trials, name) for name in covariates}
         complete, dropped = self.cells.without_blanks([*map(self.cells.labels, labels), *read.values()])
         require_enough(int(complete.sum()), self.cells.name, dropped)
         known = {name: values.to_numpy() for name, values in self.trials.covariates.items()}
         trials = replace(self.trials, covariates=pd.DataFrame(known | read)).take(np.flatnonzero(complete))
         return replace(self, cells=self.cells.select(complete), trials=trials, notes=[*self.notes, *dropped])
+
+    def in_fixed_order(self, labels: Sequence[str]) -> "TrialTable":
+        """The trials sorted by their own values, so that no random draw depends on the order of the rows.
+
+        The keys are the same for a mirrored table. These columns of `labels` settle ties.
+        """
+        trials = self.trials
+        angles = [trials.turn, trials.bearing, trials.deviation]
+        sides = [side_of(one) * side_of(other) for one, other in combinations(angles, 2)]
+        keys = [*(np.abs(each).round(9) for each in angles), *sides, *map(self._ranks, labels)]
+        keys += [pd.factorize(column, sort=True)[0] for _, column in trials.covariates.items()]
+        # Trials that mirror each other come last of all, in an order that is mirrored with the table.
+        handedness = (
+            np.sign(
+                sum(
+                    np.sin(each).round(9).sum() * weight
+                    for each, weight in zip(angles, (1, 0.7, 0.3), strict=True)
+                )
+            )
+            or 1
+        )
+        order = np.lexsort([*keys, *(handedness * side_of(each) for each in angles)][::-1])
+        return replace(
+            self, cells=replace(self.cells, cells=self.cells.cells.iloc[order]), trials=trials.take(order)
+        )
 
     def groups(self, by: Sequence[str], cluster: str | None) -> tuple[list[Group], list[str]]:
         """The pooled data, then each combination of the `by` columns that is large enough; and notes."""
@@ -56,7 +83,7 @@ class TrialTable:
         parts = {POOLED: everyone}
         if by:
             labels = pd.DataFrame(
-                {place: self.cells.labels(column) for place, column in enumerate(by)}, dtype=object
+                {index: self.cells.labels(column) for index, column in enumerate(by)}, dtype=object
             )
             found = labels.groupby(list(labels.columns), sort=False).indices
             for key in sorted(found, key=_natural_order):
@@ -103,27 +130,33 @@ class TrialTable:
         return groups, notes
 
     def _clusters(self, column: str | None) -> Ints:
-        """A trial without a label is a cluster of its own."""
+        """Clusters are numbered in the order of their first trials. An unlabelled trial is its own."""
         alone = np.arange(len(self))
         if column is None:
             return alone
         codes, names = self.cells.coded_labels(column)
         return np.where(np.array(names, dtype=object)[codes] == "", len(names) + alone, codes)
 
-    def _covariate(self, name: str) -> Floats | Labels:
-        if name in self.trials.covariates:
-            return self.trials.covariates[name].to_numpy(dtype=float)
-        if name in SPEEDS:
-            raise InputError(
-                f"{self.cells.name} has no column '{name}'. Point to the speed and state its unit, as with "
-                f"--column {name.removesuffix('_m_s')}_cm_s=NAME."
-            )
-        labels = self.cells.labels(name)
-        words = [label.casefold() for label in labels]
-        if set(words) <= {*_TRUTHS, "", "na"}:
-            return np.array([_TRUTHS.get(word, np.nan) for word in words])
-        numeric = [bool(_NUMBER.fullmatch(word)) for word in words if word not in ("", "na", "nan")]
-        return self.cells.numbers(name) if 2 * sum(numeric) >= len(numeric) else labels
+    def _ranks(self, column: str) -> Ints:
+        codes, names = self.cells.coded_labels(column)
+        return np.argsort(np.argsort(names))[codes]
+
+
+def covariate(cells: Table, trials: Trials, name: str) -> Floats | Labels:
+    """A column as numbers, with true and false as 1 and 0; or as labels, if it is mostly text."""
+    if name in trials.covariates:
+        return trials.covariates[name].to_numpy(dtype=float)
+    if name in SPEEDS:
+        example = {f"{name.removesuffix('_m_s')}_cm_s": "NAME"}
+        raise InputError(
+            f"{cells.name} has no column '{name}'. Name the speed and its unit, as with `columns={example}`."
+        )
+    labels = cells.labels(name)
+    words = [label.casefold() for label in labels]
+    if set(words) <= {*_TRUTHS, "", "na"}:
+        return np.array([_TRUTHS.get(word, np.nan) for word in words])
+    numeric = [bool(_NUMBER.fullmatch(word)) for word in words if word not in ("", "na", "nan")]
+    return cells.numbers(name) if 2 * sum(numeric) >= len(numeric) else labels
 
 
 def require_enough(count: int, name: str, notes: Sequence[str] = ()) -> None:

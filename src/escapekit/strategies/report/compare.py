@@ -4,16 +4,21 @@ import pandas as pd
 
 import escapekit
 from escapekit.core.errors import listing
+from escapekit.inference.ranking import CLEARLY
 from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.reporting.references import JIAO_2023
-from escapekit.strategies.comparison import Comparison
+from escapekit.strategies.comparison import Findings
 from escapekit.strategies.divergence import NEIGHBOURS
+from escapekit.strategies.estimates import SIGMA_COMBINED, bounded, intervals
+from escapekit.strategies.estimates import estimates as estimates_of
 from escapekit.strategies.goodness import REPLICATES
 from escapekit.strategies.plans import FOLDS
 from escapekit.strategies.report import verdict
 from escapekit.strategies.report.facts import AKAIKE_1974, PEREZ_CRUZ_2008, Facts, noise_methods
+from escapekit.strategies.report.parameters import in_words
 
 _NAMES = {
+    "max_turn_deg": "limit (°)",
     "nll_per_trial": "NLL/trial",
     "delta_aic": "ΔAIC",
     "akaike_weight": "weight",
@@ -22,6 +27,7 @@ _NAMES = {
     "cv_nll_per_trial": "held-out NLL",
 }
 _FORMATS = {
+    "limit (°)": ".0f",
     "NLL/trial": ".4f",
     "ΔAIC": ".1f",
     "weight": ".2f",
@@ -29,84 +35,93 @@ _FORMATS = {
     "K-L": ".3f",
     "held-out NLL": ".4f",
 }
-_SHOWN_PER_GROUP, _ESTIMATES_SHOWN, _DIFFERENCES_SHOWN = 3, 6, 30
+_SHOWN_PER_GROUP = 3
+_ESTIMATES_SHOWN = 3
+_DIFFERENCES_SHOWN = 30
 
 
-def short_listing(comparison: Comparison, fits: pd.DataFrame) -> Listing:
+def short_listing(findings: Findings, fits: pd.DataFrame) -> Listing:
     """All of the pooled data's models, and each group's leaders."""
-    table = _readable(comparison, fits)
+    table = _readable(findings, fits)
     table = table[
         (table["group"] == table["group"].iloc[0]) | (table.groupby("group").cumcount() < _SHOWN_PER_GROUP)
     ]
-    dropped = ["weight", "held-out NLL", "n", *(["group"] if len(comparison.rankings) == 1 else [])]
-    return Listing(table.drop(columns=dropped), formats=_FORMATS)
+    dropped = ["weight", "held-out NLL", "K-L", "n", *(["group"] if len(findings.rankings) == 1 else [])]
+    return Listing(table.drop(columns=dropped, errors="ignore"), formats=_FORMATS)
 
 
-def page(comparison: Comparison, fits: pd.DataFrame, facts: Facts, seed: int | None) -> Page:
+def page(findings: Findings, fits: pd.DataFrame, facts: Facts, seed: int | None) -> Page:
     sections = [
-        _ranking(comparison, fits),
-        _predictions(comparison),
-        _noise(comparison, fits),
-        *_groups(comparison),
-        _senses(comparison),
+        _ranking(findings, fits),
+        _predictions(findings),
+        _noise(findings),
+        *_groups(findings),
+        _senses(findings),
         facts.conventions,
     ]
     return Page(
         title="Which strategy explains the escapes?",
-        certainty=[*verdict.certainty(comparison), facts.turn],
+        certainty=[*verdict.certainty(findings), facts.turn],
         sections=sections,
-        methods=_methods(comparison, facts, seed),
+        methods=_methods(findings, facts, seed),
         references=[JIAO_2023, AKAIKE_1974, PEREZ_CRUZ_2008],
     )
 
 
-def _readable(comparison: Comparison, fits: pd.DataFrame) -> pd.DataFrame:
+def _readable(findings: Findings, fits: pd.DataFrame) -> pd.DataFrame:
     table = fits[fits["same_as"] == ""].rename(columns=_NAMES)
     table["model"] = [
-        verdict.name_of(ranking, fit) for ranking in comparison.rankings for fit in ranking.distinct
+        verdict.name_of(ranking, fit)
+        for ranking in findings.rankings
+        for fit in ranking.fits
+        if fit not in ranking.same_as
     ]
-    table["95% interval"] = [
+    table["90% interval"] = [
         _span(low, high, ".1f") if lead else ""
         for lead, low, high in table[["ΔAIC", "delta_aic_low", "delta_aic_high"]].to_numpy()
     ]
-    return table[
-        [
-            "group",
-            "model",
-            "n",
-            "k",
-            "NLL/trial",
-            "ΔAIC",
-            "95% interval",
-            "weight",
-            "wins",
-            "K-L",
-            "held-out NLL",
-        ]
+    shown = [
+        "group",
+        "model",
+        "n",
+        "k",
+        "limit (°)",
+        "NLL/trial",
+        "ΔAIC",
+        "90% interval",
+        "weight",
+        "wins",
+        "K-L",
     ]
+    table = table[[*shown, "held-out NLL", "verdict"]]
+    return table.drop(columns=[name for name in ("limit (°)", "weight") if table[name].isna().all()])
 
 
 def _span(low: float, high: float, spec: str) -> str:
     return "" if pd.isna(low) else f"{low:{spec}}\xa0to\xa0{high:{spec}}"
 
 
-def _ranking(comparison: Comparison, fits: pd.DataFrame) -> Section:
+def _ranking(findings: Findings, fits: pd.DataFrame) -> Section:
     return Section(
         "Ranking",
         [
             Picture(
                 "ranking",
-                "Lower is better. ΔAIC is each model's distance behind the group's best, with its 95% "
-                "interval from refitting both to the same resamples; an interval that reaches 0 means the "
-                "data do not separate them. The K-L estimate compares the predictions without noise, "
-                "within a group only, and can be negative. Open marks have a turn limit. At most 8 groups "
-                "and 24 models are drawn.",
+                "Lower is better. ΔAIC is each model's distance behind the lowest AIC, with its 90% interval "
+                "from refitting both to the same resamples; if that is above 0, the model is clearly worse. "
+                "Where a strategy appears twice, the open mark has a turn limit. At most 8 groups and 24 "
+                "models are drawn.",
             ),
             Listing(
-                _readable(comparison, fits),
+                _readable(findings, fits),
                 "k is the number of fitted parameters, weight is Akaike's, wins is the share of resamples "
                 f"won, and the held-out NLL per trial is from {FOLDS}-fold cross-validation.",
                 _FORMATS,
+            ),
+            Picture(
+                "divergence",
+                "The K-L estimate of how far each strategy's predictions without noise are from the data. "
+                "Lower is better. It holds within a group only, and can be negative.",
             ),
             Picture(
                 "evidence",
@@ -117,8 +132,8 @@ def _ranking(comparison: Comparison, fits: pd.DataFrame) -> Section:
     )
 
 
-def _predictions(comparison: Comparison) -> Section:
-    goodness = comparison.goodness_table().rename(
+def _predictions(findings: Findings) -> Section:
+    goodness = findings.goodness_table().rename(
         columns={"p_value": "p", "fits_badly": "fits badly", "largest_misfit": "largest misfit"}
     )
     return Section(
@@ -132,8 +147,8 @@ def _predictions(comparison: Comparison) -> Section:
             Picture(
                 "turn-sizes",
                 "The sizes of the turns, and those that the leading strategies intend without noise or "
-                "limit. If the predictions run ahead of the data above some size, the body may limit the "
-                "turn: try --max-turn.",
+                "limit. If the predictions run ahead of the data above some size, the body limits the "
+                "turn.",
             ),
             Picture(
                 "residuals",
@@ -151,27 +166,16 @@ def _predictions(comparison: Comparison) -> Section:
     )
 
 
-def _noise(comparison: Comparison, fits: pd.DataFrame) -> Section:
+def _noise(findings: Findings) -> Section:
     rows = []
-    for fit, (_, row) in zip(comparison.pooled.fits[:_ESTIMATES_SHOWN], fits.iterrows(), strict=False):
-        names = [
-            parameter.name
-            for parameter in fit.model.space.parameters
-            if parameter.name not in fit.model.exchangeable
+    for fit in findings.pooled.fits[:_ESTIMATES_SHOWN]:
+        values = estimates_of(fit)
+        remarks = dict.fromkeys(bounded(fit), "on a bound")
+        remarks[SIGMA_COMBINED] = f"of {listing([noise.split('_')[1] for noise in fit.model.exchangeable])}"
+        rows += [
+            (fit.model.name, in_words(name), values[name], _span(*ends, ".3g"), remarks.get(name, ""))
+            for name, ends in intervals(fit).items()
         ]
-        for name in [*(["sigma_combined_rad"] if fit.model.exchangeable else []), *names]:
-            bound = "on a bound" if name in row["on_bound"].split() else ""
-            alike = [noise.split("_")[1] for noise in fit.model.exchangeable]
-            remark = f"of {listing(alike)}" if name == "sigma_combined_rad" else bound
-            rows.append(
-                (
-                    fit.model.label,
-                    name,
-                    row[name],
-                    _span(row[f"{name}_low"], row[f"{name}_high"], ".3g"),
-                    remark,
-                )
-            )
     estimates = pd.DataFrame(rows, columns=["model", "parameter", "estimate", "95% interval", "remark"])
     estimates["model"] = estimates["model"].mask(estimates["model"].duplicated(), "")
     return Section(
@@ -182,7 +186,7 @@ def _noise(comparison: Comparison, fits: pd.DataFrame) -> Section:
             Picture(
                 "noise",
                 "The noise levels of the leading models, with 95% intervals. Crosses mark levels that "
-                "cannot be told apart from one another.",
+                "the data cannot separate.",
             ),
             Picture(
                 "likelihood",
@@ -198,12 +202,12 @@ def _noise(comparison: Comparison, fits: pd.DataFrame) -> Section:
     )
 
 
-def _groups(comparison: Comparison) -> list[Section]:
-    test, gaps = comparison.group_test, comparison.differences
+def _groups(findings: Findings) -> list[Section]:
+    test, gaps = findings.group_test, findings.differences
     if test is None or gaps is None:
         return []
     finding = (
-        f"Fitting {test.model.label} to each of the {test.groups} groups, instead of once to all, gives a "
+        f"Fitting {test.model.name} to each of the {test.groups} groups, instead of once to all, gives a "
         f"likelihood ratio statistic of {test.likelihood_ratio:.1f}; {verdict.p_text(test.p_value)} by "
         f"{test.permutations:,} permutations."
     )
@@ -219,6 +223,7 @@ def _groups(comparison: Comparison) -> list[Section]:
         }
     )
     table = table.drop(columns=["model", "low", "high"]).rename(columns={"minus_group": "less group"})
+    table["parameter"] = table["parameter"].map(in_words)
     return [
         Section(
             "Do the groups differ?",
@@ -230,14 +235,14 @@ def _groups(comparison: Comparison) -> list[Section]:
     ]
 
 
-def _senses(comparison: Comparison) -> Section:
-    strategies = dict.fromkeys(fit.model.strategy for fit in comparison.pooled.fits)
+def _senses(findings: Findings) -> Section:
+    strategies = dict.fromkeys(fit.model.strategy for fit in findings.pooled.fits)
     cues = {"bearing": "bearing φ", "heading": "heading ψ", "deviation": "deviation λ", "speed": "speed"}
     table = pd.DataFrame(
         [
             {
                 "strategy": each.name,
-                "rule": each.rule,
+                "the prey flee": each.in_words(),
                 **{title: each.senses.get(cue, "") for cue, title in cues.items()},
             }
             for each in strategies
@@ -249,8 +254,8 @@ def _senses(comparison: Comparison) -> Section:
     )
 
 
-def _methods(comparison: Comparison, facts: Facts, seed: int | None) -> str:
-    models = [fit.model for fit in comparison.pooled.fits]
+def _methods(findings: Findings, facts: Facts, seed: int | None) -> str:
+    models = [fit.model for fit in findings.pooled.fits]
     whole = f"whole values of '{facts.cluster}'" if facts.cluster else "trials"
     sentences = [
         facts.data_methods,
@@ -258,24 +263,25 @@ def _methods(comparison: Comparison, facts: Facts, seed: int | None) -> str:
         f"{escapekit.__version__}: "
         f"{listing(list(dict.fromkeys(model.strategy.name for model in models)), 40)}.",
         *dict.fromkeys(
-            f"For {model.strategy.name}, {name} was fixed at {value:g}."
+            f"The angle of {model.strategy.name} was fixed at {value:g}°."
             for model in models
-            for name, value in model.strategy.constants.items()
+            for value in model.strategy.constants.values()
             if "+" not in model.strategy.name
         ),
         noise_methods(models),
         f"Models were ranked by AIC (Akaike 1974), and scored by {FOLDS}-fold cross-validation over "
         f"{whole}. Predictions without noise were compared by a nearest-neighbour estimate of the "
         f"Kullback–Leibler divergence (k = {NEIGHBOURS}; Pérez-Cruz 2008).",
-        facts.bootstrap_methods(comparison.pooled.best.plan.resamples, seed),
+        facts.bootstrap_methods(findings.pooled.best.plan.resamples, seed),
+        CLEARLY if findings.pooled.has_intervals else "",
         "The best model's fit was tested on features of its residuals by a parametric bootstrap with "
         f"one-step refits ({REPLICATES} replicates)"
         + (f" and by flipping the signs of {whole}, taking the larger p." if facts.cluster else ".")
-        if not pd.isna(comparison.goodness[0].p_value)
+        if not pd.isna(findings.goodness[0].p_value)
         else "",
         f"Groups were compared by a likelihood ratio, with permutations of {whole}"
         + (" (within those that span groups)." if facts.cluster else ".")
-        if comparison.group_test
+        if findings.group_test
         else "",
     ]
     return " ".join(filter(None, sentences))

@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from escapekit.core.errors import counted, listing
 from escapekit.reporting.page import Picture, Section
+from escapekit.strategies import body
 from escapekit.strategies.model import Model
+from escapekit.strategies.report.parameters import in_words
 
 AKAIKE_1974 = (
     "Akaike H (1974). A new look at the statistical model identification. IEEE Transactions on Automatic "
@@ -50,8 +55,8 @@ class Facts:
         unit = f"the {self.clusters:,} values of '{self.cluster}'" if self.cluster else "the trials"
         return (
             f"All models were refitted to the same {counted(resamples, 'bootstrap resample')} of {unit} "
-            f"(seed {seed}); intervals are 95% percentile intervals, widened by Student's t for the number "
-            "of units."
+            f"(seed {seed}); intervals are percentile intervals (95% for parameters), widened by Student's t "
+            f"for the number of units."
         )
 
     @property
@@ -63,20 +68,43 @@ class Facts:
         return Section("Conventions", [f"{ANGLES} {self.turn}", Picture("conventions", caption)])
 
 
+def with_interval(columns: Any, name: str) -> str:
+    """An angle among these columns of a fit, as '118° (107° to 130°)'."""
+    low, high = columns[f"{name}_low"], columns[f"{name}_high"]
+    return f"{columns[name]:.0f}°" + ("" if np.isnan(low) else f" ({low:.0f}° to {high:.0f}°)")
+
+
 def noise_methods(models: Sequence[Model]) -> str:
+    """The sentences of a methods paragraph that describe the senses, the body and the scoring."""
+    first = models[0]
     cues = "bearing" + (
-        f" and {models[0].noise_on}" if any(model.strategy.uses_heading for model in models) else ""
+        f" and {first.noise_on}" if any(model.strategy.uses_heading for model in models) else ""
     )
-    tied = " Noise levels that cannot be told apart were tied." if any(model.tied for model in models) else ""
+    extras = {name for model in models for name in model.extras}
     limits = dict.fromkeys(model.max_turn_deg for model in models if model.max_turn_deg is not None)
     sizes = listing(["a fitted size" if limit == "fit" else f"{limit:g}°" for limit in limits])
-    limited = (
-        f" Limited variants compressed the intended turn to at most {sizes} (their Eq. 12; a monotone curve "
-        "below 90°)."
-        if limits
-        else ""
+    varied = dict.fromkeys(
+        f"{in_words(each.parameter).partition(' (')[0].lower()} on {each.column.removesuffix('_deg')}"
+        for model in models
+        for each in model.varying
     )
-    return (
+    sentences = {
         f"The perceived {cues} and the executed turn had independent von Mises noise with concentration "
-        f"1/σ², fitted by maximum likelihood with a global search over σ from 0.01 to π.{tied}{limited}"
-    )
+        f"1/σ², fitted by maximum likelihood with a global search.": True,
+        "Noise levels that the data cannot separate were tied.": any(model.tied for model in models),
+        "Each strategy was given a fitted turn limit, whose shape ran from proportional through their Eq. 12 "
+        "to abrupt, and a fitted share of turns to the wrong side; for a strategy with one size of turn, "
+        "that size was fitted in place of the limit.": body.WRONG_SIDE in extras,
+        f"Limited variants compressed the intended turn to at most {sizes} (their Eq. 12; a monotone curve "
+        "below 90°).": bool(limits) and body.WRONG_SIDE not in extras,
+        "A smallest turn was fitted.": body.MIN_TURN in extras,
+        "A fitted share of the escapes were untargeted, with von Mises scatter about straight ahead.": (
+            body.UNTARGETED in extras
+        ),
+        f"We allowed a dependence of the {listing(list(varied))}.": bool(varied),
+        f"Turns were rounded to {np.degrees(first.turn_step):g}°, and had the likelihood of their bin.": (
+            first.turn_step > 0
+        ),
+        "An excess of turns of 0° was fitted as a share of non-responders.": body.NO_TURN in extras,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -8,9 +8,10 @@ import escapekit
 from escapekit.core.errors import counted, listing
 from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.reporting.references import JIAO_2023
+from escapekit.strategies.power import RESAMPLES
 from escapekit.strategies.power_study import PowerStudy
 from escapekit.strategies.report.facts import ANGLES
-from escapekit.strategies.simulation import Design
+from escapekit.strategies.simulation import ApproachDesign
 
 
 def short_listing(study: PowerStudy) -> Listing:
@@ -20,7 +21,7 @@ def short_listing(study: PowerStudy) -> Listing:
     table["trials for 80%"] = [_needed(study, count) for count in study.needed["trials_for_80"]]
     return Listing(
         table,
-        "The chance that the true strategy has the lowest AIC.",
+        "The chance that the comparison names the true strategy, and calls that clear.",
         {column: ".0%" for column in table.columns if column.startswith("n=")},
     )
 
@@ -30,7 +31,7 @@ def verdict(study: PowerStudy, from_pilot: bool) -> str:
     needed = study.needed.set_index("strategy")["trials_for_80"]
     return (
         f"If the prey follow {first}{', as in the pilot' if from_pilot else ''}, an 80% chance of "
-        f"identifying it takes {_needed(study, needed[first])} trials; "
+        f"a clear and right verdict takes {_needed(study, needed[first])} trials; "
         f"{_best_approach(study.directions, second)}."
     )
 
@@ -43,10 +44,12 @@ def notes(study: PowerStudy) -> list[str]:
     ]
 
 
-def source(pilot_trials: int | None, design: Design | None, assumed: Mapping[str, float]) -> str:
+def source(pilot_trials: int | None, design: ApproachDesign | None, assumed: Mapping[str, float]) -> str:
     """Where the simulated experiments came from."""
     parameters = (
-        f"were fitted to a pilot of {counted(pilot_trials, 'escape')}" if pilot_trials else "were assumed"
+        f"were fitted to a pilot of {counted(pilot_trials, 'escape')}"
+        if pilot_trials
+        else "were those of the zebrafish larvae of Jiao et al. (2023)"
     )
     given = f", with {listing([f'{name} = {value:g}' for name, value in assumed.items()])}" if assumed else ""
     if design is None:
@@ -67,10 +70,10 @@ def page(study: PowerStudy, source: str, seed: int | None) -> Page:
         title="How many trials are needed?",
         certainty=[
             f"All of this is simulated. {source}",
-            "A strategy counts as identified when it has the lowest AIC; a clear lead takes more trials. "
-            "Trials are taken to be independent: if animals differ and are tested repeatedly, film more. A "
-            "strategy that a more flexible one contains, such as protean, levels off below 100%, because "
-            "AIC prefers the flexible one by chance in a fixed share of experiments.",
+            "Each simulated experiment is ranked as by the default comparison, with the body fitted. The "
+            "true strategy is often named with far fewer trials, but not clearly. Trials are taken to be "
+            "independent: if animals differ and are tested repeatedly, film more. Animals that ignore the "
+            "threat seldom give a clear verdict, since a faint preference cannot be ruled out.",
         ],
         sections=[
             Section(
@@ -78,8 +81,8 @@ def page(study: PowerStudy, source: str, seed: int | None) -> Page:
                 [
                     Picture(
                         "power",
-                        "The chance of identifying each true strategy, with 95% intervals from "
-                        f"{study.replicates:,} simulated experiments a point.",
+                        "The chance of a clear and right verdict for each true strategy, with 95% intervals "
+                        f"from {study.replicates:,} simulated experiments a point.",
                     ),
                     short_listing(study),
                     Picture("confusion", "Which strategy is chosen when each is true, in per cent."),
@@ -106,8 +109,10 @@ def page(study: PowerStudy, source: str, seed: int | None) -> Page:
         methods=(
             f"With escapekit {escapekit.__version__} (seed {seed}) we simulated {study.replicates:,} "
             "experiments of each size under each strategy, with the noise model of Jiao et al. (2023). "
-            f"{source} The strategies were fitted to each by maximum likelihood, and power was the share in "
-            "which the true one had the lowest AIC. The number of trials for 80% was interpolated in the "
+            f"{source} The strategies were fitted to each by maximum likelihood, with a turn limit, its "
+            "shape and a wrong-side share. Power was the share in which the true one was named and clearly "
+            f"beat the others, by {RESAMPLES} bootstrap resamples that were refitted by one Newton step. The "
+            "number of trials for 80% was interpolated in the "
             "logarithm of the size."
         ),
         references=[JIAO_2023],

@@ -4,10 +4,11 @@ import pandas as pd
 
 import escapekit
 from escapekit.core.errors import counted, listing
+from escapekit.inference.ranking import LEAST_LEAD
 from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.reporting.references import JIAO_2023
 from escapekit.strategies.model import Model
-from escapekit.strategies.report.facts import PEREZ_CRUZ_2008, Facts, noise_methods
+from escapekit.strategies.report.facts import PEREZ_CRUZ_2008, Facts, noise_methods, with_interval
 
 _FORMATS = {"best χ": "g", "NLL/trial": ".4f", "wins": ".0%", "χ of least K-L": "g"}
 
@@ -36,11 +37,21 @@ def short_listing(sweep: pd.DataFrame) -> Listing:
     )
 
 
-def verdict(sweep: pd.DataFrame) -> str:
+def verdict(sweep: pd.DataFrame, with_body: pd.DataFrame) -> str:
+    """The best χ of the pooled data: with the body fitted, if that explains the escapes better."""
     pooled = short_listing(sweep).table.iloc[0]
+    escapes = counted(pooled["n"], "escape")
     name = {0: " (the parallel strategy)", 90: " (the orthogonal strategy)"}.get(pooled["best χ"], "")
+    free = with_body.iloc[0]
+    # The sweep's AIC does not count χ, which it has also chosen.
+    if free["aic"] < sweep.loc[sweep["group"] == free["group"], "aic"].min() + 2 - LEAST_LEAD:
+        return (
+            f"With their turn limit fitted, the {escapes} are explained best by χ = "
+            f"{with_interval(free, 'chi_deg')}; the sweep, which does not fit the body, gives "
+            f"χ = {pooled['best χ']:g}°{name}."
+        )
     sure = f", and the data allow {pooled['not ruled out']}" if pooled["not ruled out"] else ""
-    return f"The {counted(pooled['n'], 'escape')} are fitted best by χ = {pooled['best χ']:g}°{name}{sure}."
+    return f"The {escapes} are fitted best by χ = {pooled['best χ']:g}°{name}{sure}."
 
 
 def notes(sweep: pd.DataFrame) -> list[str]:
@@ -51,7 +62,7 @@ def notes(sweep: pd.DataFrame) -> list[str]:
         )
     if (sweep["exchangeable"] != "").any():
         found.append(
-            "Noise levels that cannot be told apart (the column exchangeable) are given in ascending "
+            "Noise levels that the data cannot separate (the column exchangeable) are given in ascending "
             "order, with one interval for their combined effect."
         )
     return found
@@ -89,6 +100,7 @@ def page(sweep: pd.DataFrame, facts: Facts, model: Model, resamples: int, seed: 
             f"{escapekit.__version__}, we fitted the distance-optimal strategy at χ from 0° to 90° in steps "
             f"of 5°. {noise_methods([model])} Predictions without noise were compared by a "
             "nearest-neighbour estimate of the Kullback–Leibler divergence (Pérez-Cruz 2008). "
+            "χ was also estimated together with a turn limit, its shape and a wrong-side share. "
             f"{facts.bootstrap_methods(resamples, seed)}"
         ),
         references=[JIAO_2023, PEREZ_CRUZ_2008],

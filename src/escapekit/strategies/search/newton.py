@@ -26,10 +26,14 @@ class Slopes:
     hessian: Floats
 
 
+def probe_steps(space: Space, points: Floats) -> Floats:
+    """Steps for finite differences, in strides. They lead towards the middle, so none leaves the bounds."""
+    return np.where(points - space.low < space.high - points, _PROBE, -_PROBE)
+
+
 def probes(space: Space, points: Floats) -> tuple[Floats, Floats]:
     """Where to evaluate to get the slopes, as (point, probe, parameter), and the steps taken."""
-    # One-sided and towards the middle, so that no probe leaves the bounds.
-    steps = np.where(points - space.low < space.high - points, _PROBE, -_PROBE)
+    steps = probe_steps(space, points)
     return points[:, None] + _stencil(len(space))[0] * (steps * space.stride_length(points))[:, None], steps
 
 
@@ -65,9 +69,10 @@ def minimise(
     space: Space,
     problems: Ints,
     starts: Floats,
-    tolerance: float,
+    tolerance: Floats | float,
     known: tuple[Floats, Slopes] | None = None,
     most_steps: int = 80,
+    derivatives: Callable[[Ints, Floats], Slopes] | None = None,
 ) -> tuple[Floats, Floats]:
     """(coordinates, cost) of the minimum below each start. `known` has the starts' costs and slopes."""
     count, size = starts.shape
@@ -77,13 +82,19 @@ def minimise(
         Slopes(np.empty((count, size)), np.empty((count, size, size))),
     )
     active, stale = np.arange(count), np.full(count, known is None)
+    tolerances = np.broadcast_to(tolerance, count)
+
+    def by_differences(rows: Ints, at: Floats) -> Slopes:
+        around, steps = probes(space, at)
+        probed = cost(np.repeat(problems[rows], around.shape[1]), around.reshape(-1, size))
+        return slopes_from(probed.reshape(len(rows), -1) - costs[rows, None], steps)
+
     for _ in range(most_steps):
+        tolerance = tolerances[active]
         if not len(active):
             break
         if len(moved := active[stale[active]]):
-            around, steps = probes(space, points[moved])
-            probed = cost(np.repeat(problems[moved], around.shape[1]), around.reshape(-1, size))
-            fresh = slopes_from(probed.reshape(len(moved), -1) - costs[moved, None], steps)
+            fresh = (derivatives or by_differences)(moved, points[moved])
             slopes.gradient[moved], slopes.hessian[moved] = fresh.gradient, fresh.hessian
         local = Slopes(slopes.gradient[active], slopes.hessian[active])
         trial, expected, held = propose(space, points[active], local, reach[active])

@@ -1,0 +1,111 @@
+"""The threats of a table that may have no turns, for predicting and simulating.
+
+They are read as trials are, with the same names and units. Every row is kept, so that results line up with
+it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from escapekit.core.angles import wrap
+from escapekit.core.arrays import Bools
+from escapekit.core.errors import InputError, listing
+from escapekit.strategies.read.angles import from_angles
+from escapekit.strategies.read.columns import NAMES, Columns
+from escapekit.strategies.read.positions import from_positions
+from escapekit.strategies.read.trial_table import TrialTable, covariate
+from escapekit.strategies.trials import SPEEDS, Trials
+from escapekit.tables.reader import TableSource, read_table
+
+ApproachSource = TrialTable | TableSource | Mapping[str, ArrayLike]
+
+_MEASURES = dict(zip(("distance_m", *SPEEDS), ("distance", "prey_speed", "threat_speed"), strict=True))
+_TURNS = ("turn", "escape_trajectory")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table, and the trials in those of its rows that have all that is needed."""
+
+    frame: pd.DataFrame
+    """As the user gave it, without its turns."""
+    complete: Bools
+    trials: Trials
+
+    def aligned(self, **columns: ArrayLike) -> pd.DataFrame:
+        """Values of the trials as columns with the table's index, blank in the incomplete rows."""
+        values = np.full((len(self.frame), len(columns)), np.nan)
+        values[self.complete] = np.transpose(list(columns.values()))
+        return pd.DataFrame(values, index=self.frame.index, columns=list(columns))
+
+
+def read_rows(
+    source: ApproachSource, covariates: Sequence[str], *, turns: bool, folded: bool = False
+) -> Rows:
+    """Read the threats, these `covariates`, and the `turns` if they are needed."""
+    if isinstance(source, TrialTable):
+        read = {name: covariate(source.cells, source.trials, name) for name in covariates}
+        frame = source.table.drop(columns="turn_deg")
+        return _complete(frame, replace(source.trials, folded=folded or source.trials.folded), read)
+    if isinstance(source, Mapping):
+        source = _frame(source)
+    table = read_table(source, NAMES)
+    own_turns = [found[0] for name in _TURNS if (found := Columns(table, {}, None).find(name))]
+    frame = source if isinstance(source, pd.DataFrame) else table.cells.reset_index(drop=True).apply(_typed)
+    frame = frame.drop(columns=own_turns if own_turns != ["turn_deg"] else [], errors="ignore")
+    if not turns:
+        unused = [name for name in table.columns if name in own_turns or name.casefold() == "response"]
+        table = replace(table, cells=table.cells.drop(columns=unused).assign(turn_deg=0.0))
+    # A few small angles are no sign of radians here, so a name that says degrees is believed.
+    stated = all(
+        found[1]
+        for name in ("bearing", "threat_heading", "deviation", *_TURNS)
+        if (found := Columns(table, {}, None).find(name))
+    )
+    columns = Columns(table, {}, "deg" if stated else None)
+    if columns.find("prey_x") and not columns.find("bearing"):
+        reading = from_positions(columns, 1.0)
+    else:
+        sizes = (
+            bool(columns.find("response") and not (columns.angle("turn") < 0).any())
+            if columns.find("turn")
+            else False
+        )
+        reading = from_angles(columns, 1.0, folded, not sizes, None)
+    measures = {name: columns.measure(quantity) for name, quantity in _MEASURES.items()}
+    if reading.distance is not None:
+        measures["distance_m"] = reading.distance
+    trials = Trials(
+        wrap(reading.bearing),
+        None if reading.threat_heading is None else wrap(reading.threat_heading),
+        wrap(reading.turn),
+        folded or reading.folded,
+        pd.DataFrame({name: values for name, values in measures.items() if values is not None}),
+    )
+    return _complete(frame, trials, {name: covariate(table, trials, name) for name in covariates})
+
+
+def _complete(frame: pd.DataFrame, trials: Trials, covariates: Mapping[str, ArrayLike]) -> Rows:
+    read = pd.DataFrame(covariates, index=range(len(trials)))
+    complete = np.isfinite(trials.bearing + trials.deviation + trials.turn)
+    complete &= (read.notna() & (read != "")).all(axis=1).to_numpy()
+    return Rows(frame, complete, replace(trials, covariates=read).take(np.flatnonzero(complete)))
+
+
+def _frame(columns: Mapping[str, ArrayLike]) -> pd.DataFrame:
+    """Single values are repeated to match the others."""
+    arrays = {name: np.atleast_1d(values) for name, values in columns.items()}
+    if len(lengths := {len(values) for values in arrays.values()} - {1}) > 1:
+        raise InputError(f"The columns have {listing(sorted(lengths))} values. Give each as many, or one.")
+    return pd.DataFrame(dict(zip(arrays, np.broadcast_arrays(*arrays.values()), strict=True)))
+
+
+def _typed(cells: "pd.Series[str]") -> "pd.Series[str] | pd.Series[float]":
+    """A file's column as numbers, unless that would lose something, as it would of the label 007."""
+    text = cells.astype(str)
+    numbers = pd.to_numeric(text, errors="coerce")
+    return cells if (numbers.isna() & (text != "")).any() or text.str.match(r"0\d").any() else numbers

@@ -1,0 +1,77 @@
+"""An option is declared once, and serves Python, the command line and run.json."""
+
+import inspect
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import escapekit as ek
+from escapekit.core import spelling
+from escapekit.core.options import declared
+from escapekit.parts import COMMANDS
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_is_in_the_signature_the_docstring_and_the_help(name, cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
+    command = COMMANDS[name]
+    function = getattr(ek, command.function)
+    printed = cli(*name.split(), "--help").out
+    assert inspect.signature(function).return_annotation.command == name
+    assert "Returns:" in function.__doc__
+    for field, _, option in declared(command.options):
+        assert field.name in inspect.signature(function).parameters
+        assert f"\n    {field.name}: " in function.__doc__
+        assert option.python_only or option.help.split("`")[0][:30] in printed
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, escapekit.cli.main; print(*{'numpy', 'pandas', 'numba'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_an_error_names_the_argument_in_python_and_the_flag_in_a_command(cli, tmp_path):
+    path = tmp_path / "trials.csv"
+    ek.simulate_trials("antipodal", 10).to_csv(path, index=False)
+    with pytest.raises(ek.InputError, match=r"^`chi_deg` must be at least 0 and at most 90"):
+        ek.compare_strategies(path, chi_deg=100)
+    assert cli("strategies", "compare", path, "--chi", 100).err.startswith(
+        "escapekit: --chi must be at least 0"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "typed"),
+    [
+        ("`folded=True`", "--folded"),
+        ("`cluster='big fish'`", "--cluster 'big fish'"),
+        ("`columns={'turn': 'Gamma'}`", "--column turn=Gamma"),
+        ("`cluster=NAME`, `other` and `a b`", "--cluster NAME, `other` and `a b`"),
+    ],
+)
+def test_values_are_spelled_as_they_are_typed(text, typed):
+    assert spelling.spelled(text) == text
+    token = spelling.flags.set({"folded": "--folded", "cluster": "--cluster", "columns": "--column"})
+    assert spelling.spelled(text) == typed
+    spelling.flags.reset(token)
+
+
+@pytest.mark.parametrize("seed", [None, np.random.default_rng(0), 1.5, "one"])
+def test_a_value_of_the_wrong_kind_is_named(seed):
+    with pytest.raises(ek.InputError, match="`seed` must be a whole number"):
+        ek.demo(seed=seed)
+
+
+def test_whole_floats_and_numpy_numbers_are_taken_and_recorded(tmp_path):
+    table = ek.simulate_trials("protean", 10)
+    result = ek.compare_strategies(
+        table, strategies="protean", resamples=2.0, seed=np.int64(3), lapse=np.False_
+    )
+    result.save(tmp_path, report=False)
+    record = json.loads((tmp_path / "run.json").read_text())
+    assert (record["seed"], record["arguments"]["resamples"], record["arguments"]["lapse"]) == (3, 2, False)
+    with pytest.raises(TypeError, match="Did you mean 'resamples'"):
+        ek.compare_strategies(table, resample=2)
