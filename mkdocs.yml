@@ -37,6 +37,7 @@ nav:
   - Worked example: zebrafish.md
   - Which way they flee:
       - how-to/compare-strategies.md
+      - how-to/model-the-body.md
       - how-to/prepare-trials.md
       - how-to/write-a-strategy.md
       - how-to/check-the-fit.md

@@ -1,4 +1,4 @@
-"""The shared intervals and the rule for "clearly", on means of normal samples, where the answers are known."""
+"""The shared intervals and the rule for "clearly", on normal samples, where the answers are known."""
 
 from types import SimpleNamespace
 

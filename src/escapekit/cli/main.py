@@ -67,14 +67,3 @@ app = _add(
     ),
     MENU,
 )
-
-# The parts whose options are not yet declared with `Option`.
-for _part, _entry in (
-    ("mechanics", "app"),
-    ("tracks", "app"),
-    ("vision", "vision"),
-    ("decisions", "app"),
-    ("cascades", "app"),
-):
-    if _undeclared := getattr(__import__(f"escapekit.{_part}.cli", fromlist=["cli"]), _entry, None):
-        app.command(_undeclared)
