@@ -37,6 +37,12 @@ def test_coarse_times_drop_no_frames(fps, counted):
     assert (tracks.fps, len(tracks), tracks.first_frame) == (fps, 900, 0)
 
 
+def test_blank_times_do_not_hide_a_drop():
+    true = np.delete(np.arange(100), range(40, 50)) / 100
+    tracks = read(true, np.where(np.arange(90) % 7, true, np.nan), frame=np.arange(90))
+    assert worst_error(tracks) < 1e-9
+
+
 def test_a_long_drop_shows_in_coarse_times():
     frames = np.delete(np.arange(2000), range(500, 700))
     tracks = read(frames / 1000, (frames / 1000).round(2), frame=np.arange(1800))
@@ -100,6 +106,7 @@ def test_ways_to_write_a_time(name, written):
 def test_a_time_that_is_not_used_is_named():
     for name, note in [
         ("time", "'time' states no unit"),
+        ("ts", "'ts' states no unit"),
         ("cam_clock", "Not used as the clock: 'cam_clock'"),
     ]:
         tracks = ek.read_tracks(pd.DataFrame({"frame": [0, 1, 2], name: [0, 40, 80], "x": 1, "y": 2}))

@@ -90,6 +90,34 @@ def test_a_column_of_animals_is_never_passed_over(name):
     assert ek.read_tracks(table.assign(frame=STEPS, id=STEPS)).individuals == ("4", "9")
 
 
+@pytest.mark.parametrize(
+    "added",
+    [
+        {"fly": STEPS > 30},
+        {"target": STEPS // 10 % 3},
+        {"T": 20 + np.sin(STEPS)},
+        {"tmin": STEPS},
+        {"frame_count": 60},
+    ],
+)
+def test_added_columns_that_only_look_like_an_identity_or_a_time(added):
+    tracks = ek.read_tracks(pd.DataFrame({"frame": STEPS, "x": STEPS + 1, "y": 1, **added}))
+    assert (tracks.fps, tracks.positions[:, :, 0, 0].tolist()) == (None, (STEPS[:, None] + 1).tolist())
+
+
+@pytest.mark.parametrize("corners", ["x1 y1 x2 y2", "x_min y_min x_max y_max"])
+def test_a_box_is_read_as_its_centre(corners):
+    table = pd.DataFrame(STEPS[:, None] + [0, 10, 20, 50], columns=corners.split()).assign(confidence=0.9)
+    tracks = ek.read_tracks(table[table.columns[::-1]], y="up")
+    np.testing.assert_array_equal(tracks.positions, STEPS[:, None, None, None] + [10, 30])
+
+
+def test_numbered_animals_beside_velocities_and_scenery():
+    names = [f"{axis}{n}" for n in (1, 2) for axis in ("x", "y", "vx", "vy")]
+    tracks = ek.read_tracks(pd.DataFrame(dict.fromkeys([*names, "shelter_x", "shelter_y"], STEPS + 1)))
+    assert (tracks.individuals, tracks.landmarks.keypoints) == (("1", "2"), ("shelter",))
+
+
 def test_animals_that_are_numbered_anew_in_each_arena():
     table = pd.DataFrame(
         {"well": [1, 1, 2, 2] * 2, "id": [0, 1] * 4, "frame": [0] * 4 + [1] * 4, "x": 1, "y": 2}

@@ -61,6 +61,13 @@ def test_a_cut_off_export_gives_a_message_or_tracks(tmp_path, writer):
     assert messages or path.suffix == ".txt"
 
 
+def test_messages_and_notes_use_the_files_own_names(tmp_path):
+    cells = pd.read_csv(write.fasttrack(tmp_path / "clip").path, sep="\t")
+    assert "Not used: 'time_s'" in " ".join(ek.read_tracks(cells.assign(time_s=cells.index)).origin.notes)
+    with pytest.raises(ek.InputError, match="row 1, column 'xTail': 'lost' is not a number"):
+        ek.read_tracks(cells.assign(xTail="lost"))
+
+
 def test_one_arena_of_ethovision(tmp_path):
     export = write.ethovision_workbook(tmp_path / "clip")
     assert ek.read_tracks(export.path).individuals == ("Arena 1", "Arena 2")

@@ -32,7 +32,7 @@ def column_key(name: object) -> str:
 
 def column_words(name: str) -> str:
     """The words of a column's name in the user's own letters, with underscores between."""
-    text = unicodedata.normalize("NFC", name).replace("°", " deg")
+    text = unicodedata.normalize("NFKC", name.replace("º", "°")).replace("°", " deg")
     return re.sub(r"[\s_./\-()\[\]]+", "_", text).strip("_")
 
 
@@ -49,6 +49,8 @@ class Table:
     """The rows above the header, where some programs state their settings."""
     bare_names: Mapping[str, str] = field(default_factory=dict)
     """A column that took its unit from a row of units also answers to its name without it."""
+    written_as: Mapping[str, str] = field(default_factory=dict)
+    """What the file calls a column that a reader has renamed, for messages."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -164,8 +166,9 @@ class Table:
         others = (
             f" See also {'row' if len(indices) == 2 else 'rows'} {listing(self.rows[indices[1:]].tolist())}."
         )
+        written = self.written_as.get(spelt, spelt)
         raise InputError(
-            f"{self.name}, row {self.rows[indices[0]]}, column '{spelt}': '{cell}' {complaint}."
+            f"{self.name}, row {self.rows[indices[0]]}, column '{written}': '{cell}' {complaint}."
             + (others if len(indices) > 1 else "")
         )
 

@@ -39,6 +39,9 @@ def clock_of(frames: Floats | None, times: Floats, name: str, *, in_seconds: boo
     Times in no known unit show the dropped frames, but give no rate.
     """
     clock = None if frames is None else _with_frames(frames, times, name, in_seconds)
+    if clock is None and frames is not None and not (in_seconds and np.isfinite(times).all()):
+        # A bare 't' that does not go with the frames may be no time at all.
+        return Clock(frames, notes=("The file's times do not go with its frames, and were not used.",))
     clock = clock or _from_times(times, name, in_seconds)
     return clock if in_seconds else replace(clock, fps=None)
 
@@ -59,13 +62,15 @@ def rate_of(frames: Floats, seconds: Floats) -> float | None:
 
 def _with_frames(frames: Floats, times: Floats, name: str, in_seconds: bool) -> Clock | None:
     """The frames, moved to where the times say that they were. None if the two cannot be reconciled."""
-    if not np.isfinite(times).all() or not np.ptp(times) or not np.ptp(frames):
-        return Clock(frames, rate_of(frames, times))
+    timed = np.isfinite(times)
+    known = slice(None) if timed.all() else timed
+    if not timed.any() or not np.ptp(times[known]) or not np.ptp(frames[known]):
+        return Clock(frames)
     first = frames.min()
     require_size(name, frames.max() - first + 1, 1)
     rows = (frames - first).astype(np.int64)
     time_of = np.full(rows.max() + 1, np.nan)
-    time_of[rows] = times
+    time_of[rows[known]] = times[known]
     present = np.flatnonzero(time_of == time_of)
     counts = first + present
     stamps = time_of[present]
@@ -74,7 +79,7 @@ def _with_frames(frames: Floats, times: Floats, name: str, in_seconds: bool) -> 
     numbers = _steady_numbers(counts, stamps, in_seconds, counted_by_file=True)
     if numbers is None or (fps := rate_of(numbers, stamps)) is None:
         return None
-    if np.abs(time_of[rows] - times).max() * fps > 1:
+    if np.abs(time_of[rows] - times)[known].max() * fps > 1:
         # The rows of one frame are from different times, so each animal has a count of its own.
         return None
     notes = _lag_note(numbers, stamps, in_seconds)
@@ -85,12 +90,16 @@ def _with_frames(frames: Floats, times: Floats, name: str, in_seconds: bool) -> 
         # Frame 0 was at time 0, which pins down the rate of a short clip from late in a video.
         fps = rate_of(np.append(0, numbers), np.append(0, stamps)) or fps
     elif in_seconds and abs(stamps[0]) < _LATEST_START_S:
-        shift = np.rint(stamps[0] * fps - first)
+        shift = np.rint(stamps[0] * fps - counts[0])
         if abs(shift) > 2 * error * fps:
             numbers = numbers + shift
-            notes += (f"Frames count from the file's time 0, so its frame {first:.0f} is {numbers[0]:.0f}.",)
-    time_of[present] = numbers
-    return Clock(time_of[rows], fps, notes=notes)
+            notes += (
+                f"Frames count from the file's time 0, so its frame {counts[0]:.0f} is {numbers[0]:.0f}.",
+            )
+    if (moved := numbers - counts).any():
+        # A frame without a time moves with the one before it.
+        frames = frames + moved[np.maximum(np.searchsorted(present, rows, side="right") - 1, 0)]
+    return Clock(frames, fps, notes=notes)
 
 
 def _from_times(times: Floats, name: str, in_seconds: bool) -> Clock:

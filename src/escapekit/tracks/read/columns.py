@@ -36,9 +36,13 @@ ANIMAL_NAME = (
 ROLE_NAME = "prey|predator|threat"
 
 _NUMBERED = r"(?:_?(?:id|idx|index|n|no|nr|num|number|name|n_deg|#))?"
-_FRAME = re.compile(rf"(?:video_)?(?:frames?|slice)(?:{_NUMBERED}|_?count(?:er)?)|image_?(?:number|index)")
+_FRAME = re.compile(
+    rf"(?:video_)?(?:frames?|slice)(?:{_NUMBERED}|_?count(?:er)?)|image_?(?:number|index)|fnum"
+)
+# In 'times' and 'ts' the s is no unit, and 'tmin' is more likely a temperature.
 _TIME = re.compile(
-    r"(?:(?:video|trial|recording|frame|elapsed)_?)?(?:timestamps?|time|elapsed|t(?!im))_?(.*)"
+    r"(?!tmin$)(?:(?:video|trial|recording|frame|elapsed)_?)?"
+    r"(?:(?:timestamps|times|ts)(?=_|$)|timestamp|time|elapsed|t)_?(.*)"
 )
 _TRACK = re.compile(rf"(?:track|tracklet|trajectory|particle|object|obj|blob|target|agent){_NUMBERED}|tid")
 _KEYPOINT = re.compile(rf"(?:key_?points?|body_?parts?|node|point|pt|part|landmark|marker|joint){_NUMBERED}")

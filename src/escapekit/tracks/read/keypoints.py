@@ -46,6 +46,8 @@ def as_animals(raw: RawTracks, body_points: Collection[str]) -> RawTracks:
     keys = [column_key(name) for name in raw.keypoints]
     if len(raw.individuals) > 1 or len(keys) == 1 or named & set(keys) or any(map(_THREAT.fullmatch, keys)):
         return raw
+    if all(map(_ANIMAL.fullmatch, raw.keypoints)):
+        return _split(raw, [(name, "centroid") for name in raw.keypoints])
     if len(keys) > _MOST_COMPARED:
         return raw
     poses = _sample_of_poses(raw)
@@ -53,6 +55,11 @@ def as_animals(raw: RawTracks, body_points: Collection[str]) -> RawTracks:
         if all(_ANIMAL.fullmatch(animal) for animal, _ in pairs) or _groups_are_apart(poses, pairs):
             return _split(raw, pairs)
     return _with_lone_points_parted(raw, poses, keys)
+
+
+def is_scenery(name: str) -> bool:
+    """Whether a point's name says that it belongs to the apparatus."""
+    return bool(_SCENERY.fullmatch(column_key(name)))
 
 
 def with_landmarks(raw: RawTracks, points: RawTracks) -> RawTracks:
@@ -91,7 +98,7 @@ def _in_one_view(raw: RawTracks, named: set[str]) -> RawTracks:
 
 def _without_scenery(raw: RawTracks, named: set[str]) -> RawTracks:
     keys = [column_key(name) for name in raw.keypoints]
-    scenery = [index for index, key in enumerate(keys) if _SCENERY.fullmatch(key) and key not in named]
+    scenery = [index for index, key in enumerate(keys) if is_scenery(key) and key not in named]
     if not 0 < len(scenery) < len(keys):
         return raw
     points = raw.of_keypoints(scenery)

@@ -45,9 +45,7 @@ def read_in_memory(source: InMemory, camera: CameraOptions) -> Tracks:
         origin = Origin(name="The array")
         raw = arrays.from_array(source, origin.name)
         arrays.require_axes(raw, origin.name, camera.up)
-        # The shape of an array says which points are one animal.
-        return calibrate(raw, camera, origin)
-    if not isinstance(source, pd.DataFrame):
+    elif not isinstance(source, pd.DataFrame):
         origin = Origin(name="The dataset", format="movement dataset")
         raw = movement.from_dataset(source, origin.name)
     elif deeplabcut.is_frame(source):

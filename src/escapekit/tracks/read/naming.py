@@ -54,7 +54,7 @@ def renamed(table: Table, mapping: Mapping[str, str] | None) -> Table:
         points = columns.find_points(tuple(cells.columns))
         if not any(name == column_key(axis) for point in points for axis in (point.x, point.y, point.z)):
             raise InputError(f"`columns` names {name}, but not its x and y. Name each, with the same unit.")
-    return replace(table, cells=cells)
+    return replace(table, cells=cells, written_as={**table.written_as, **given})
 
 
 def advice(table: Table, given: Mapping[str, str] | None) -> str:

@@ -14,7 +14,7 @@ from escapekit.tables.table import Table, column_key
 from escapekit.tracks.options import CameraOptions
 from escapekit.tracks.read import columns, naming, rows
 from escapekit.tracks.read.columns import Point, first_of
-from escapekit.tracks.read.keypoints import with_landmarks
+from escapekit.tracks.read.keypoints import is_scenery, with_landmarks
 from escapekit.tracks.read.raw import RawTracks
 from escapekit.tracks.read.rows import Coded
 from escapekit.tracks.tracks import Tracks, require_size
@@ -39,6 +39,7 @@ def from_table(table: Table, options: CameraOptions) -> RawTracks:
     """The tracks in a table's pairs of columns. The user's `columns` outrank the names in its header."""
     original = table
     table = naming.renamed(table, options.columns)
+    table, boxes = _with_centres_of_boxes(table, options)
     points, others, notes = _tracked_points(table, options)
     if not points:
         raise InputError(
@@ -51,7 +52,8 @@ def from_table(table: Table, options: CameraOptions) -> RawTracks:
     who, doubts = rows.read_individuals(table, clock.frames, part)
     if stacked := rows.stacked_without_clock(table, who, part):
         raise InputError(
-            f"{table.name} has several values of '{stacked}', but does not say when each row was. Add a "
+            f"{table.name} has several values of '{table.written_as.get(stacked, stacked)}', but does not "
+            "say when each row was. Add a "
             f"column 'frame' or 'time_s'. {naming.advice(table, options.columns)}"
         )
     if part.columns and len(points) > 1:
@@ -66,7 +68,7 @@ def from_table(table: Table, options: CameraOptions) -> RawTracks:
         raw = with_landmarks(raw, marks.timed(clock, table.name))
     elif others:
         notes.append(_left_out(others, "they were not named"))
-    return raw.noting(*doubts, *notes)
+    return raw.noting(*doubts, *boxes, *notes)
 
 
 def long_table(tracks: Tracks) -> pd.DataFrame:
@@ -90,6 +92,35 @@ def long_table(tracks: Tracks) -> pd.DataFrame:
     return pd.DataFrame({name: values for name, values in cells.items() if values is not None})
 
 
+def _with_centres_of_boxes(table: Table, options: CameraOptions) -> tuple[Table, list[str]]:
+    """A detector gives only two corners of a box, whose diagonal is no heading and no pair of animals."""
+    corners = sorted(
+        columns.find_points(tuple(table.columns)), key=lambda point: "max" in point.name.casefold()
+    )
+    names = {column_key(point.name) for point in corners}
+    detected = first_of(table, (*columns.SCORES, "class", "cls")) or columns.with_role(table, "individual")
+    is_box = len(corners) == 2 and (_are_corners(names) or (names == {"1", "2"} and bool(detected)))
+    if not is_box or options.columns or names & set(options.body_points):
+        return table, []
+    low, high = (
+        np.array([table.unbounded_numbers(point.x), table.unbounded_numbers(point.y)])
+        for point in sorted(corners, key=lambda point: point.name == "2")
+    )
+    if (low > high).any():
+        return table, []
+    unit = columns.last_unit(corners[0].x) or "px"
+    cells = table.cells.drop(columns=[axis for point in corners for axis in (point.x, point.y)])
+    cells = cells.assign(**dict(zip((f"x_{unit}", f"y_{unit}"), (low + high) / 2, strict=True)))
+    note = (
+        f"{corners[0].x} and {corners[1].x} were taken for the edges of a box, and the animal for its centre."
+    )
+    return replace(table, cells=cells), [note]
+
+
+def _are_corners(keys: set[str]) -> bool:
+    return any("min" in key.split("_") and key.replace("min", "max") in keys for key in keys)
+
+
 def _tracked_points(table: Table, options: CameraOptions) -> tuple[list[Point], list[Point], list[str]]:
     """The animals' points, those that the user did not name if they named some, and notes on the rest."""
     found = columns.find_points(tuple(table.columns))
@@ -103,6 +134,10 @@ def _tracked_points(table: Table, options: CameraOptions) -> tuple[list[Point], 
         points = bare if first_of(table, columns.KEYPOINTS) else points
     names = {point.name for point in points}
     others = [p for p in positions if named and p.name not in names and p.metres == points[0].metres]
+    animals = [point for point in points if not is_scenery(point.name) or point.name in options.body_points]
+    if len(animals) > 1 and all(_ANIMAL_THEN_KEYPOINT.fullmatch(point.name) for point in animals):
+        others += [point for point in points if point not in animals]
+        points = animals
     notes = []
     if derived := [point for point in found if point not in (*positions, *named)]:
         notes.append(_left_out(derived, "they do not look like tracked positions"))
@@ -121,15 +156,18 @@ def _positions_among(points: Sequence[Point], body_points: Sequence[str]) -> lis
     """Without velocities, rectangles and the like."""
     keys = [column_key(point.name) for point in points]
 
+    extremes = [key for key in keys if {"min", "max"} & set(key.split("_"))]
+
     def is_position(key: str) -> bool:
         base, _, last = key.rpartition("_")
         # Beside x and y, vx and ax are rates. Beside other letters, 'a' is a keypoint's name.
         rate = len(last) == 1 and base in keys and (not base or last in "vad")
-        rate = rate or (key[:2] in ("v_", "a_", "d_") and key[2:] in keys) or (key == "v" and "u" not in keys)
-        corner = any(
-            one in key.split("_") and key.replace(one, other) in keys
-            for one, other in (("min", "max"), ("max", "min"))
+        rate = (
+            rate
+            or (key[:1] in ("v", "a", "d") and key[1:].lstrip("_") in set(keys) - {""})
+            or (key == "v" and "u" not in keys)
         )
+        corner = any(_are_corners({key, other}) for other in extremes)
         return not (rate or corner or _NO_POSITION.search(key))
 
     kept = [

@@ -28,7 +28,10 @@ class Coded:
 
 def read_clock(table: Table) -> Clock:
     """Each row's frame, and the frame rate if the table has times in a stated unit."""
-    frame = next(iter(columns.with_role(table, "frame")), None)
+    counts = columns.with_role(table, "frame")
+    frame = next(
+        (name for name in counts if column_key(name) in columns.FRAMES or _varies(table, name)), None
+    )
     frames = None
     if frame is not None:
         frames = table.numbers(frame)
@@ -73,11 +76,11 @@ def read_individuals(table: Table, frames: Floats, keypoints: Coded) -> tuple[Co
         name for name in candidates if column_key(name) in columns.INDIVIDUALS and not _varies(table, name)
     ]
     arenas = [name for name in columns.with_role(table, "arena") if _varies(table, name)]
-    chosen = next(iter(varying + usual), None)
+    chosen = next(iter([name for name in varying if not _may_be_a_state(table, name, frames)] + usual), None)
     who = Coded(0, [""]) if chosen is None else _coded(table, chosen, "")
     notes = []
-    for other in (*varying[1:], *arenas, *columns.with_role(table, "trial")):
-        if not _varies(table, other):
+    for other in (*varying, *arenas, *columns.with_role(table, "trial")):
+        if other == chosen or not _varies(table, other):
             continue
         both = _combined(who, _coded(table, other, "", strict=False))
         if len(both.names) == len(who.names):
@@ -155,6 +158,18 @@ def _parts_rows(table: Table, column: str, frames: Floats) -> bool:
     """Whether the column tells apart rows of one frame, as a column of keypoints must."""
     shared_frames = not _has_clock(table) or len(np.unique(frames)) < len(frames)
     return shared_frames and _varies(table, column) and not _numbers_rows(table, column, frames)
+
+
+def _may_be_a_state(table: Table, column: str, frames: Floats) -> bool:
+    """Whether a column such as 'fly' or 'target' may only say what the one animal was doing.
+
+    It then never gives two rows to a frame, and is a flag or comes back to its earlier values.
+    """
+    if column_key(column) in columns.INDIVIDUALS or not _has_clock(table) or not pd.Index(frames).is_unique:
+        return False
+    codes, names = table.coded_labels(column)
+    flag = {name.casefold() for name in names} <= {"", "0", "1", "true", "false", "yes", "no"}
+    return flag or "" in names or int(np.count_nonzero(np.diff(codes[np.argsort(frames)]))) >= len(names)
 
 
 def _numbers_rows(table: Table, column: str, frames: Floats) -> bool:

@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from escapekit.core.errors import listing
 from escapekit.tables import hdf5, matlab
 from escapekit.tables.files import parsing, read_start
 from escapekit.tables.grid import WORKBOOK_SIGNATURES, Grid, sheet_if_several
@@ -22,6 +23,7 @@ from escapekit.tables.reader import best_grid, read_grids, table_of
 from escapekit.tables.table import Table, cell_text, column_words
 from escapekit.tracks.options import CameraOptions, Y
 from escapekit.tracks.read import plain, stored_frames
+from escapekit.tracks.read.columns import with_role
 from escapekit.tracks.read.fast_text import START_BYTES, Text
 from escapekit.tracks.read.raw import RawTracks
 
@@ -137,6 +139,7 @@ class TableFormat:
     companions: str = ""
 
     def recognises(self, table: Table) -> bool:
+        """Whether the table has the signature's columns."""
         words = [column_words(name) for name in table.columns]
         return all(
             any(re.fullmatch(pattern, name, re.IGNORECASE) for name in words) for pattern in self.signature
@@ -151,11 +154,23 @@ class TableFormat:
             for index, match in enumerate(re.fullmatch(pattern, name, re.IGNORECASE) for name in words):
                 if match:
                     names.setdefault(index, match.expand(ours))
-        return replace(table, cells=table.cells.iloc[:, list(names)].set_axis(list(names.values()), axis=1))
+        cells = table.cells.iloc[:, list(names)].set_axis(list(names.values()), axis=1)
+        return replace(table, cells=cells, written_as={name: table.columns[n] for n, name in names.items()})
 
     def read(self, table: Table, options: CameraOptions) -> RawTracks:
+        """The table's tracks. The user's `columns` outrank the format's."""
         ours = self.renamed(table, options)
+        # The user may have added a time or an identity that the tracker does not write.
+        unused = [
+            repr(name)
+            for role in ("time", "individual")
+            if not with_role(ours, role)
+            for name in with_role(table, role)
+            if name not in ours.written_as.values()
+        ]
         ours, notes = self.prepare(ours) if self.prepare else (ours, [])
+        if unused:
+            notes.append(f"Not used: {listing(unused)}. To use such a column, name it with `columns`.")
         raw = plain.from_table(ours, options)
         # These trackers have no code for a lost point, and some put the origin on the animal.
         raw = replace(raw, y=raw.y or self.y, may_park_lost_points=False).noting(*notes, *self.notes)

@@ -19,7 +19,7 @@ from escapekit.tables.parquet import require_parquet, write_parquet
 from escapekit.tables.run_folder import Content, write_csv
 from escapekit.tracks.api.reading import TrackSource, clean_tracks
 from escapekit.tracks.options import TrackOptions
-from escapekit.tracks.read.recordings import find_recordings
+from escapekit.tracks.read import recordings
 from escapekit.vision import report as text
 from escapekit.vision.api.tables import animals_table, distributions_table, pairs_table, views_table
 from escapekit.vision.options import VisionOptions
@@ -138,7 +138,7 @@ def reconstruct_vision(options: VisionOptions) -> VisionResult:
     if options.pairs:
         require_parquet()
     asked = replace(options.sensing_over(Sensing()), delay_s=0.0)
-    sources = _recordings(options.source)
+    sources, skipped = _recordings(options.source)
     jobs = options.jobs
 
     def build(name: str) -> tuple[Scene, list[str]]:
@@ -160,7 +160,7 @@ def reconstruct_vision(options: VisionOptions) -> VisionResult:
     return VisionResult(
         run=Run.of(options, inputs, **settings),
         verdict=text.verdict(animals),
-        notes=text.distinct_notes([note for _, notes in built for note in notes]),
+        notes=text.distinct_notes([note for _, notes in built for note in notes]) + skipped,
         animals=animals,
         distributions=distributions,
         sensing=replace(used, delay_s=options.sensing_over(Sensing()).delay_s),
@@ -172,10 +172,12 @@ def reconstruct_vision(options: VisionOptions) -> VisionResult:
     )
 
 
-def _recordings(source: TrackSource) -> Mapping[str, TrackSource]:
+def _recordings(source: TrackSource) -> tuple[Mapping[str, TrackSource], list[str]]:
+    """Each recording by its name, and notes on the files that are not read."""
     if isinstance(source, str | os.PathLike | Sequence):
-        return {recording.name: recording.paths for recording in find_recordings(source)}
-    return {"tracks": source}
+        contents = recordings.survey(source)
+        return {recording.name: recording.paths for recording in contents.recordings}, contents.notes
+    return {"tracks": source}, []
 
 
 def _stretches(scenes: Mapping[str, Scene]) -> list[Stretch]:

@@ -86,14 +86,17 @@ def _name(well: int, number: int, count: int) -> str:
 
 def _poses(head: Floats, tail: Floats | None, corner: Mapping[str, Any]) -> Floats:
     """The points from the head to the tip of the tail, in the whole image. (0, 0) stands for a lost one."""
-    poses = head[:, None] if tail is None or not tail.size else np.concatenate([head[:, None], tail], axis=1)
+    poses: Floats = (
+        head[:, None] if tail is None or not tail.size else np.concatenate([head[:, None], tail], axis=1)
+    )
     poses[(poses == 0).all(axis=-1)] = np.nan
     if poses.shape[1] > 1:
         distances = quantile_of_known(np.linalg.norm(poses[:, 1:] - poses[:, :1], axis=-1))
         # Old versions list the tail from its tip, and new ones may begin it with the head itself.
         order = np.arange(len(distances))[:: -1 if distances[0] > distances[-1] else 1]
         poses = poses[:, [0, *(1 + (order[1:] if distances[order[0]] < 1 else order))]]
-    return poses + np.array([corner.get("topLeftX", 0), corner.get("topLeftY", 0)], dtype=float)
+    poses += [corner.get("topLeftX", 0), corner.get("topLeftY", 0)]
+    return poses
 
 
 def _assembled(animals: Mapping[str, list[Stretch]], settings: Mapping[str, Any], name: str) -> RawTracks:
