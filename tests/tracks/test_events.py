@@ -83,10 +83,20 @@ def test_a_tracker_that_skips_frames_keeps_the_videos_seconds(tmp_path):
     assert scored_onset(tmp_path, export(fps="30.000", time=4.0), tracks, fps=120) == 0.5
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_frames_that_the_user_gives_are_those_of_the_file(tmp_path, first):
+    times = np.delete(np.arange(160), range(20, 30)) / 100
+    tracks = pd.DataFrame({"frame": first + np.arange(150), "time_s": times, "x": 1, "y": 2})
+    assert scored_onset(tmp_path, export(fps="25.000", time=4.0), tracks) == pytest.approx(1.1)
+    assert scored_onset(tmp_path, pd.DataFrame({"onset_frame": [first + 100]}), tracks) == 110
+
+
 def test_videos_that_cannot_be_placed_are_refused(tmp_path):
     tracks = pd.DataFrame({"frame": range(150), "x": 1, "y": 2})
     with pytest.raises(ek.InputError, match="how long each is"):
         scored_onset(tmp_path, export("player #1:a.mp4;b.mp4", "NA"), tracks, fps=100)
+    with pytest.raises(ek.InputError, match="the row is no event"):
+        scored_onset(tmp_path, pd.concat([export(), export().assign(Behavior="")]), tracks, fps=100)
     tracks.to_csv(tmp_path / "side.csv")
     with pytest.raises(ek.InputError, match="side by side"):
         scored_onset(tmp_path, EXPORTS["second player"], tracks, fps=100)

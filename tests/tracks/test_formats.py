@@ -155,7 +155,9 @@ def test_deeplabcut_after_a_spreadsheet(tmp_path, poses):
 
 
 @pytest.mark.parametrize("animals", [1, 2])
-@pytest.mark.parametrize("edit", ["column last", "column within", "column first", "row numbers", "merged"])
+@pytest.mark.parametrize(
+    "edit", ["column last", "column within", "column first", "row numbers", "merged", "frames last"]
+)
 def test_deeplabcut_with_edits(tmp_path, poses, animals, edit):
     frame = write.deeplabcut_frame(poses[:, :animals], WHO[:animals], PARTS)
     frame.to_csv(tmp_path / "a.csv")
@@ -163,6 +165,8 @@ def test_deeplabcut_with_edits(tmp_path, poses, animals, edit):
     blanks = [""] * (frame.columns.nlevels - 1)
     if edit == "merged":
         cells[:-41] = cells[:-41].mask(cells[:-41] == cells[:-41].shift(axis=1))
+    elif edit == "frames last":
+        cells = cells[[*cells.columns[1:], 0]]
     elif edit != "row numbers":
         place = {"column last": cells.shape[1], "column within": 4, "column first": 0}[edit]
         cells.insert(

@@ -1,5 +1,6 @@
 """The one type that every tracker's output becomes."""
 
+from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -31,6 +32,9 @@ class Origin:
     """The file's own frame rate, which the user may have overridden."""
     true_fps: float | None = None
     """The rate of the file's frames that was used. Resampling the tracks does not change it."""
+    renumbered: tuple[tuple[int, int], ...] = ()
+    """Where the file's times outranked its frame numbers: its first frame, and each from which on the
+    numbers moved by another amount, with that amount."""
     min_confidence: float = 0.6
     """The usual threshold for this tracker's scores."""
     notes: tuple[str, ...] = ()
@@ -39,6 +43,13 @@ class Origin:
     def factors(self) -> Floats:
         """What the file's (x, y) were multiplied by."""
         return np.array([self.unit, -self.unit if self.mirrored else self.unit])
+
+    def frame_for(self, counted_by_file: float) -> float:
+        """The frame of the tracks that the file itself gives this number."""
+        if not self.renumbered:
+            return counted_by_file
+        last = bisect_right(self.renumbered, counted_by_file, key=lambda change: change[0]) - 1
+        return counted_by_file + self.renumbered[max(last, 0)][1]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -14,7 +14,7 @@ from escapekit.decisions.read.library import Library
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Labels, Table
 from escapekit.tracks.read.boris import Video
-from escapekit.tracks.read.events import Events, time_factor, time_note
+from escapekit.tracks.read.events import Events, time_in_tracks, time_note
 from escapekit.tracks.tracks import Tracks
 
 Subjects = Mapping[str, str] | TableSource
@@ -43,7 +43,7 @@ def place_in_videos(
 
 
 def video_rates(events: Events, library: Library) -> Floats:
-    """The rate at which BORIS played each onset's video, or NaN. See `events.time_factor`."""
+    """The rate at which BORIS played each onset's video, or NaN. See `events.time_in_tracks`."""
     return np.array([video.fps for video in _videos(events, library)])
 
 
@@ -51,10 +51,13 @@ def on_the_tracks_clocks(rows: pd.DataFrame, tracks: Mapping[str, Tracks]) -> tu
     """The rows with each `onset_s` moved from its video's seconds to its tracks', and notes on that."""
     if "video_fps" not in rows:
         return rows, []
-    clocks = [(rate, tracks[name]) for rate, name in zip(rows["video_fps"], rows["recording"], strict=True)]
-    factors = np.array([time_factor(*clock) for clock in clocks])
-    notes = {time_note(*clock) for clock, factor in zip(clocks, factors, strict=True) if factor != 1}
-    return rows.drop(columns="video_fps").assign(onset_s=rows["onset_s"] * factors), sorted(notes)
+    timed = rows.drop(columns="video_fps")
+    notes = set()
+    for row, onset, rate, name in rows[["onset_s", "video_fps", "recording"]].itertuples():
+        if (moved := time_in_tracks(onset, rate, tracks[name])) != onset and rate > 0:
+            timed.loc[row, "onset_s"] = moved
+            notes.add(time_note(rate, tracks[name]))
+    return timed, sorted(notes)
 
 
 def _videos(events: Events, library: Library) -> list[Video]:

@@ -62,15 +62,16 @@ class Clip:
                 if stated.setdefault(name, value) != value:
                     raise InputError(f"{plan.where} gives {self.name} another {name} than an earlier row.")
         if self.recording.paths:
-            tracks = read_recording(self.recording.paths, replace(camera, **stated))
+            tracks = read_recording(self.recording.paths, replace(camera, **stated) if stated else camera)
         else:
             tracks = read_tracks(self.in_memory, **(vars(camera) | stated))
         return tracks.noting(*clock_notes(tracks, [*self.onsets, *self.corrections]))
 
     def timed(self, tracks: Tracks) -> "Clip":
-        """With its onsets in the seconds of its tracks. Those from BORIS are in the seconds of its video."""
+        """With its rows on the clock of its tracks. They give the video's seconds, or the file's frames."""
         return replace(
             self,
+            plans=[on_the_clock_of(tracks, row) for row in self.plans],
             onsets=[on_the_clock_of(tracks, row) for row in self.onsets],
             corrections=[on_the_clock_of(tracks, row) for row in self.corrections],
         )

@@ -124,6 +124,7 @@ def check_tracks(options: BatchOptions) -> TrackCheck:
 
 def _check(clip: Clip, camera: CameraOptions, cleaning: Cleaning, stimulus_s: float | None) -> _Checked:
     tracks = clip.read(camera)
+    clip = clip.timed(tracks)
     if tracks.fps is None and cleaning.max_gap_s is not None:
         raise InputError(
             f"{tracks.origin.name} does not state its frame rate, which `max_gap_s` needs. Give `fps`."

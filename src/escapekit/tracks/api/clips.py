@@ -9,7 +9,7 @@ from escapekit.core.options import public
 from escapekit.tables.reader import TableSource
 from escapekit.tracks.api.batch import Clip, gather
 from escapekit.tracks.api.reading import TrackSource, split_options
-from escapekit.tracks.options import BatchOptions, ClipOptions, TrackOptions
+from escapekit.tracks.options import BatchOptions, CameraOptions, ClipOptions, TrackOptions
 from escapekit.tracks.read.recordings import Directory
 from escapekit.tracks.tracks import Tracks
 
@@ -24,14 +24,15 @@ class Clips(Mapping[str, Tracks]):
     _manifest: TableSource | None
     _one_recording: bool
     _options: Mapping[str, Any]
+    _camera: CameraOptions
     _clips: list[Clip]
     _directory: Directory
 
     def __getitem__(self, name: str) -> Tracks:
-        place = self._directory.find(name, "The name")
-        if place is None:
+        index = self._directory.find(name, "The name")
+        if index is None:
             raise KeyError(name)
-        return self._clips[place].read(split_options(self._options)[0])
+        return self._clips[index].read(self._camera)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._directory.names)
@@ -53,9 +54,11 @@ def read_clips(options: ClipOptions) -> Clips:
     source, manifest, one_recording, settings = unpacked(
         options.tracks, options.manifest, options.one_recording, options.keywords(TrackOptions)
     )
-    split_options(settings)
+    camera = split_options(settings)[0]
     clips = gather(source, one_recording=one_recording, manifest=manifest, sheet=settings["sheet"]).clips
-    return Clips(source, manifest, one_recording, settings, clips, Directory([c.recording for c in clips]))
+    return Clips(
+        source, manifest, one_recording, settings, camera, clips, Directory([c.recording for c in clips])
+    )
 
 
 def unpacked(

@@ -39,6 +39,7 @@ def calibrate(raw: RawTracks, camera: CameraOptions, origin: Origin) -> Tracks:
         up=up if solid else None,
         up_assumed=solid and camera.up is None,
         stated_fps=raw.fps,
+        renumbered=raw.renumbered,
         true_fps=camera.fps or raw.fps,
         min_confidence=raw.min_confidence,
     )

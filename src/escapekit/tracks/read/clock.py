@@ -31,6 +31,8 @@ class Clock:
     uneven: Floats | None = None
     """If no steady rate fits, the times of the samples in frames. `frames` then numbers those samples."""
     notes: tuple[str, ...] = ()
+    renumbered: tuple[tuple[int, int], ...] = ()
+    """As in `Origin`."""
 
 
 def clock_of(frames: Floats | None, times: Floats, name: str, *, in_seconds: bool = True) -> Clock:
@@ -96,10 +98,13 @@ def _with_frames(frames: Floats, times: Floats, name: str, in_seconds: bool) -> 
             notes += (
                 f"Frames count from the file's time 0, so its frame {counts[0]:.0f} is {numbers[0]:.0f}.",
             )
-    if (moved := numbers - counts).any():
-        # A frame without a time moves with the one before it.
-        frames = frames + moved[np.maximum(np.searchsorted(present, rows, side="right") - 1, 0)]
-    return Clock(frames, fps, notes=notes)
+    moved = numbers - counts
+    if not moved.any():
+        return Clock(frames, fps, notes=notes)
+    # A frame without a time moves with the one before it.
+    frames = frames + moved[np.maximum(np.searchsorted(present, rows, side="right") - 1, 0)]
+    changes = np.flatnonzero(np.diff(moved, prepend=np.inf))
+    return Clock(frames, fps, notes=notes, renumbered=tuple((int(counts[n]), int(moved[n])) for n in changes))
 
 
 def _from_times(times: Floats, name: str, in_seconds: bool) -> Clock:

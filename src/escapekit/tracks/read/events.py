@@ -23,6 +23,8 @@ _BEHAVIOURS = ("behavior", "behaviour")
 EXPECTED = (*_ONSETS, *_ENDS, *_INDIVIDUALS, *_RECORDINGS, *boris.MEDIA, *_BEHAVIOURS, *boris.KINDS, "time")
 # BORIS writes the rate to three decimals.
 _SAME_RATE = 1e-4
+# A rate that is only a little lower than the video's is the same one, rounded.
+_SKIPPING = 0.98
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -71,31 +73,38 @@ def events_of(table: Table, behaviour: str | None = None) -> Events:
     )
 
 
-def time_factor(video_fps: float, tracks: Tracks) -> float:
-    """From a time in a video that plays at `video_fps` to the time in its tracks.
+def time_in_tracks(seconds: float, video_fps: float, tracks: Tracks) -> float:
+    """From a time in a video that plays at `video_fps`, which may be unknown, to the time in its tracks.
 
-    High-speed video is saved to play slowly, so the two agree in their frames and not in their seconds. Only
-    a tracker that states a lower rate than the video's has skipped frames, and keeps to the video's seconds.
+    High-speed video is saved to play slowly, and without the frames that the camera dropped. So the two agree
+    in their frames and not in their seconds. Only a tracker that states a much lower rate than the video's
+    has skipped frames, and keeps to the video's seconds.
     """
     if not video_fps > 0:
-        return 1.0
+        return seconds
     origin = tracks.origin
-    factor = min(video_fps, origin.stated_fps or video_fps) / (origin.true_fps or tracks.rate)
-    return 1.0 if abs(factor - 1) < _SAME_RATE else factor
+    stated = origin.stated_fps or video_fps
+    frame = seconds * (stated if stated < _SKIPPING * video_fps else video_fps)
+    if origin.renumbered:
+        # A video's frames count from 0, and some files' from 1.
+        nearest = np.rint(frame) + (origin.renumbered[0][0] == 1)
+        frame += origin.frame_for(nearest) - np.rint(frame)
+    moved = frame / (origin.true_fps or tracks.rate)
+    return seconds if math.isclose(moved, seconds, rel_tol=_SAME_RATE) else float(moved)
 
 
 def time_note(video_fps: float, tracks: Tracks) -> str:
-    """What `time_factor` did, in words."""
+    """For times that `time_in_tracks` has moved."""
     return (
         f"BORIS played the video at {video_fps:g} fps, and the tracks have {tracks.rate:g}. Its times were "
-        f"multiplied by {time_factor(video_fps, tracks):.4g}, so that each onset stays in the frame that was "
-        "scored."
+        "converted, so that each onset stays in the frame that was scored."
     )
 
 
 def _from_boris(table: Table) -> Events:
     # The user's own variables may have any of the names of a plain table.
     onset_column = first_of(table, ("Start (s)", "Time", *_ONSETS)) or "Time"
+    table.refuse("Behavior", table.labels("Behavior") == "", "is blank, so the row is no event. Remove it")
     onset = table.numbers(onset_column)
     table.refuse(onset_column, np.isnan(onset), "is not a time. Export the events in seconds")
     end = _ends(table, first_of(table, ["Stop (s)"]), onset)

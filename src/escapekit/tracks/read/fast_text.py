@@ -10,13 +10,16 @@ import io
 import os
 import re
 from collections.abc import Collection, Hashable, Mapping, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
+from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError
 from escapekit.tables.files import reading
 from escapekit.tables.grid import HEADER_WITHIN, text_grid
@@ -28,6 +31,7 @@ START_BYTES = 1 << 19
 MOST_TEXT_BYTES = 20_000_000_000
 _NUMBER = re.compile(r"[+-]?(?:[\d.]*(?:e[+-]?\d+)?|nan?|inf)", re.IGNORECASE)
 _DATA_ROW = re.compile(r"(?:\D*\d+\W){2}")
+_LONE_DASH = re.compile(rb"-[^\d.]")
 _BLANKS = ["", "nan", "NaN", "NA", "-"]
 
 
@@ -83,6 +87,21 @@ class Text:
             body = body.loc[:, [bool(name) for name in header.names]]
         return Table(str(self.path), body, self.path, grid.separator, header.above, header.bare_names)
 
+    def numbers(self, skipped: int, width: int) -> Floats | None:
+        """The rows after the `skipped` lines, if they are numbers and blanks with commas between."""
+        if len(self.start) < START_BYTES and b",," not in self.start:
+            # On a short clip, most of pandas' time goes into making the DataFrame.
+            rows = self.start.decode(errors="replace").splitlines()[skipped:]
+            with suppress(ValueError):
+                if (
+                    any(rows)
+                    and (values := np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)).shape[1] == width
+                ):
+                    return values
+        body = self.body(skipped, width)
+        values = np.empty(0, dtype=object) if body is None else body.to_numpy()
+        return values if values.dtype.kind in "if" else None
+
     def body(
         self,
         skipped: int,
@@ -107,10 +126,10 @@ class Text:
         small = len(self.start) < START_BYTES
         # Stated types cost time for each column, but let a long file be read in pieces.
         types: dict[Hashable, Any] = {} if small else dict.fromkeys(range(width), float)
-        options: dict[str, Any] = {
-            "dtype": types | dict.fromkeys(words, "category") or None,
-            "na_values": ["-"],
-        }
+        options: dict[str, Any] = {"dtype": types | dict.fromkeys(words, "category") or None}
+        # Any further word for a blank slows the parser, so it is given only if it may occur.
+        if not small or _LONE_DASH.search(self.start):
+            options["na_values"] = ["-"]
         if labels:
             blanks = {index: _BLANKS for index in range(width) if index not in labels}
             options |= {"keep_default_na": False, "na_values": blanks}

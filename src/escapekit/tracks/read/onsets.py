@@ -1,18 +1,20 @@
-"""The onsets that a user scored for a batch of clips, by hand or in BORIS."""
+"""The onsets that a user scored for a batch of clips, by hand or in BORIS, and their clock."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from escapekit.core.errors import InputError
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Table
 from escapekit.tracks.read import events
-from escapekit.tracks.read.clip_tables import FILES, Moment, Scored, read_scored
+from escapekit.tracks.read.clip_tables import FILES, Entry, Moment, Scored, read_scored
 from escapekit.tracks.read.columns import first_of
 from escapekit.tracks.read.recordings import Directory
 from escapekit.tracks.tracks import Tracks
 
+Row = TypeVar("Row", bound=Entry)
 _COLUMNS = (*FILES, *events.EXPECTED, "onset_frame", "exclude", "no_response")
 
 
@@ -73,16 +75,20 @@ def read_onsets(source: TableSource, behaviour: str | None, sheet: str | None) -
     return Onsets(table, plain=read_scored(table))
 
 
-def on_the_clock_of(tracks: Tracks, row: Scored) -> Scored:
-    """The row with its times in the seconds of these tracks."""
-    if not isinstance(row, ScoredOnVideo):
-        return row
-    factor = events.time_factor(row.video_fps, tracks)
-    onset, end = (moment and Moment(moment.value * factor) for moment in (row.onset, row.end))
-    return replace(row, onset=onset, end=end, video_fps=math.nan)
+def on_the_clock_of(tracks: Tracks, row: Row) -> Row:
+    """The row with its times in the seconds of these tracks, and its frames as the tracks number them."""
+    video_fps = row.video_fps if isinstance(row, ScoredOnVideo) else math.nan
+    changes: dict[str, Any] = {"video_fps": math.nan} if isinstance(row, ScoredOnVideo) else {}
+    for name, moment in vars(row).items():
+        if isinstance(moment, Moment) and moment.in_frames:
+            changes[name] = replace(moment, value=tracks.origin.frame_for(moment.value))
+        elif isinstance(moment, Moment):
+            changes[name] = Moment(events.time_in_tracks(moment.value, video_fps, tracks))
+    return replace(row, **changes)
 
 
 def clock_notes(tracks: Tracks, rows: Sequence[Scored]) -> list[str]:
-    """What `on_the_clock_of` changes, in words."""
-    rates = {row.video_fps for row in rows if isinstance(row, ScoredOnVideo) and tracks.fps}
-    return [events.time_note(rate, tracks) for rate in rates if events.time_factor(rate, tracks) != 1]
+    """What `on_the_clock_of` does to BORIS's times, in words."""
+    scored = [row for row in rows if isinstance(row, ScoredOnVideo) and tracks.fps]
+    rates = {row.video_fps for row in scored if on_the_clock_of(tracks, row).onset != row.onset}
+    return [events.time_note(rate, tracks) for rate in rates]

@@ -27,6 +27,7 @@ class RawTracks:
     heading_rad: Floats | None = None
     """From the file's +x towards its +y."""
     first_frame: int = 0
+    renumbered: tuple[tuple[int, int], ...] = ()
     fps: float | None = None
     metres_per_unit: float | None = None
     pixels_per_unit: float | None = None
@@ -75,7 +76,7 @@ class RawTracks:
 
     def timed(self, clock: Clock, name: str) -> "RawTracks":
         """With the rate of the clock whose frames these are, and at even steps if its times were uneven."""
-        raw = replace(self, fps=clock.fps).noting(*clock.notes)
+        raw = replace(self, fps=clock.fps, renumbered=clock.renumbered).noting(*clock.notes)
         if (times := clock.uneven) is None:
             return raw
         first = int(np.rint(times[0]))

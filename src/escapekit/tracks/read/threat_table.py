@@ -31,7 +31,8 @@ class ThreatPath:
         if self.metres_per_unit is not None:
             tracks.require_scale("a threat's position in metric units")
             factors = np.sign(factors) * self.metres_per_unit
-        frames = np.round(self.times * (1 if self.in_frames else tracks.rate), 6) - tracks.first_frame
+        frames = [*map(tracks.origin.frame_for, self.times)] if self.in_frames else self.times * tracks.rate
+        frames = np.round(frames, 6) - tracks.first_frame
         path = np.empty((len(tracks), 2))
         for axis, values in enumerate((self.places * factors).T):
             path[:, axis] = np.interp(np.arange(len(tracks)), frames, values, left=np.nan, right=np.nan)

@@ -22,7 +22,7 @@ from escapekit.tracks.read.stored_frames import Labels
 _COORDINATES = ("x", "y", "likelihood")
 _FIELDS = (*_COORDINATES, "z")
 _HEADER_ROWS = ("scorer", "individuals", "bodyparts", "coords")
-_LAST_HEADER_ROW = re.compile(r"\W*\d*\W*coords\W|.*\Wcoords\W+(?:x|y|likelihood)\b", re.IGNORECASE)
+_WORD = re.compile(r"[a-z]+")
 _LANDMARKS = "single"
 
 
@@ -52,21 +52,25 @@ def from_frame(frame: pd.DataFrame, name: str) -> RawTracks:
 
 
 def _is_csv(file: TrackFile) -> bool:
+    if file.start.startswith(b"scorer,"):
+        return True
     if file.is_workbook:
-        rows = (row for grid in file.grids for _, row in grid.rows[:10])
-        return any("coords" in map(column_key, row[:3]) for row in rows)
-    # Old Macs end their lines with a bare carriage return.
-    lines = (part for line in file.text.lines(12) for part in line.split("\r", 12))
-    return file.start.startswith(b"scorer,") or any(_LAST_HEADER_ROW.match(line[:200]) for line in lines)
+        lines = [" ".join(map(str, row)) for grid in file.grids for _, row in grid.rows[:12]]
+    else:
+        # Old Macs end their lines with a bare carriage return.
+        lines = [part for line in file.text.lines(12) for part in line.split("\r", 12)[:12]]
+    rows = [set(_WORD.findall(line)) for line in map(str.lower, lines) if "coords" in line]
+    return any({"coords", "x", "y"} <= row and row.isdisjoint(_HEADER_ROWS[:3]) for row in rows) and any(
+        "bodyparts" in line.lower() for line in lines
+    )
 
 
 def _read_csv(file: TrackFile) -> RawTracks:
     rows = [cells_of(line) for line in file.lines[:4] if line.partition(",")[0] in _HEADER_ROWS]
     regular = len(rows) > 2 and len(set(map(len, rows))) == 1 and all(map(all, rows))
     if regular and set(rows[-1]) <= {"coords", *_FIELDS} and rows[-1][0] == "coords":
-        body = file.text.body(len(rows), len(rows[0]))
-        values = None if body is None else body.to_numpy()
-        if values is not None and values.dtype.kind in "if" and not np.isnan(values[:, 0]).any():
+        values = file.text.numbers(len(rows), len(rows[0]))
+        if values is not None and not np.isnan(values[:, 0]).any():
             labels = tuple(zip(*(row[1:] for row in rows[1:]), strict=True))
             return _from_columns(values[:, 1:], labels, values[:, 0], file.name)
     return _read_edited_csv(file)
