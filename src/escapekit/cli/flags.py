@@ -30,6 +30,8 @@ class Output(Options):
 
 @dataclass(frozen=True)
 class _Flag:
+    """One option as the command line sees it."""
+
     field: Field[Any]
     kind: Any
     option: Option
@@ -41,6 +43,7 @@ class _Flag:
         return (names,) if isinstance(names, str) else names
 
     def parsed(self, typed: Any) -> Any:
+        """The Python value of what was typed."""
         try:
             return self.option.parse(typed) if self.option.parse else typed
         except InputError as error:
@@ -82,6 +85,7 @@ def entry_point(command: Command) -> Callable[..., None]:
 
 
 def _flags(command: Command) -> list[_Flag]:
+    """The command's own options, then those that only the command line has."""
     return [
         _Flag(field, option.cli or kind, option, _heading(options, field))
         for options in (command.options, command.flags, Output)
@@ -96,6 +100,7 @@ def _heading(options: type[Options], field: Field[Any]) -> str:
 
 
 def _parameter(flag: _Flag, group: Group) -> inspect.Parameter:
+    """The option as cyclopts takes it. Its default is None there, so that an option not typed is not passed."""
     default = flag.field.default
     required = default is MISSING and flag.field.default_factory is MISSING
     items = default if isinstance(default, tuple) else [default]

@@ -38,6 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 @contextmanager
 def _spelling(command: Command | None) -> Iterator[None]:
+    """While this holds, messages show flags in place of Python arguments."""
     token = spelling.flags.set(_ALL_FLAGS | (flags_of(command) if command else {}))
     try:
         yield
@@ -46,6 +47,7 @@ def _spelling(command: Command | None) -> Iterator[None]:
 
 
 def _add(parent: App, entries: Sequence[Command | CommandGroup]) -> App:
+    """Register the commands in the order given, each group as a command of its own."""
     for order, entry in enumerate(entries):
         if isinstance(entry, CommandGroup):
             parent.command(_add(App(name=entry.name, help=entry.help, sort_key=order), entry.commands))

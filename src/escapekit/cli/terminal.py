@@ -31,6 +31,7 @@ def run_command(command: str, analysis: Callable[[], "Result"], out: Path | None
 
 
 def _print(result: "Result", out: Path | None, report: bool) -> None:
+    """The short table, the notes, and last of all the verdict, where the eye ends."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table

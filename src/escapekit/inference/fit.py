@@ -59,4 +59,5 @@ def estimates_from(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _finite(values: Any) -> list[float | None]:
+    """JSON has no NaN or infinity."""
     return [float(value) if np.isfinite(value) else None for value in values]

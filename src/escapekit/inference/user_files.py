@@ -12,7 +12,8 @@ _MOST_BYTES = 10_000_000
 
 def defined_in(path: FilePath, kinds: type | tuple[type, ...], decorator: str) -> list[Any]:
     """The file's objects of these kinds, in order. `decorator` says how to make one, if there is none."""
-    name, source = os.fspath(path), read_bytes(path, _MOST_BYTES)
+    name = os.fspath(path)
+    source = read_bytes(path, _MOST_BYTES)
     namespace: dict[str, Any] = {"__name__": "escapekit_user_code", "__file__": name}
     try:
         exec(compile(source, name, "exec"), namespace)

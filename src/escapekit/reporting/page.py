@@ -23,6 +23,7 @@ class Listing:
     formats: Mapping[str, str] = field(default_factory=dict)
 
     def cells(self, most_rows: int | None = None) -> list[list[str]]:
+        """The rows as text, with blanks for what is missing."""
         specs = [self.formats.get(column) for column in self.table.columns]
         rows = self.table.iloc[:most_rows].itertuples(index=False)
         return [[_formatted(cell, spec) for cell, spec in zip(row, specs, strict=True)] for row in rows]
@@ -51,6 +52,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
+    """A whole report: the answer first, then its sections, and the methods last."""
+
     title: str
     certainty: Sequence[str]
     """Paragraphs that follow the verdict and say how sure it is."""

@@ -15,6 +15,7 @@ _MOST_ROWS = 500
 def render_report(
     page: Page, *, verdict: str, notes: Sequence[str], svgs: Mapping[str, str], footer: str
 ) -> str:
+    """The page with its figures inside it, so that it is one file."""
     images = {name: base64.b64encode(svg.encode()).decode() for name, svg in svgs.items()}
     return render(
         "reporting/templates/report.html",
@@ -32,6 +33,7 @@ def render_summary(summary: Listing, *, verdict: str, notes: Sequence[str]) -> s
 
 
 def render(template: str, **values: object) -> str:
+    """Fill in a template, which is named by its path in the package. All values are escaped."""
     return _environment().get_template(template).render(most_rows=_MOST_ROWS, **values)
 
 

@@ -136,6 +136,7 @@ class Result(ABC):
         write_run(folder, contents, record, self.run.resolved_inputs)
 
     def _report_files(self) -> dict[str, str]:
+        """The figures and the page, by file name."""
         from escapekit.reporting.render import render_report
         from escapekit.reporting.style import to_svg
 

@@ -54,11 +54,13 @@ class Assumptions:
         return [_with_varying(model, vary, trials) for model in models]
 
     def _limits(self, strategy: Strategy) -> Sequence[MaxTurn]:
+        """A null model has no aim to limit, and a strategy that fits its one size needs no limit."""
         if not strategy.uses_stimulus:
             return [None]
         return self.limits or [None if strategy.fits_its_size else "fit"]
 
     def _extras(self, strategy: Strategy, trials: Trials) -> list[str]:
+        """The parameters of the body that mean something for this strategy."""
         fits_body = self.limits is None
         extras = []
         if strategy.uses_stimulus and not strategy.fits_its_size:
@@ -83,6 +85,7 @@ def _parameter_named(name: str, known: set[str]) -> str:
 
 
 def _with_varying(model: Model, vary: Mapping[str, str], trials: Trials) -> Model:
+    """The model with each of these parameters that it has made to vary."""
     if model.strategy.fits_its_size and body.MAX_TURN in vary:
         # Its one size of turn stands for its limit.
         vary = {model.strategy.parameters[0].name: vary[body.MAX_TURN], **vary}

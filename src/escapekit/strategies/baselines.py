@@ -65,6 +65,7 @@ class Blind(Strategy):
         return FixedTurnDensity(trials, grid)
 
     def canonical(self, points: Points) -> Points:
+        """The usual turn from −180° to 180°, or its size if the trials are folded."""
         if MEAN_TURN not in points:
             return points
         mean = (points[MEAN_TURN] + 180) % 360 - 180
@@ -87,6 +88,7 @@ class FixedTurnDensity(Density):
         self.folded = trials.folded
 
     def log(self, points: Points, index: Index, slack: float) -> Floats:
+        """Both sides are summed in logarithms, so that a turn far from either keeps its true density."""
         mean = by_point(np.radians(points[MEAN_TURN]))
         sigma = by_point(points[SIGMA_TURN])
         # cos(θ ∓ μ) is an even part plus or minus an odd part.

@@ -1,4 +1,11 @@
-"""The built-in strategies, and the names by which they and their variants are asked for."""
+"""The built-in strategies, and the names by which they and their variants are asked for.
+
+The first five are those of Jiao et al. 2023 (Table 1). The distance-optimal angle χ = arccos(U/V), for a prey
+of speed U and a faster threat of speed V, keeps the threat furthest away if both go straight on.
+
+To add a strategy, list it in `DEFAULTS` or `VARIANTS`. One that is not `Sided` is a plain function, wrapped
+by `custom.function.from_function`.
+"""
 
 from dataclasses import replace
 
@@ -11,12 +18,16 @@ from escapekit.strategies.strategy import Strategy
 from escapekit.strategies.trials import SPEEDS
 
 CHI = "chi_deg"
-DEFAULT_CHI_DEG, DEFAULT_CONTRALATERAL_DEG = 60.0, 90.0
-_CONTRALATERAL, _PREFERRED, _SECOND_PREFERRED = "contralateral_deg", "preferred_deg", "second_preferred_deg"
+DEFAULT_CHI_DEG = 60.0
+DEFAULT_CONTRALATERAL_DEG = 90.0
+_CONTRALATERAL = "contralateral_deg"
+_PREFERRED = "preferred_deg"
+_SECOND_PREFERRED = "second_preferred_deg"
 _ACROSS_THE_PATH = {"heading": "exact", "deviation": "side"}
 
 
 def distance_optimal(chi_deg: float = DEFAULT_CHI_DEG) -> Sided:
+    """The strategy u = ψ − sign(λ)·χ, at a given χ."""
     require_range("χ", chi_deg, 0, 90)
     return Sided(
         name="distance-optimal",
@@ -30,6 +41,7 @@ def distance_optimal(chi_deg: float = DEFAULT_CHI_DEG) -> Sided:
 
 
 def contralateral(angle_deg: float = DEFAULT_CONTRALATERAL_DEG) -> Sided:
+    """The strategy u = −sign(φ)·angle, at a given angle."""
     require_range("The contralateral angle", angle_deg, 0, 180)
     return Sided(
         name="contralateral",
@@ -42,6 +54,7 @@ def contralateral(angle_deg: float = DEFAULT_CONTRALATERAL_DEG) -> Sided:
 
 
 def _preferred(name: str, parameter: str, most_deg: float) -> Sided:
+    """The strategy u = φ − sign(φ)·A, with A fitted from 0° to `most_deg`."""
     return Sided(
         name=name,
         rule=f"at {{{parameter}}} from the direction of the threat, measured round the side away from it",
@@ -143,6 +156,7 @@ preferred angle may lie beyond straight away."""
 
 
 def with_lapse(main: Strategy) -> Strategy:
+    """`main`, but with a fitted share of turns in any direction."""
     mixture = mix(main, replace(_PROTEAN, name="lapse"), "lapse_share")
     return replace(mixture, rule=f"{main.rule}, but at random in a share of the trials")
 

@@ -41,6 +41,7 @@ class Findings:
         return self.pooled.clear and self.challenge is None
 
     def goodness_table(self) -> pd.DataFrame:
+        """`goodness.csv`. Where no test was possible, `fits_badly` is blank and not false."""
         rows = [
             {
                 "group": ranking.group.name,

@@ -47,6 +47,7 @@ class Divergence:
         return float(dimensions * np.log(ratios).mean() + np.log(count / (count - 1)))
 
     def _distances(self, points: Floats, rank: int) -> Floats:
+        """From each queried trial to its `rank`th nearest point, round the torus."""
         # A tiny negative angle comes out of the first remainder as exactly 2π.
         tree = KDTree(points % TAU % TAU, boxsize=np.full(points.shape[1], TAU), balanced_tree=False)
         return np.asarray(np.maximum(np.ravel(tree.query(self.queries, k=[rank])[0]), TIE))

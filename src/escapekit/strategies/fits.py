@@ -105,6 +105,7 @@ def fit_models(
 
 
 def _fit(fitter: Fitter, plan: Plan, divergence: Divergence) -> ModelFit:
+    """One model on one group: the data, its resamples and its folds in one search."""
     model = fitter.model
     trials = fitter.trials.take(plan.group.members)
     # A fold's fit starts from that of all the trials. If it stopped early, it would flatter its own trials.

@@ -36,6 +36,8 @@ _MOST_REPLICATED = 3000
 
 @dataclass(frozen=True, eq=False)
 class Goodness:
+    """The test of one fit, and the residuals that its figure shows."""
+
     p_value: float
     """NaN with too few clusters."""
     worst: str
@@ -126,7 +128,8 @@ def _features(
         cues.append(
             ("distance", np.where(known, trials.distances > np.median(trials.distances[known]), 0.5) - 0.5)
         )
-    spread, drift = 2 * coverages - 1, np.sin(residuals)
+    spread = 2 * coverages - 1
+    drift = np.sin(residuals)
     return [
         *(("the shape of their scatter", spread**power) for power in (1, 2, 3)),
         *(("the shape of their scatter", np.cos(order * residuals)) for order in (2, 3)),
@@ -153,7 +156,8 @@ def _whitened(features: Floats, scores: Floats) -> tuple[Floats, Floats]:
         )
     variances, axes = np.linalg.eigh(flat.T @ flat / draws)
     kept = variances > 1e-4 * variances.max()
-    axes, spreads = axes[:, kept], np.sqrt(variances[kept])
+    axes = axes[:, kept]
+    spreads = np.sqrt(variances[kept])
     to_z = (axes * spreads).T / np.sqrt((flat**2).sum(axis=0) / draws + 1e-4 * variances.max())
     return np.asarray(flat @ (axes / spreads)).reshape(count, draws, -1), to_z
 
@@ -166,6 +170,7 @@ def _surprise(sums: Floats, to_z: Floats) -> Floats:
 
 
 def _replicated_sums(features: Floats, rng: np.random.Generator) -> Floats:
+    """The sums of the features when one turn is picked at random for each trial."""
     count, draws, size = features.shape
     if count > _MOST_REPLICATED:
         return rng.normal(size=(REPLICATES, size))

@@ -28,6 +28,8 @@ _MOST_PAIRED_GROUPS = 12
 
 @dataclass(frozen=True)
 class GroupTest:
+    """The permutation test, as `group_test.csv`."""
+
     model: Model
     groups: int
     likelihood_ratio: float
@@ -109,6 +111,7 @@ class _Shuffler:
         self.within = within[np.argsort(self.cluster[within], kind="stable")]
 
     def shuffled(self, rng: np.random.Generator) -> Ints:
+        """One random arrangement of the labels that keeps the design."""
         own_label = self.own_label.copy()
         own_label[self.whole] = rng.permutation(own_label[self.whole])
         labels: Ints = own_label[self.cluster]

@@ -24,6 +24,8 @@ _FEW_MAP_TRIALS = 300
 
 @dataclass(frozen=True)
 class Prediction:
+    """One fit's turns for the real threats, without noise and with it."""
+
     fit: ModelFit
     precise: Floats | None
     """(trial, branch)"""
@@ -33,6 +35,8 @@ class Prediction:
 
 @dataclass(frozen=True)
 class LikelihoodMap:
+    """The cost around a fit, over two of its noise levels."""
+
     fit: ModelFit
     across: str
     sigmas: Floats
@@ -48,7 +52,9 @@ def leaders(ranking: GroupRanking) -> list[ModelFit]:
 
 
 def predictions(fits: Sequence[ModelFit], trials: Trials, seed: int) -> list[Prediction]:
-    draws, rng = 1 + _SIMULATED_TURNS // len(trials), random_stream(seed, "figures")
+    """Enough simulated turns for a smooth histogram, however few the trials."""
+    draws = 1 + _SIMULATED_TURNS // len(trials)
+    rng = random_stream(seed, "figures")
     return [
         Prediction(fit, fit.model.predict(trials, fit.point), fit.model.draws(trials, fit.values, draws, rng))
         for fit in fits
@@ -73,6 +79,7 @@ def likelihood_maps(fits: Sequence[ModelFit], trials: Trials) -> list[Likelihood
 
 
 def _likelihood_map(fit: ModelFit, trials: Trials) -> LikelihoodMap:
+    """The other parameters are held at their estimates."""
     model = replace(fit.model, tie_noise=False)
     point = fit.point
     noises = model.strategy.noises(model.noise_on)

@@ -43,10 +43,12 @@ class Mixture(Strategy):
         return tuple(noise for noise in NOISES if noise in used)
 
     def prepared(self, trials: Trials) -> Strategy:
-        main, other = self.main.prepared(trials), self.other.prepared(trials)
+        main = self.main.prepared(trials)
+        other = self.other.prepared(trials)
         return replace(self, main=main, other=other, **_needs(main, other))
 
     def exchangeable(self, noise_on: NoiseOn, limited: bool) -> tuple[str, ...]:
+        """Only the noise levels that can be swapped in every part."""
         parts = [
             part.exchangeable(noise_on, limited) for part in (self.main, self.other) if part.noises(noise_on)
         ]
@@ -54,6 +56,7 @@ class Mixture(Strategy):
         return common if len(common) > 1 else ()
 
     def canonical(self, points: Points) -> Points:
+        """Of two parts that differ only in one angle, the smaller angle comes first."""
         points = self.other.canonical(self.main.canonical(points))
         if self.swappable is None or not {*self.swappable, self.share} <= points.keys():
             return points
@@ -79,6 +82,8 @@ class Mixture(Strategy):
 
 @dataclass(frozen=True)
 class MixtureDensity(Density):
+    """The sum of the parts' densities, each weighted by its share."""
+
     mixture: Mixture
     main: Density
     other: Density
@@ -128,6 +133,7 @@ class Toward(Strategy):
             )
 
     def draw(self, trials: Trials, point: Point, noise_on: NoiseOn, rng: np.random.Generator) -> Floats:
+        """A threat dead ahead or behind has no side, so the turn then goes either way."""
         side = side_of(trials.bearing)
         side = np.where(side == 0, rng.choice([-1.0, 1.0], len(trials)), side)
         return side * np.abs(self.usual.draw(trials, point, noise_on, rng))
@@ -135,6 +141,8 @@ class Toward(Strategy):
 
 @dataclass(frozen=True)
 class _TowardDensity(Density):
+    """p(θ) = [p_usual(θ) + p_usual(−θ)] on the threat's side, and 0 on the other."""
+
     either_way: Sequence[Density]
     log_chance_of_side: Floats
 
@@ -146,6 +154,7 @@ class _TowardDensity(Density):
 
 
 def mix(main: Strategy, other: Strategy, share: str = "share") -> Mixture:
+    """`other` in a fitted share of the trials, and `main` in the rest. `share` names that parameter."""
     names = [{*part.constants, *(parameter.name for parameter in part.parameters)} for part in (main, other)]
     if share == "share" and share in names[0]:
         # The third strategy of a mixture has share_3, and so on.
@@ -189,6 +198,7 @@ def _needs(*parts: Strategy) -> dict[str, Any]:
 
 
 def with_toward(main: Strategy) -> Mixture:
+    """`main`, but with a fitted share of turns of the same size to the threat's side."""
     toward = Toward(name="toward", rule="", senses={"bearing": "side"}, usual=main)
     return replace(
         mix(main, toward, "toward_share"),

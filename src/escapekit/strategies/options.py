@@ -50,6 +50,8 @@ class TrialOptions(Workbooks):
 
 @dataclass(frozen=True)
 class ReadOptions(TrialOptions):
+    """The arguments of `read_trials`."""
+
     source: Annotated["TableSource", Option("A CSV, TSV, text, Excel or .mat file, or a DataFrame.")]
 
 
@@ -111,11 +113,15 @@ class StrategyOptions(Options):
 
 @dataclass(frozen=True)
 class DescribeOptions(Grouping):
+    """The options of `strategies describe`."""
+
     trials: Annotated["TrialSource", _TRIALS]
 
 
 @dataclass(frozen=True)
 class CompareOptions(StrategyOptions, NoiseOptions, Grouping, Resampling):
+    """The options of `strategies compare`."""
+
     trials: Annotated["TrialSource", _TRIALS]
     _: KW_ONLY
     max_turn_deg: Annotated[
@@ -164,6 +170,8 @@ class CompareOptions(StrategyOptions, NoiseOptions, Grouping, Resampling):
 
 @dataclass(frozen=True)
 class SweepOptions(NoiseOptions, Grouping, Resampling):
+    """The options of `strategies sweep`."""
+
     trials: Annotated["TrialSource", _TRIALS]
     _: KW_ONLY
     max_turn_deg: Annotated[
@@ -179,6 +187,8 @@ class SweepOptions(NoiseOptions, Grouping, Resampling):
 
 @dataclass(frozen=True)
 class PowerOptions(StrategyOptions, TrialOptions, Seeded):
+    """The options of `strategies power`."""
+
     pilot: Annotated[
         "TrialSource | None",
         Option(

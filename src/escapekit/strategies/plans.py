@@ -18,6 +18,8 @@ _MOST_CELLS = 100_000_000
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """The weightings of one group that every model is fitted to."""
+
     group: Group
     counts: Weights
     """A row for the data, one for each resample, and one for each fold, which leaves that fold out."""
@@ -51,7 +53,8 @@ def make_plans(groups: Sequence[Group], resamples: int, seed: int, cross_validat
             if paired and np.ptp(pooled.clusters[group.members]):
                 part = shared[:, group.members]
                 counts = np.where(np.count_nonzero(part, axis=1)[:, None] > 1, part, counts)
-        rows, fold_of = [np.ones((1, len(group.members)), np.float32), counts], None
+        rows = [np.ones((1, len(group.members)), np.float32), counts]
+        fold_of = None
         if cross_validate:
             fold_of = assign_folds(group.clusters, FOLDS, random_stream(seed, "folds", group.name))
             rows.append((fold_of != np.arange(fold_of.max() + 1)[:, None]).astype(np.float32))

@@ -53,6 +53,8 @@ class Truth:
 
 @dataclass(frozen=True, eq=False)
 class _Score:
+    """What `Ranking` needs to know of one fit."""
+
     model: Model
     aic: float
     resampled_aic: Floats

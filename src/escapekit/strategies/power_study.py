@@ -23,6 +23,8 @@ from escapekit.strategies.trials import Group, Trials
 
 @dataclass(frozen=True, eq=False)
 class PowerStudy:
+    """The tables of `PowerResult`, and what its report says of them."""
+
     power: pd.DataFrame
     confusion: pd.DataFrame
     needed: pd.DataFrame
@@ -96,6 +98,7 @@ def study_power(
 
 
 def _rows(**levels: Sequence[object]) -> pd.DataFrame:
+    """A row for every combination of the levels."""
     return pd.MultiIndex.from_product(
         [list(values) for values in levels.values()], names=list(levels)
     ).to_frame(index=False)

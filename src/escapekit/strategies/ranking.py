@@ -120,6 +120,7 @@ class GroupRanking(Ranking[ModelFit]):
         ]
 
     def _held_out_columns(self, fit: ModelFit) -> dict[str, float]:
+        """The held-out NLL, and its paired difference from that of the best."""
         if fit.held_out is None or self.best.held_out is None:
             return {}
         loss = self.best.held_out - fit.held_out
@@ -146,7 +147,8 @@ def first_alike(models: Sequence[Model], trials: Trials) -> list[int]:
     signatures = [_signature(model, trials) for model in models]
 
     def alike(one: int, other: int) -> bool:
-        mine, theirs = signatures[one], signatures[other]
+        mine = signatures[one]
+        theirs = signatures[other]
         if mine is None or theirs is None or models[one].max_turn_deg != models[other].max_turn_deg:
             return one == other
         return bool(np.abs(mine - theirs).max() < _SAME_TURN)

@@ -33,7 +33,8 @@ from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import SPEEDS, Trials
 
 # The smallest term kept, and the smallest density that the series then gets right to about 1e-6.
-_TOLERANCE, _TRUSTED = 1e-11, 2e-6
+_TOLERANCE = 1e-11
+_TRUSTED = 2e-6
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -49,6 +50,7 @@ class Sided(Strategy):
     slope: float = 1.0
 
     def noises(self, noise_on: NoiseOn) -> tuple[str, ...]:
+        """With noise on the heading, the parallel strategy never uses the bearing."""
         if not self.uses_heading:
             return SIGMA_BEARING, SIGMA_TURN
         if noise_on == "heading" and self.sideless:
@@ -62,6 +64,7 @@ class Sided(Strategy):
         return self.slope == 1 and not self.columns and angle is not None and angle % 180 == 0
 
     def exchangeable(self, noise_on: NoiseOn, limited: bool) -> tuple[str, ...]:
+        """Noises that are only added to each other. A limit comes between the senses and the motor noise."""
         if self.sideless:
             alike = self.noises(noise_on)[: -1 if limited else None]
             return alike if len(alike) > 1 else ()
@@ -90,8 +93,11 @@ def _chi(speeds: Covariates) -> Floats | float:
 
 
 class _SidedDensity(Density):
+    """The exact density: by the Fourier series where that is accurate, and by quadrature in the tails."""
+
     def __init__(self, strategy: Sided, trials: Trials, noise_on: NoiseOn) -> None:
-        self.strategy, self.noises = strategy, strategy.noises(noise_on)
+        self.strategy = strategy
+        self.noises = strategy.noises(noise_on)
         self.kind = (
             form.ONE_CUE
             if len(self.noises) == 2
@@ -109,7 +115,8 @@ class _SidedDensity(Density):
     def log(self, points: Points, index: Index, slack: float) -> Floats:
         settings = self._settings(points)
         order = np.lexsort((settings[:, form.LIMIT], settings[:, form.OFFSET]))
-        tolerance, budget = max(_TOLERANCE, slack / 100), tails.cost(self.kind, settings[0])
+        tolerance = max(_TOLERANCE, slack / 100)
+        budget = tails.cost(self.kind, settings[0])
         density = series.densities_at(self.kind, self.phases, index, settings, order, tolerance, budget)
         logs = np.log(np.maximum(density, slack or _TRUSTED))
         rows, slots = np.nonzero(np.isnan(density) if slack else ~(density >= _TRUSTED))
@@ -122,21 +129,24 @@ class _SidedDensity(Density):
     def table(self, points: Points, axis: Floats, index: Index) -> NDArray[np.float32] | None:
         if self.kind == form.HEADING:
             return None
-        setting, sigmas = self._settings(points)[0], np.tile(axis, (3, 1))
+        setting = self._settings(points)[0]
+        sigmas = np.tile(axis, (3, 1))
         density = series.densities_on_grid(self.kind, self.phases, index, setting, sigmas, ROUGH / 100)
         table = density.reshape(-1, len(index))
         return np.log(np.maximum(table, np.float32(ROUGH), out=table), out=table)
 
     def _settings(self, points: Points) -> Floats:
+        """The points as the rows that the compiled code takes. `form` names the columns."""
         settings = np.zeros((len(points[MAX_TURN]), 8))
         settings[:, form.SIDED] = not self.strategy.sideless
         settings[:, form.FIRST_SIGMA], settings[:, form.SECOND_SIGMA] = (
             points[name] for name in self.noises[:2]
         )
         settings[:, form.MOTOR_SIGMA] = points[SIGMA_TURN]
-        settings[:, form.SLOPE], settings[:, form.LIMIT] = self.strategy.slope, np.radians(points[MAX_TURN])
+        settings[:, form.SLOPE] = self.strategy.slope
+        settings[:, form.LIMIT] = np.radians(points[MAX_TURN])
         angle = self.strategy.angle
         if self.kind != form.ONE_CUE or not self.strategy.sideless:
-            place = form.OFFSET if self.kind == form.ONE_CUE else form.CHI
-            settings[:, place] = np.radians(points[angle] if isinstance(angle, str) else angle)
+            column = form.OFFSET if self.kind == form.ONE_CUE else form.CHI
+            settings[:, column] = np.radians(points[angle] if isinstance(angle, str) else angle)
         return settings

@@ -44,6 +44,7 @@ class ApproachDesign:
         require_range("The spread of the threat's aim", self.aim_spread_deg or 0, 0, 360)
 
     def draw(self, count: int, rng: np.random.Generator) -> Trials:
+        """So many threats, with turns of zero."""
         bearing = wrap(rng.choice([-1, 1], count) * np.radians(rng.uniform(*self.bearings_deg, count)))
         heading = bearing + np.pi
         if self.aim_spread_deg:
@@ -71,6 +72,7 @@ def realistic_values(model: Model, given: Mapping[str, float]) -> Floats:
 
 
 def _usual(parameter: Parameter) -> float:
+    """A value to simulate with when none is given."""
     if parameter.kind != "plain":
         return _USUAL_NOISE if parameter.kind == "noise" else _USUAL_SHARE
     return _USUAL.get(parameter.name, (parameter.low + parameter.high) / 2)

@@ -37,6 +37,7 @@ def sweep(
 
 
 def _rows(fits: Sequence[ModelFit]) -> list[dict[str, object]]:
+    """One group's rows. Every χ has as many parameters, so they are compared by their NLL."""
     best = min(fits, key=lambda fit: fit.nll)
     rows = []
     for fit, share in zip(fits, win_shares(np.stack([fit.resampled_nll for fit in fits])), strict=True):

@@ -12,7 +12,8 @@ from escapekit.core.arrays import Floats, Ints
 from escapekit.escapes.geometry import deviation_of
 
 POOLED = "all"
-FEWEST_TRIALS, MOST_TRIALS = 8, 1_000_000
+FEWEST_TRIALS = 8
+MOST_TRIALS = 1_000_000
 SPEEDS = ("prey_speed_m_s", "threat_speed_m_s")
 
 
@@ -49,6 +50,7 @@ class Trials:
         )
 
     def take(self, index: Ints) -> "Trials":
+        """The trials at these indices, which may repeat."""
         return replace(
             self,
             bearing=self.bearing[index],

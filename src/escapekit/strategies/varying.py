@@ -77,6 +77,7 @@ class Varying:
 
 
 def _values(column: str, trials: Trials) -> np.ndarray:
+    """The column, or the size of the cue in degrees."""
     if column not in CUES:
         return np.asarray(trials.covariates[column].to_numpy())
     if column != "bearing_deg" and trials.threat_heading is None:

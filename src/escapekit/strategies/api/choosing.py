@@ -142,6 +142,7 @@ def _register(item: StrategyChoice, known: dict[str, Strategy]) -> list[str]:
 
 
 def _usable(strategies: Sequence[Strategy], has_heading: bool, files: Sequence[Path]) -> Chosen:
+    """Leave out, with a note, the strategies that need the threat's heading if the table has none."""
     unusable = [each.name for each in strategies if each.uses_heading and not has_heading]
     require_heading(strategies, has_heading)
     notes = (

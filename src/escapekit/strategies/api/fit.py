@@ -1,4 +1,4 @@
-"""One fitted strategy as users meet it, and its place in `fits.json`."""
+"""One fitted strategy as users meet it, and how `fits.json` stores it."""
 
 import json
 import math
@@ -88,6 +88,7 @@ class StrategyFit(Fit):
 
     @property
     def _fitted(self) -> tuple[Model, Floats]:
+        """The model and its values, as the science takes them."""
         if self._model is None:
             raise InputError(
                 f"'{self.strategy}' has a function of your own, and a saved run holds no code. Give the "
@@ -145,6 +146,7 @@ def from_json(
 
 
 def _settings(model: Model) -> dict[str, Any]:
+    """All that defines the model besides its name."""
     return {
         "max_turn_deg": model.max_turn_deg,
         "noise_on": model.noise_on,
@@ -158,6 +160,7 @@ def _settings(model: Model) -> dict[str, Any]:
 
 
 def _restored(record: dict[str, Any], function: StrategyChoice | None) -> Model | None:
+    """The inverse of `_settings`."""
     settings = record["settings"]
     strategy = _strategy(record["strategy"], settings, function)
     if strategy is None:

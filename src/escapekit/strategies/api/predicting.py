@@ -138,6 +138,7 @@ def simulated(
 
 
 def _rows_for(model: Model, source: ApproachSource, *, turns: bool, folded: bool = False) -> Rows:
+    """The table with all that this model reads."""
     varied = [each.column for each in model.varying if each.column not in CUES]
     rows = _rows(source, list(dict.fromkeys([*model.strategy.columns, *varied])), turns=turns, folded=folded)
     require_heading([model.strategy], rows.trials.threat_heading is not None)
@@ -145,6 +146,7 @@ def _rows_for(model: Model, source: ApproachSource, *, turns: bool, folded: bool
 
 
 def _rows(source: ApproachSource, covariates: Sequence[str], *, turns: bool, folded: bool = False) -> Rows:
+    """The table with these covariates. The MATLAB file of Jiao et al. has a reader of its own."""
     if isinstance(source, str | os.PathLike) and Path(source).suffix.casefold() == ".mat":
         source = read_trials(source)
     return read_rows(source, covariates, turns=turns, folded=folded)
@@ -187,6 +189,7 @@ def _model(choice: StrategyChoice, parameters: Mapping[str, float]) -> tuple[Mod
 
 
 def _require_all(model: Model, given: Mapping[str, float], noises: bool) -> None:
+    """Refuse to assume a parameter that the answer depends on."""
     needed = [each.name for each in model.parameters if noises or each.kind != "noise"]
     if absent := [name for name in needed if name not in given]:
         raise InputError(f"The strategy '{model.strategy.name}' also needs {listing(absent)}.")

@@ -74,6 +74,7 @@ class Study:
         return cls(table, groups, by, named, [*table.notes, *about_animals, *notes])
 
     def require_heading(self, what: str) -> None:
+        """Refuse a table without the threat's heading."""
         if self.table.trials.threat_heading is None:
             raise InputError(
                 f"{what} needs the threat's heading, and {self.table.cells.name} has no column "
@@ -82,6 +83,7 @@ class Study:
 
     @property
     def facts(self) -> Facts:
+        """What reports say about these trials."""
         pooled = self.groups[0]
         clustered = pooled.cluster_count < len(pooled.members)
         return Facts(

@@ -1,4 +1,12 @@
-"""A plain function as a strategy."""
+"""A user's plain function as a strategy.
+
+The function gives the aim u in degrees from the cues as they are perceived. Nothing else is known about it,
+so it is first tried on the trials: that shows its mistakes early, and whether it has the symmetry
+
+    u(φ + δ, λ) = u(φ, λ) + δ
+
+With that symmetry bearing noise is one convolution, and can be swapped with motor noise if there is no limit.
+"""
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
@@ -56,11 +64,13 @@ class FunctionStrategy(Strategy):
         return self.own.function(*arguments, **named)
 
     def noises(self, noise_on: NoiseOn) -> tuple[str, ...]:
+        """Only the cues that it names are noisy. The heading is the sum of two, so it has both noises."""
         second = "deviation_deg" if noise_on == "deviation" else "threat_heading_deg"
         bearing = (SIGMA_BEARING,) if set(self.cues) - {second} else ()
         return *bearing, *((SIGMA_SECOND[noise_on],) if self.uses_heading else ()), SIGMA_TURN
 
     def exchangeable(self, noise_on: NoiseOn, limited: bool) -> tuple[str, ...]:
+        """Two noises that are only ever added to each other cannot be separated."""
         noises = self.noises(noise_on)
         alike = set(noises[:2]) if self.cues == ("threat_heading_deg",) and len(noises) == 3 else set()
         if self.turns_with_bearing and not limited and (noise_on == "deviation" or len(noises) == 2):
@@ -68,6 +78,7 @@ class FunctionStrategy(Strategy):
         return tuple(noise for noise in noises if noise in alike)
 
     def intent(self, bearing: Floats, deviation: Floats, columns: Covariates, point: Point) -> Floats:
+        """The function is given flat arrays of equal length, as its author was promised."""
         values = {parameter.name: np.asarray(point[parameter.name]) for parameter in self.parameters}
         arrays = (bearing, deviation, *columns.values(), *values.values())
         shape = np.broadcast_shapes(*(each.shape for each in arrays))
@@ -89,7 +100,8 @@ class FunctionStrategy(Strategy):
     def prepared(self, trials: Trials) -> Strategy:
         """Try the function, which brings out its mistakes early and shows its symmetry and precision."""
         trials = trials.take(evenly_spaced(len(trials), _PROBED_TRIALS))
-        names, rng = [parameter.name for parameter in self.parameters], np.random.default_rng(0)
+        names = [parameter.name for parameter in self.parameters]
+        rng = np.random.default_rng(0)
         values = Space(self.parameters).scatter(20 * len(names)) if names else [()]
         points = [dict(zip(names, row, strict=True)) for row in values]
         columns = self.columns_of(trials)
@@ -116,9 +128,11 @@ class FunctionStrategy(Strategy):
         return replace(self, turns_with_bearing=symmetric, least_turn_noise=least)
 
     def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+        """Without a grid, it is integrated on meshes that trials with the same columns share."""
         if grid:
             return GridDensity(self, trials, noise_on, grid)
-        noises, names = self.noises(noise_on), (MAX_TURN, *(parameter.name for parameter in self.parameters))
+        noises = self.noises(noise_on)
+        names = (MAX_TURN, *(parameter.name for parameter in self.parameters))
         contexts: Ints = np.zeros(len(trials), np.int64)
         if self.columns:
             contexts = (
@@ -149,6 +163,7 @@ class FunctionStrategy(Strategy):
         return _Reordered(density) if SIGMA_TURN in self.exchangeable(noise_on, False) else density
 
     def _call(self, bearing: Floats, deviation: Floats, columns: Mapping[str, Any], point: Point) -> Floats:
+        """The aim in radians, with whatever goes wrong in the function put into words."""
         angles = {"bearing_deg": bearing, "deviation_deg": deviation}
         cues = {
             cue: np.degrees(angles[cue] if cue in angles else wrap(bearing + deviation + np.pi))
@@ -165,8 +180,8 @@ class FunctionStrategy(Strategy):
                 "must return an array of turns in degrees; use np.where in place of if."
             ) from error
         if not np.isfinite(turn).all():
-            place = int(np.argmin(np.isfinite(turn)))
-            where = listing([f"{name} = {cue[place]:.1f}" for name, cue in cues.items()])
+            first = int(np.argmin(np.isfinite(turn)))
+            where = listing([f"{name} = {cue[first]:.1f}" for name, cue in cues.items()])
             raise InputError(
                 f"The strategy '{self.name}' gives no turn at {where}. Noise can lead to any angle, so each "
                 "needs one."
@@ -181,7 +196,8 @@ class _Reordered(Density):
     density: MeshDensity
 
     def log(self, points: Points, index: Index, slack: float) -> Floats:
-        name, motor = self.density.noises[0], points[SIGMA_TURN]
+        name = self.density.noises[0]
+        motor = points[SIGMA_TURN]
         swap = (points[name] > motor) & (points[MAX_TURN] == 180)
         swapped = {name: np.where(swap, motor, points[name]), SIGMA_TURN: np.where(swap, points[name], motor)}
         return self.density.log({**points, **swapped}, index, slack)

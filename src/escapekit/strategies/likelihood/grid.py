@@ -87,6 +87,7 @@ class GridDensity(Density):
         self._kept: dict[tuple[object, ...], Any] = {}
 
     def log(self, points: Points, index: Index, slack: float) -> Floats:
+        """The sum at the top of this module, with the wrong side mixed in."""
         if index is not self._index:
             self._index = index
             self._kept = {}
@@ -122,6 +123,7 @@ class GridDensity(Density):
         return self._spread_over(points, weights)
 
     def _spread_over(self, points: Points, weights: list[Singles]) -> Singles:
+        """Move the weights of the cues onto the aims that they lead to."""
         outer = weights[0] if self.crossed else np.ones((1, *weights[0].shape[1:]), np.float32)
         # Linear weights are exact where aims fall on nodes, but would ripple as a parameter moved the aims.
         return _spread(
@@ -159,6 +161,7 @@ class GridDensity(Density):
         return reduce(operator.iadd, parts)
 
     def _von_mises(self, nodes: Singles, angles: Singles, sigma: Floats, weight: np.float32) -> Singles:
+        """weight · exp(κ (cos(angle − node) − 1)) for the present trials."""
         assert self._index is not None
         exponents = _exponents(nodes, angles, self._index, (sigma**-2).astype(np.float32), np.log(weight))
         return np.exp(exponents, out=exponents)
@@ -169,6 +172,7 @@ class GridDensity(Density):
 
 
 def _phases(angles: Floats) -> Singles:
+    """The cosine and sine, on a new first axis."""
     single = angles.astype(np.float32)
     return np.array([np.cos(single), np.sin(single)], order="C")
 

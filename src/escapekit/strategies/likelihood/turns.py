@@ -64,6 +64,7 @@ def is_costly(model: Model) -> bool:
 
 
 def _is_crossed(model: Model) -> bool:
+    """Whether the aims must be found at every pair of two noisy cues."""
     convolves = model.noise_on == "deviation" and model.strategy.turns_with_bearing
     return len(model.strategy.noises(model.noise_on)) == 3 and not convolves
 
@@ -85,6 +86,7 @@ class ExactLikelihood(Likelihood):
         return self.density.log(self.model.points(values), index, slack)
 
     def table(self, index: Index) -> NDArray[np.float32] | None:
+        """Only a model with nothing but noise levels can be tabulated."""
         if not self.space.noise.all():
             return None
         axis = surface.grid_axis(self.space)

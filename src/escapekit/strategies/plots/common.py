@@ -49,6 +49,7 @@ def colour_of(strategy: str) -> str:
 
 
 def short(label: str, most: int = 44) -> str:
+    """A long label with its middle cut out, since labels often differ only at the end."""
     return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"
 
 
@@ -92,10 +93,12 @@ def degrees_of(variable: str, angles: Floats) -> Floats:
 
 
 def span_of(variable: str) -> tuple[int, int]:
+    """The range of an axis of this angle, in degrees."""
     return (0, 360) if variable == "bearing" else (-180, 180)
 
 
 def angle_axis(axes: Axes, which: str, variable: str, labelled: bool = True) -> None:
+    """Set up the 'x' or 'y' axis for an angle."""
     low, high = span_of(variable)
     axes.set(
         **{

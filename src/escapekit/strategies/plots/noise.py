@@ -17,6 +17,7 @@ _LEVELS = (0, 0.01, 0.03, 0.1, 0.3, 1)
 
 
 def levels(fits: pd.DataFrame) -> Figure:
+    """The pooled models' noise levels with their intervals, in a panel for each kind of noise."""
     table = fits[fits["group"] == fits["group"].iloc[0]].head(_MOST_MODELS)
     noises = [name for name in NOISES if name in table and table[name].notna().any()] or [SIGMA_TURN]
     models = table["model"].tolist()
@@ -41,6 +42,7 @@ def levels(fits: pd.DataFrame) -> Figure:
 
 
 def maps(slices: Sequence[LikelihoodMap]) -> Figure:
+    """Contours of the cost around each fit. A long valley shows two noise levels that trade off."""
     across = min(max(len(slices), 1), 3)
     figure, grid = panels(
         max(-(-len(slices) // across), 1), across, 1.4, right=0.95, top=0.3, gap=(0.55, 0.7), widest=1.55

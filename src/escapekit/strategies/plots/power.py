@@ -40,8 +40,10 @@ def curves(power: pd.DataFrame, axes: Axes) -> None:
 
 def confusion(table: pd.DataFrame) -> Figure:
     """At a small size and a large one."""
-    names, sizes = table["strategy"].unique().tolist(), table["n"].unique()
-    shown, room = dict.fromkeys([sizes[len(sizes) // 4], sizes[3 * len(sizes) // 4]]), label_room(names)
+    names = table["strategy"].unique().tolist()
+    sizes = table["n"].unique()
+    shown = dict.fromkeys([sizes[len(sizes) // 4], sizes[3 * len(sizes) // 4]])
+    room = label_room(names)
     figure, (row,) = panels(
         1,
         len(shown),
@@ -72,11 +74,10 @@ def confusion(table: pd.DataFrame) -> Figure:
 
 
 def directions(table: pd.DataFrame) -> Figure:
+    """The evidence that one trial gives, by where the threat comes from and where it aims."""
     figure, ((axes,),) = panels(1, 1, 2.2, right=0.5, top=0.15, widest=3.2)
-    grid, label = (
-        table.pivot_table("evidence_per_trial", "deviation_deg", "bearing_deg"),
-        "Evidence per trial (nats)",
-    )
+    grid = table.pivot_table("evidence_per_trial", "deviation_deg", "bearing_deg")
+    label = "Evidence per trial (nats)"
     if len(grid) == 1:
         axes.plot(grid.columns, grid.iloc[0], "o-", color=BLUE, markersize=3)
         axes.set(ylabel=label, ylim=(0, None))

@@ -25,6 +25,7 @@ _SIZE_EDGES = np.arange(0, 181, 20)
 
 
 def histograms(trials: Trials, predictions: Sequence[Prediction]) -> Figure:
+    """The turn against the bearing: observed, then predicted without and with noise."""
     figure, grid = panels(2, len(predictions) + 1, 0.85, top=0.42, right=0.3, gap=(0.09, 0.14), widest=1.0)
     _histogram(grid[0, 0], trials, trials.turn[:, None], True)
     grid[0, 0].set_title("Observed", fontweight="bold")
@@ -44,8 +45,10 @@ def histograms(trials: Trials, predictions: Sequence[Prediction]) -> Figure:
 
 
 def turn_sizes(trials: Trials, predictions: Sequence[tuple[ModelFit, Floats]]) -> Figure:
+    """The sizes of the real turns beside those that the strategies aim for."""
     figure, ((sizes, errors),) = panels(1, 2, 1.7, top=0.3, gap=(0.75, 0))
-    observed, middles = _shares(trials.turn), (_SIZE_EDGES[1:] + _SIZE_EDGES[:-1]) / 2
+    observed = _shares(trials.turn)
+    middles = (_SIZE_EDGES[1:] + _SIZE_EDGES[:-1]) / 2
     sizes.stairs(observed, _SIZE_EDGES, fill=True, color=LIGHT_GREY, label="observed")
     errors.axhline(0, color=GREY, linewidth=0.6)
     for (fit, turns), marker in zip(predictions, "os^", strict=False):
@@ -66,6 +69,7 @@ def _histogram(axes: Axes, trials: Trials, turns: Floats, labelled: bool) -> Non
 
 
 def _shares(turns: Floats) -> Floats:
+    """The percentage of the turns in each bin of size."""
     return np.asarray(
         100 * np.histogram(np.abs(np.degrees(turns)).clip(max=180), _SIZE_EDGES)[0] / turns.size
     )

@@ -39,6 +39,7 @@ def _divergences(axes: Axes, table: pd.DataFrame) -> None:
 
 
 def _by_group(fits: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], None]) -> Callable[[], Figure]:
+    """The pooled order of the models is kept in every panel. A single panel can go on the axes of a user."""
     groups = [table for _, table in fits.groupby("group", sort=False)][:_MOST_GROUPS]
     models = groups[0]["model"].tolist()[:_MOST_MODELS]
     height = _ROW_IN * (len(models) + 1)
@@ -63,6 +64,7 @@ def _by_group(fits: pd.DataFrame, draw: Callable[[Axes, pd.DataFrame], None]) ->
 
 
 def evidence(fits: pd.DataFrame) -> Figure:
+    """The leaders on the curve of relative likelihood."""
     table = fits[fits["group"] == fits["group"].iloc[0]].head(6)
     figure, ((curve,), (axes,)) = panels(
         2, 1, 1.0, left=label_room(table["model"].tolist()), gap=(0, 0.12), top=0.1, widest=3.6
@@ -84,10 +86,12 @@ def evidence(fits: pd.DataFrame) -> Figure:
 
 
 def label_room(labels: list[str]) -> float:
+    """The inches that these labels need to the left of an axis."""
     return 0.3 + 0.049 * max(12, *(len(short(label)) for label in labels))
 
 
 def model_axis(axes: Axes, models: list[str], labelled: bool) -> None:
+    """One row for each model, the first at the top."""
     axes.set_ylim(len(models) - 0.4, -0.6)
     axes.set_yticks(
         range(len(models)) if labelled else [], [short(model) for model in models] if labelled else []
@@ -106,7 +110,8 @@ def model_axis(axes: Axes, models: list[str], labelled: bool) -> None:
 
 def dots(axes: Axes, table: pd.DataFrame, column: str) -> None:
     """One mark a row, on its interval if the table has one."""
-    rows, marks = np.arange(len(table)), _marks(table)
+    rows = np.arange(len(table))
+    marks = _marks(table)
     if f"{column}_low" in table:
         axes.hlines(
             rows,

@@ -90,6 +90,7 @@ def read_rows(
 
 
 def _complete(frame: pd.DataFrame, trials: Trials, covariates: Mapping[str, ArrayLike]) -> Rows:
+    """Keep the trials that have every angle and covariate."""
     read = pd.DataFrame(covariates, index=range(len(trials)))
     complete = np.isfinite(trials.bearing + trials.deviation + trials.turn)
     complete &= (read.notna() & (read != "")).all(axis=1).to_numpy()

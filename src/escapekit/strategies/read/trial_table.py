@@ -79,7 +79,8 @@ class TrialTable:
 
     def groups(self, by: Sequence[str], cluster: str | None) -> tuple[list[Group], list[str]]:
         """The pooled data, then each combination of the `by` columns that is large enough; and notes."""
-        everyone, clusters = np.arange(len(self)), self._clusters(cluster)
+        everyone = np.arange(len(self))
+        clusters = self._clusters(cluster)
         parts = {POOLED: everyone}
         if by:
             labels = pd.DataFrame(
@@ -160,6 +161,7 @@ def covariate(cells: Table, trials: Trials, name: str) -> Floats | Labels:
 
 
 def require_enough(count: int, name: str, notes: Sequence[str] = ()) -> None:
+    """Refuse too few trials. The `notes` say which rows were dropped."""
     if count < FEWEST_TRIALS:
         raise InputError(
             " ".join(

@@ -51,6 +51,7 @@ def short_listing(findings: Findings, fits: pd.DataFrame) -> Listing:
 
 
 def page(findings: Findings, fits: pd.DataFrame, facts: Facts, seed: int | None) -> Page:
+    """The ranking first, then whether the winner fits, its estimates, and the groups."""
     sections = [
         _ranking(findings, fits),
         _predictions(findings),
@@ -69,6 +70,7 @@ def page(findings: Findings, fits: pd.DataFrame, facts: Facts, seed: int | None)
 
 
 def _readable(findings: Findings, fits: pd.DataFrame) -> pd.DataFrame:
+    """The table of fits with the headings that people read, and twins in one row."""
     table = fits[fits["same_as"] == ""].rename(columns=_NAMES)
     table["model"] = [
         verdict.name_of(ranking, fit)
@@ -98,6 +100,7 @@ def _readable(findings: Findings, fits: pd.DataFrame) -> pd.DataFrame:
 
 
 def _span(low: float, high: float, spec: str) -> str:
+    """An interval that is never broken across lines."""
     return "" if pd.isna(low) else f"{low:{spec}}\xa0to\xa0{high:{spec}}"
 
 
@@ -203,7 +206,8 @@ def _noise(findings: Findings) -> Section:
 
 
 def _groups(findings: Findings) -> list[Section]:
-    test, gaps = findings.group_test, findings.differences
+    test = findings.group_test
+    gaps = findings.differences
     if test is None or gaps is None:
         return []
     finding = (
@@ -255,6 +259,7 @@ def _senses(findings: Findings) -> Section:
 
 
 def _methods(findings: Findings, facts: Facts, seed: int | None) -> str:
+    """The methods paragraph, with only the sentences that apply to this run."""
     models = [fit.model for fit in findings.pooled.fits]
     whole = f"whole values of '{facts.cluster}'" if facts.cluster else "trials"
     sentences = [

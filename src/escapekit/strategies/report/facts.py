@@ -29,6 +29,8 @@ ANGLES = (
 
 @dataclass(frozen=True)
 class Facts:
+    """What was analysed."""
+
     trials: int
     turn_definition: str
     by: Sequence[str]
@@ -42,6 +44,7 @@ class Facts:
 
     @property
     def data_methods(self) -> str:
+        """The first sentences of a methods paragraph."""
         grouped = f", pooled and grouped by {listing(self.by)}" if self.by else ""
         folded = " The trials were mirrored to put every threat on one side." if self.folded else ""
         return (
@@ -61,6 +64,7 @@ class Facts:
 
     @property
     def conventions(self) -> Section:
+        """The section that lets a reader check the signs of the angles."""
         caption = (
             "Left: the definitions. Right: some of your trials as they were understood. Check them against "
             "the videos: one wrong sign changes the answer."
@@ -70,7 +74,8 @@ class Facts:
 
 def with_interval(columns: Any, name: str) -> str:
     """An angle among these columns of a fit, as '118° (107° to 130°)'."""
-    low, high = columns[f"{name}_low"], columns[f"{name}_high"]
+    low = columns[f"{name}_low"]
+    high = columns[f"{name}_high"]
     return f"{columns[name]:.0f}°" + ("" if np.isnan(low) else f" ({low:.0f}° to {high:.0f}°)")
 
 

@@ -34,6 +34,7 @@ def notes(findings: Findings) -> list[str]:
 
 
 def _flexible_body(findings: Findings) -> str:
+    """What to do when a more flexible body changes the winner."""
     if not findings.challenge:
         return ""
     return (
@@ -44,6 +45,7 @@ def _flexible_body(findings: Findings) -> str:
 
 
 def _scoring(findings: Findings) -> list[str]:
+    """Heaps and rounding."""
     model = findings.pooled.best.model
     found = []
     if body.NO_TURN in model.extras:
@@ -62,6 +64,7 @@ def _scoring(findings: Findings) -> list[str]:
 
 
 def _estimates(ranking: GroupRanking) -> list[str]:
+    """Estimates that cannot be taken at face value."""
     best = ranking.best
     model = best.model
     found = []
@@ -100,6 +103,7 @@ def _untested(findings: Findings) -> str:
 
 
 def _groups(findings: Findings) -> str:
+    """Whether the groups have other winners, and whether their parameters differ."""
     pooled, *groups = findings.rankings
     if not groups:
         return ""
@@ -131,6 +135,7 @@ def _groups(findings: Findings) -> str:
 
 
 def _twins(rankings: Sequence[GroupRanking]) -> list[str]:
+    """The strategies that the design cannot separate, with the groups in which that is so."""
     where: dict[str, list[str]] = {}
     for ranking in rankings:
         for fit in ranking.ordered:

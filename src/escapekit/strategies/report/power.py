@@ -15,6 +15,7 @@ from escapekit.strategies.simulation import ApproachDesign
 
 
 def short_listing(study: PowerStudy) -> Listing:
+    """A row for each true strategy, and a column for each number of trials."""
     table = study.needed[["strategy"]].rename(columns={"strategy": "true strategy"})
     for size, rows in study.power.groupby("n"):
         table[f"n={size}"] = rows["power"].to_numpy()
@@ -27,6 +28,7 @@ def short_listing(study: PowerStudy) -> Listing:
 
 
 def verdict(study: PowerStudy, from_pilot: bool) -> str:
+    """The trials that the first leader needs, and the approach that tells the most."""
     first, second = study.leaders
     needed = study.needed.set_index("strategy")["trials_for_80"]
     return (
@@ -120,12 +122,14 @@ def page(study: PowerStudy, source: str, seed: int | None) -> Page:
 
 
 def _best_approach(directions: pd.DataFrame, rival: str) -> str:
+    """The most telling approach in words. Approaches within 2% of it count as equal."""
     evidence = directions["evidence_per_trial"]
     good = directions[evidence >= 0.98 * evidence.max()]
     if len(good) == len(directions):
         return f"all approaches separate it equally from {rival}"
     bearing, deviation = directions[["bearing_deg", "deviation_deg"]].to_numpy(dtype=float)[evidence.argmax()]
-    aimed_alike, placed_alike = good[good["deviation_deg"] == deviation], good[good["bearing_deg"] == bearing]
+    aimed_alike = good[good["deviation_deg"] == deviation]
+    placed_alike = good[good["bearing_deg"] == bearing]
     anywhere = len(aimed_alike) == directions["bearing_deg"].nunique()
     where = "from any bearing" if anywhere else f"at a bearing of {bearing:g}°"
     side = (
@@ -150,6 +154,7 @@ def _parameters(study: PowerStudy) -> pd.DataFrame:
 
 
 def _needed(study: PowerStudy, count: float) -> str:
+    """A number of trials, or that it lies beyond the sizes that were tried."""
     if pd.isna(count):
         return f"over {study.power['n'].max():,}"
     return f"{count:,.0f}" + (" or fewer" if count == study.power["n"].min() else "")

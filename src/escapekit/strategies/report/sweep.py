@@ -14,6 +14,7 @@ _FORMATS = {"best χ": "g", "NLL/trial": ".4f", "wins": ".0%", "χ of least K-L"
 
 
 def short_listing(sweep: pd.DataFrame) -> Listing:
+    """Each group's best χ, by likelihood and by the K-L estimate."""
     rows = []
     for name, group in sweep.groupby("group", sort=False):
         best = group.iloc[int(group["nll_per_trial"].argmin())]

@@ -79,12 +79,14 @@ def name_of(ranking: GroupRanking, fit: ModelFit) -> str:
 
 
 def p_text(p_value: float) -> str:
+    """A p-value, which a simulation cannot show to be smaller than one in its replicates."""
     if p_value <= 1 / (REPLICATES + 1):
         return f"p ≤ {1 / (REPLICATES + 1):g}"
     return f"p = {p_value:.3f}" if p_value < 0.1 else f"p = {p_value:.2f}"
 
 
 def _standing(findings: Findings) -> str:
+    """How sure the win is. The word "clearly" stands only in a clear verdict."""
     pooled = findings.pooled
     if findings.challenge:
         return (

@@ -54,10 +54,12 @@ class Samples:
     def from_counts(cls, members: Ints, counts: Weights) -> "Samples":
         """From how often each of the `members` occurs in each sample."""
         width = int(np.count_nonzero(counts, axis=1).max())
-        index, weights = np.empty((len(counts), width), np.int32), np.zeros((len(counts), width), np.float32)
+        index = np.empty((len(counts), width), np.int32)
+        weights = np.zeros((len(counts), width), np.float32)
         for row, count in enumerate(counts):
             used = np.flatnonzero(count)
-            index[row, : len(used)], index[row, len(used) :] = members[used], members[used[0]]
+            index[row, : len(used)] = members[used]
+            index[row, len(used) :] = members[used[0]]
             weights[row, : len(used)] = count[used]
         return cls(index, weights)
 
@@ -77,7 +79,8 @@ class Samples:
 
     def costs(self, likelihood: Likelihood, which: Ints, coordinates: Floats, slack: float = 0.0) -> Floats:
         """The NLL per observation of sample `which[row]` at `coordinates[row]`."""
-        values, totals = likelihood.space.values(coordinates), np.empty(len(which))
+        values = likelihood.space.values(coordinates)
+        totals = np.empty(len(which))
         for part in blocks(len(which), 1 + _CELLS_AT_ONCE // self.index.shape[1]):
             check_cancelled()
             logs = likelihood.log_density(values[part], self.index[which[part]], slack)
@@ -89,7 +92,8 @@ def shared_log_density(
     likelihood: Likelihood, coordinates: Floats, members: Ints, slack: float = 0.0
 ) -> Floats:
     """Every member's log density at every point: (point, member)."""
-    values, logs = likelihood.space.values(coordinates), np.empty((len(coordinates), len(members)))
+    values = likelihood.space.values(coordinates)
+    logs = np.empty((len(coordinates), len(members)))
     for part in blocks(len(values), 1 + _CELLS_AT_ONCE // len(members)):
         check_cancelled()
         logs[part] = likelihood.log_density(

@@ -1,4 +1,12 @@
-"""Many small bounded minimisations at once, by Newton's method in a trust region."""
+"""Many small bounded minimisations at once, by Newton's method in a trust region.
+
+Each step s minimises the quadratic model of the cost within a box,
+
+    m(s) = gᵀs + ½ sᵀHs,        |sᵢ| ≤ the trust radius, and within the bounds
+
+The radius doubles after a step that gains most of what m expected, and shrinks after a poor one (Nocedal and
+Wright 2006, chapter 4). All problems advance together, so that each evaluation of the cost is one large call.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,8 +22,11 @@ from escapekit.strategies.search.space import Space
 Cost = Callable[[Ints, Floats], Floats]
 """From (which problem, coordinates), one row each, to the cost."""
 
-_PROBE, _SHORT_STEP = 4e-3, 0.15
-_FIRST_REACH, _LONGEST_REACH, _SHORTEST_REACH = 0.6, 3.0, 1e-5
+_PROBE = 4e-3
+_SHORT_STEP = 0.15
+_FIRST_RADIUS = 0.6
+_LARGEST_RADIUS = 3.0
+_SMALLEST_RADIUS = 1e-5
 
 
 @dataclass
@@ -32,7 +43,7 @@ def probe_steps(space: Space, points: Floats) -> Floats:
 
 
 def probes(space: Space, points: Floats) -> tuple[Floats, Floats]:
-    """Where to evaluate to get the slopes, as (point, probe, parameter), and the steps taken."""
+    """Where to evaluate to get the derivatives, as (point, probe, parameter), and the steps taken."""
     steps = probe_steps(space, points)
     return points[:, None] + _stencil(len(space))[0] * (steps * space.stride_length(points))[:, None], steps
 
@@ -45,14 +56,14 @@ def slopes_from(rises: Floats, steps: Floats) -> Slopes:
     return Slopes(derivatives[:, :size] / steps, hessian / (steps[:, :, None] * steps[:, None]))
 
 
-def propose(space: Space, points: Floats, slopes: Slopes, reach: Floats) -> tuple[Floats, Floats, Bools]:
-    """(the quadratic model's best point within reach, its expected gain, whether the reach held it)."""
-    strides, length = space.strides(points), space.stride_length(points)
-    lowest, highest = (
-        space.from_strides(strides - reach[:, None]),
-        space.from_strides(strides + reach[:, None]),
-    )
-    down, up = np.minimum((lowest - points) / length, 0), np.maximum((highest - points) / length, 0)
+def propose(space: Space, points: Floats, slopes: Slopes, radius: Floats) -> tuple[Floats, Floats, Bools]:
+    """(the quadratic model's best point in the trust region, its expected gain, whether the region held it back)."""
+    strides = space.strides(points)
+    length = space.stride_length(points)
+    lowest = space.from_strides(strides - radius[:, None])
+    highest = space.from_strides(strides + radius[:, None])
+    down = np.minimum((lowest - points) / length, 0)
+    up = np.maximum((highest - points) / length, 0)
     steps = _solve_in_boxes(np.ascontiguousarray(slopes.gradient), slopes.hessian, down, up)
     gain = -np.einsum("pi,pi->p", steps, slopes.gradient + np.einsum("pij,pj->pi", slopes.hessian, steps) / 2)
     held = ((steps <= down) & (lowest > space.low)) | ((steps >= up) & (highest < space.high))
@@ -61,7 +72,7 @@ def propose(space: Space, points: Floats, slopes: Slopes, reach: Floats) -> tupl
 
 
 def first_reach(count: int) -> Floats:
-    return np.full(count, _FIRST_REACH)
+    return np.full(count, _FIRST_RADIUS)
 
 
 def minimise(
@@ -74,14 +85,27 @@ def minimise(
     most_steps: int = 80,
     derivatives: Callable[[Ints, Floats], Slopes] | None = None,
 ) -> tuple[Floats, Floats]:
-    """(coordinates, cost) of the minimum below each start. `known` has the starts' costs and slopes."""
+    """(coordinates, cost) of the minimum below each start.
+
+    Args:
+        cost: The cost of each problem at each point.
+        space: The bounds and the scale of the steps.
+        problems: Which problem each start belongs to.
+        starts: Coordinates, one row for each descent.
+        tolerance: A descent ends when it expects to gain less than this.
+        known: The costs and derivatives at the starts, if they are known.
+        most_steps: The most steps of any descent.
+        derivatives: From (rows, points) to their derivatives. By default they are finite differences.
+    """
     count, size = starts.shape
-    points, reach = starts.copy(), first_reach(count)
+    points = starts.copy()
+    radius = first_reach(count)
     costs, slopes = known or (
         cost(problems, points),
         Slopes(np.empty((count, size)), np.empty((count, size, size))),
     )
-    active, stale = np.arange(count), np.full(count, known is None)
+    active = np.arange(count)
+    stale = np.full(count, known is None)
     tolerances = np.broadcast_to(tolerance, count)
 
     def by_differences(rows: Ints, at: Floats) -> Slopes:
@@ -95,21 +119,24 @@ def minimise(
             break
         if len(moved := active[stale[active]]):
             fresh = (derivatives or by_differences)(moved, points[moved])
-            slopes.gradient[moved], slopes.hessian[moved] = fresh.gradient, fresh.hessian
+            slopes.gradient[moved] = fresh.gradient
+            slopes.hessian[moved] = fresh.hessian
         local = Slopes(slopes.gradient[active], slopes.hessian[active])
-        trial, expected, held = propose(space, points[active], local, reach[active])
+        trial, expected, held = propose(space, points[active], local, radius[active])
         trial_costs = cost(problems[active], trial)
         gain = costs[active] - trial_costs
         stale[active] = better = gain > 0
         taken = np.abs(space.strides(trial) - space.strides(points[active])).max(axis=1)
-        points[active[better]], costs[active[better]] = trial[better], trial_costs[better]
+        points[active[better]] = trial[better]
+        costs[active[better]] = trial_costs[better]
         trusted = gain > 0.6 * expected
-        reach[active] = np.where(
+        radius[active] = np.where(
             better,
             np.minimum(
-                reach[active] * np.where(trusted, 2, np.where(gain > 0.2 * expected, 1, 0.5)), _LONGEST_REACH
+                radius[active] * np.where(trusted, 2, np.where(gain > 0.2 * expected, 1, 0.5)),
+                _LARGEST_RADIUS,
             ),
-            np.minimum(reach[active], taken) / 4,
+            np.minimum(radius[active], taken) / 4,
         )
         # A short step that gains just what the model foretold has landed on the minimum.
         arrived = (
@@ -119,7 +146,7 @@ def minimise(
             & (np.abs(gain - expected) < tolerance)
         )
         flat = (expected < tolerance) & ~(better & held) | (expected < tolerance / 100)
-        active = active[~(arrived | flat | (reach[active] < _SHORTEST_REACH))]
+        active = active[~(arrived | flat | (radius[active] < _SMALLEST_RADIUS))]
     return points, costs
 
 
@@ -138,34 +165,44 @@ def _solve_in_boxes(gradient: Floats, hessian: Floats, down: Floats, up: Floats)
     count, size = gradient.shape
     steps = np.zeros((count, size))
     for point in range(count):
-        step, slope, free = steps[point], np.empty(size), np.empty(size, np.bool_)
+        step = steps[point]
+        pull = np.empty(size)
+        free = np.empty(size, np.bool_)
         for i in range(size):
             free[i] = (down[point, i] < -1e-9) if gradient[point, i] > 0 else (up[point, i] > 1e-9)
         for _ in range(size):
             for i in range(size):
-                slope[i] = gradient[point, i]
+                pull[i] = gradient[point, i]
                 for j in range(size):
-                    slope[i] += hessian[point, i, j] * step[j]
-            direction = _newton_direction(hessian[point], slope, free)
-            length, wall, wall_at = 1.0, -1, 0.0
+                    pull[i] += hessian[point, i, j] * step[j]
+            direction = _newton_direction(hessian[point], pull, free)
+            length = 1.0
+            wall = -1
+            wall_at = 0.0
             for i in range(size):
                 edge = up[point, i] if direction[i] > 0 else down[point, i]
                 if direction[i] != 0 and (edge - step[i]) / direction[i] < length:
-                    length, wall, wall_at = (edge - step[i]) / direction[i], i, edge
+                    length = (edge - step[i]) / direction[i]
+                    wall = i
+                    wall_at = edge
             for i in range(size):
                 step[i] += length * direction[i]
             if wall < 0:
                 break
-            step[wall], free[wall] = wall_at, False
+            step[wall] = wall_at
+            free[wall] = False
     return steps
 
 
 @compiled
-def _newton_direction(hessian: Floats, slope: Floats, free: Bools) -> Floats:
+def _newton_direction(hessian: Floats, pull: Floats, free: Bools) -> Floats:
     """Gaussian elimination, largest pivot first. Where the cost curves down, the direction is very long."""
-    size = len(slope)
-    matrix, right, waiting = hessian.copy(), slope.copy(), free.copy()
-    order, count = np.empty(size, np.int64), 0
+    size = len(pull)
+    matrix = hessian.copy()
+    right = pull.copy()
+    waiting = free.copy()
+    order = np.empty(size, np.int64)
+    count = 0
     for _ in range(size):
         pivot = -1
         for i in range(size):
@@ -173,10 +210,12 @@ def _newton_direction(hessian: Floats, slope: Floats, free: Bools) -> Floats:
                 pivot = i
         if pivot < 0:
             break
-        waiting[pivot], order[count], count = False, pivot, count + 1
+        waiting[pivot] = False
+        order[count] = pivot
+        count = count + 1
         convex = matrix[pivot, pivot] > 1e-12
         if not convex:
-            # The nudge moves off a saddle, where the slope is exactly nothing.
+            # The nudge moves off a saddle, where the gradient is exactly zero.
             matrix[pivot, pivot], right[pivot] = (
                 1e-12,
                 right[pivot] + (1e-10 if matrix[pivot, pivot] < -1e-6 else 0.0),
@@ -190,9 +229,10 @@ def _newton_direction(hessian: Floats, slope: Floats, free: Bools) -> Floats:
                     if waiting[j]:
                         matrix[i, j] -= factor * matrix[j, pivot]
     direction = np.zeros(size)
-    for place in range(count - 1, -1, -1):
-        pivot, total = order[place], 0.0
-        for later in range(place + 1, count):
+    for rank in range(count - 1, -1, -1):
+        pivot = order[rank]
+        total = 0.0
+        for later in range(rank + 1, count):
             total += matrix[pivot, order[later]] * direction[order[later]]
         direction[pivot] = -(right[pivot] + total) / matrix[pivot, pivot]
     return direction

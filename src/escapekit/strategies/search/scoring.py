@@ -52,7 +52,7 @@ _MOST_TRUSTED_NATS = 15.0
 # Added to the Hessian of the total NLL, so that a parameter which changes nothing stays where it is.
 _RIDGE = 0.05
 # With a flexible body and very narrow motor noise, a model can pile its density on a few turns near its
-# limit. That makes small tables and their resamples erratic, so noise under 10° must earn its place.
+# limit. That makes small tables and their resamples erratic, so noise under 10° must gain enough.
 _MOTOR_FLOOR = 0.18
 _WORTH_NARROWING_NATS = 3.0
 _STARTING_VALUES = {
@@ -67,6 +67,8 @@ _STARTING_VALUES = {
 
 @dataclass(frozen=True)
 class GridOptima(Optima):
+    """The optima, with the bounds and the grid that they were found within."""
+
     space: Space
     """The bounds within which the data's estimates were found."""
     grid: Grid
@@ -218,6 +220,7 @@ def _match_last_step(hessian: Floats, step: Floats, change: Floats) -> None:
 
 
 def _distinct(likelihood: GridLikelihood, points: Floats, costs: Floats, size: int) -> tuple[Floats, Floats]:
+    """The best few optima that lie apart and could win some resample."""
     space = likelihood.space
     order = np.argsort(costs, kind="stable")
     order = order[(costs[order] - costs.min()) * size < _PLAUSIBLE_NATS]
@@ -270,7 +273,8 @@ def _fit_resamples(
         likelihood, samples, which[rows], starts[rows], nats[which[rows]], known
     )
     best = lowest_of_each(which, np.where(hopeful, expected, np.inf))
-    points, nll = landings[best], expected[best]
+    points = landings[best]
+    nll = expected[best]
     if not one_step and len(counts) > 1:
         pool = points[: max(20, 30_000 // len(everyone))]
         shared = mean_costs(counts, shared_log_density(likelihood, pool, everyone))
@@ -291,7 +295,9 @@ def _first_steps(
     """
     space = likelihood.space
     everyone = np.arange(counts.shape[1], dtype=np.int32)[None]
-    costs, gradients, hessians = [], [], []
+    costs = []
+    gradients = []
+    hessians = []
     for anchor in anchors:
         logs, (scores,) = likelihood.scores(anchor[None], everyone, space)
         means = mean_costs(counts, np.vstack([logs, scores]))

@@ -44,15 +44,19 @@ class Space:
         return Space([replace(each, low=max(each.low, each.slow_below)) for each in self.parameters])
 
     def coordinates(self, values: Floats) -> Floats:
+        """From values to coordinates."""
         return np.where(self.noise, values**2 / (1 + values**2), values)
 
     def values(self, coordinates: Floats) -> Floats:
+        """From coordinates to values."""
         return np.where(self.noise, np.sqrt(self._odds(coordinates)), coordinates)
 
     def strides(self, coordinates: Floats) -> Floats:
+        """From coordinates to strides."""
         return np.where(self._plain, coordinates / self._plain_stride, np.log(self._odds(coordinates)) / 2)
 
     def from_strides(self, strides: Floats) -> Floats:
+        """From strides to coordinates, within the bounds."""
         unclipped = np.where(self._plain, strides * self._plain_stride, (1 + np.tanh(strides)) / 2)
         return np.clip(unclipped, self.low, self.high)
 
@@ -61,6 +65,7 @@ class Space:
         return np.where(self._plain, self._plain_stride, 2 * coordinates * (1 - coordinates))
 
     def on_bound(self, values: Floats) -> Bools:
+        """Which of these values lie at an end of their range."""
         strides = self.strides(self.coordinates(values))
         gap: Floats = np.minimum(strides - self.strides(self.low), self.strides(self.high) - strides)
         return gap < _ON_BOUND
@@ -71,7 +76,8 @@ class Space:
         ratio = max(np.roots([1, *[0] * (len(self) - 1), -1, -1]).real)
         spread = (0.5 + np.outer(np.arange(count), ratio ** -np.arange(1.0, len(self) + 1))) % 1
         # Narrow noise is slow to evaluate, and descent reaches it from here when it is wanted.
-        low, high = np.log(0.08), np.log(2.5)
+        low = np.log(0.08)
+        high = np.log(2.5)
         noises = self.coordinates(np.exp(low + spread * (high - low)))
         return np.clip(
             np.where(self.noise, noises, self.low + spread * (self.high - self.low)), self.low, self.high
