@@ -7,6 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 SHARED = Path(__file__).parent.parent.parent / "shared"
 
 
@@ -27,6 +29,15 @@ def seconds(function, repeats=3):
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def at_best_threads(measure):
+    """The least of `measure()` with one BLAS thread and with all. Small products run slower on several."""
+    times = []
+    for threads in (1, None):
+        with threadpool_limits(threads):
+            times.append(measure())
     return min(times)
 
 

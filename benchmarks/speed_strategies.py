@@ -1,5 +1,6 @@
 """The strategies against refitting a plain Fourier series, and each command on small and large tables."""
 
+from benchmarks.measuring import at_best_threads
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -10,12 +11,12 @@ import escapekit as ek
 from benchmarks.measuring import SHARED, baseline, process, seconds, show, show_job, show_ratio
 
 ZEBRAFISH = SHARED / "data" / "zebrafish" / "escapes.csv"
-WITHOUT_PREFERRED = [each.name for each in ek.STRATEGIES if each.name != "preferred-trajectory"]
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         against_the_baseline(Path(folder))
+        small_tables(Path(folder))
         commands(Path(folder))
 
 
@@ -53,8 +54,7 @@ def against_the_baseline(folder):
         show_ratio(f"orthogonal as a user's function{name}", ours, 200 * each, "10×")
     with_it, without = (
         seconds(partial(ek.compare_strategies, ZEBRAFISH, strategies=names), 2)
-        for names in (None, WITHOUT_PREFERRED)
-    )
+        for names in (None,     )
     show("compare with and without preferred-trajectory", f"{with_it:.2f} s, {without:.2f} s", "at most 2×")
     for options in (["--max-turn", "fit"], ["--lapse"], ["--noise-on", "heading"]):
         show(

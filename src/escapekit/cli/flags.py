@@ -100,7 +100,7 @@ def _heading(options: type[Options], field: Field[Any]) -> str:
 
 
 def _parameter(flag: _Flag, group: Group) -> inspect.Parameter:
-    """The option as cyclopts takes it. Its default is None there, so that an option not typed is not passed."""
+    """The option as cyclopts takes it. Its default is None there, so that only typed values are passed."""
     default = flag.field.default
     required = default is MISSING and flag.field.default_factory is MISSING
     items = default if isinstance(default, tuple) else [default]

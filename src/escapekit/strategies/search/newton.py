@@ -57,7 +57,7 @@ def slopes_from(rises: Floats, steps: Floats) -> Slopes:
 
 
 def propose(space: Space, points: Floats, slopes: Slopes, radius: Floats) -> tuple[Floats, Floats, Bools]:
-    """(the quadratic model's best point in the trust region, its expected gain, whether the region held it back)."""
+    """(the model's best point in the trust region, its expected gain, whether the region held it)."""
     strides = space.strides(points)
     length = space.stride_length(points)
     lowest = space.from_strides(strides - radius[:, None])
