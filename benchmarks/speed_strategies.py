@@ -1,6 +1,5 @@
 """The strategies against refitting a plain Fourier series, and each command on small and large tables."""
 
-from benchmarks.measuring import at_best_threads
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -8,7 +7,16 @@ from pathlib import Path
 import numpy as np
 
 import escapekit as ek
-from benchmarks.measuring import SHARED, baseline, process, seconds, show, show_job, show_ratio
+from benchmarks.measuring import (
+    SHARED,
+    at_best_threads,
+    baseline,
+    process,
+    seconds,
+    show,
+    show_job,
+    show_ratio,
+)
 
 ZEBRAFISH = SHARED / "data" / "zebrafish" / "escapes.csv"
 
@@ -24,43 +32,53 @@ def my_orthogonal(threat_heading_deg, deviation_deg):
     return threat_heading_deg - 90 * np.sign(deviation_deg)
 
 
+@ek.strategy(offset_deg=(0, 120))
+def wary(threat_heading_deg, deviation_deg, bearing_deg, distance_m, offset_deg):
+    return threat_heading_deg - np.sign(deviation_deg) * offset_deg / (1 + distance_m) + 0.1 * bearing_deg
+
+
 def against_the_baseline(folder):
     plain = baseline("plain_strategies")
     trials = plain.read(ZEBRAFISH)
     # The baseline refits four strategies to each resample.
     free, limited = (
-        plain.seconds_per_resample(trials, limit, resamples=4) / 4 for limit in (None, np.radians(100))
+        at_best_threads(partial(plain.seconds_per_resample, trials, limit, resamples=3)) / 4
+        for limit in (None, np.radians(100))
     )
-    show("one fit by the baseline, free and with a limit", f"{free:.2f} s, {limited:.2f} s")
-    run = partial(process, "strategies", repeats=2)
-    output = "--no-report", "--out", folder / "compared"
-    for name, options, each in (
-        ("compare", [], free),
-        ("compare --max-turn 100", ["--max-turn", 100], limited),
+    show("one fit by the baseline, free and with a limit", f"{free:.3f} s, {limited:.3f} s")
+    run = partial(process, "strategies", repeats=3)
+    for options, each, target in (
+        ([], free + limited, "100×"),
+        (["--max-turn", "none"], free, ""),
+        (["--max-turn", "100"], free + limited, ""),
+        (["--max-turn", "fit"], free + limited, ""),
     ):
-        show_ratio(
-            f"{name}, 699 trials, whole process",
-            run("compare", ZEBRAFISH, *options, *output)[0],
-            800 * each,
-            "50×",
-        )
+        ours = run("compare", ZEBRAFISH, *options)[0]
+        show_ratio(f"compare {' '.join(options)}, 699 trials, whole process", ours, 800 * each, target)
     grouped = ZEBRAFISH, "--by", "predator_speed"
-    paper = run("compare", *grouped, "--max-turn", 100, *output)[0] + run("sweep", *grouped)[0]
-    show_ratio("the paper's 21,600 fits, two whole processes", paper, 19_200 * free + 2400 * limited, "100×")
-    for name, limit, each in (("", None, free), (", free and limited", 100, free + limited)):
+    paper = run("compare", *grouped, "--max-turn", 100, repeats=1)[0] + run("sweep", *grouped, repeats=1)[0]
+    show_ratio("the paper's 21,600 fits, two whole processes", paper, 19_200 * free + 2400 * limited, "")
+    for name, limit, each in (("with the body", None, limited), ("without a limit", "none", free)):
         ours = seconds(
             partial(ek.compare_strategies, ZEBRAFISH, strategies=my_orthogonal, max_turn_deg=limit), 2
         )
-        show_ratio(f"orthogonal as a user's function{name}", ours, 200 * each, "10×")
-    with_it, without = (
-        seconds(partial(ek.compare_strategies, ZEBRAFISH, strategies=names), 2)
-        for names in (None,     )
-    show("compare with and without preferred-trajectory", f"{with_it:.2f} s, {without:.2f} s", "at most 2×")
-    for options in (["--max-turn", "fit"], ["--lapse"], ["--noise-on", "heading"]):
-        show(
-            f"compare {' '.join(options)}, 699 trials, whole process",
-            f"{run('compare', ZEBRAFISH, *options, repeats=1)[0]:.1f} s",
-        )
+        show_ratio(f"orthogonal as a user's function, {name}", ours, 200 * each, "10×")
+    ours = seconds(partial(ek.compare_strategies, ZEBRAFISH, strategies=wary), 1)
+    show("a function of two cues, a parameter and a continuous column", f"{ours:.1f} s", "under a minute")
+
+
+def small_tables(folder):
+    table = ek.simulate_trials("orthogonal", 100, max_turn_deg=100).assign(line=np.arange(100) % 10)
+    for name, rows, options in (
+        ("10 trials", table.head(10), []),
+        ("30 trials", table.head(30), []),
+        ("100 trials rounded to 15°", (table / 15).round() * 15, []),
+        ("ten groups of 10", table, ["--by", "line"]),
+        ("30 trials, --max-turn fit", table.head(30), ["--max-turn", "fit"]),
+    ):
+        rows.to_csv(folder / "small.csv", index=False)
+        ours = process("strategies", "compare", folder / "small.csv", *options, repeats=2)[0]
+        show(f"compare, {name}, whole process", f"{ours:.1f} s")
 
 
 def commands(folder):
