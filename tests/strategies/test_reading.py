@@ -156,7 +156,7 @@ def test_doubtful_conventions_are_flagged():
         "turned towards the threat's side"
         in ek.read_trials(table.assign(turn_deg=-table["turn_deg"])).notes[0]
     )
-    assert "--folded" in ek.read_trials(table.assign(bearing_deg=table["bearing_deg"].abs())).notes[-1]
+    assert "`folded=True`" in ek.read_trials(table.assign(bearing_deg=table["bearing_deg"].abs())).notes[-1]
 
 
 def test_the_definition_of_the_turn_is_carried_along(table):

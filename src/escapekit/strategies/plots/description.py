@@ -1,4 +1,4 @@
-"""Histograms of the trials, a column for each group (Jiao et al., Figs. S2–S7)."""
+"""Histograms of the trials, a column for each group (Jiao et al. 2023, Figs. S2–S7)."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 from escapekit.core.angles import side_of, wrap
 from escapekit.core.arrays import Floats
 from escapekit.reporting.style import GREY, ORANGE
-from escapekit.strategies.circular_statistics import mean_vector
-from escapekit.strategies.description import BOTH_SIDES
+from escapekit.strategies.description import BOTH_SIDES, SIDE_SIGNS, escape_trajectories
 from escapekit.strategies.plots.common import (
     LABELS,
     angle_axis,
@@ -21,29 +20,46 @@ from escapekit.strategies.plots.common import (
     short,
     span_of,
 )
-from escapekit.strategies.trials import Trials
+from escapekit.strategies.trials import POOLED, Trials
 
 Parts = Mapping[str, Trials]
-_SIDE_SIGNS = {"sinistral": 1, "dextral": -1}
+"""The trials of each group that is drawn. The pooled data come first."""
 
 
-def distributions(parts: Parts) -> Figure:
-    pooled = next(iter(parts.values()))
+def trajectories(trials: Trials, mirrored: pd.DataFrame, axes: Axes) -> None:
+    """The escape trajectories with left and right together, and their mean with its interval."""
+    # Bins are centred on round angles, where hand-scored values lie. The one at 0° is drawn at both ends.
+    edges = np.arange(-7.5, 368, 15)
+    values = np.degrees(escape_trajectories(trials))
+    counts = np.histogram((values[~np.isnan(values)] + 7.5) % 360, 24, (0, 360))[0]
+    axes.stairs(np.append(counts, counts[0]), edges, fill=True, color=GREY)
+    mean = mirrored[(mirrored["group"] == POOLED) & (mirrored["measure"] == "escape_trajectory_deg")].iloc[0]
+    if pd.notna(mean["estimate"]):
+        axes.axvline(mean["estimate"], color=ORANGE)
+        for shift in (-360, 0, 360):
+            axes.axvspan(mean["low"] + shift, mean["high"] + shift, color=ORANGE, alpha=0.3, linewidth=0)
+    axes.set(xlim=(0, 360), xlabel="Escape trajectory (°)", ylabel="Trials")
+    axes.set_xticks(range(0, 361, 90), ["0\nat the threat", "90", "180\nstraight away", "270", "360"])
+    axes.locator_params(axis="y", integer=True, nbins=4)
+
+
+def distributions(parts: Parts, summaries: pd.DataFrame) -> Figure:
+    """A row of histograms for each variable, with the mean where `summaries` has one."""
+    pooled = parts[POOLED]
     names = list(_variables(pooled))
+    both = summaries[summaries["side"] == BOTH_SIDES]
+    means = both.set_index(["group", "variable"]).to_dict("index")
     figure, grid = panels(len(names), len(parts), 0.65, gap=(0.35, 0.5), widest=2.2)
     for column, (group, trials) in zip(grid.T, parts.items(), strict=True):
         column[0].set_title(group_title(group, trials))
+        variables = _variables(trials)
         for axes, name in zip(column, names, strict=True):
-            values = _variables(trials).get(name, np.empty(0))
-            values = values[~np.isnan(values)]
-            axes.stairs(*np.histogram(values, 18, _span(name, pooled)), fill=True, color=GREY)
-            if len(values):
-                mean = (
-                    values.mean()
-                    if name == "distance"
-                    else degrees_of(name, np.angle([mean_vector(np.radians(values))]))[0]
-                )
-                axes.axvline(mean, color=ORANGE)
+            values = variables.get(name, np.empty(0))
+            counts, edges = np.histogram(values[~np.isnan(values)], 18, _span(name, pooled))
+            axes.stairs(counts, edges, fill=True, color=GREY)
+            mean = means.get((group, name), {}).get("mean_m" if name == "distance" else "mean_deg", np.nan)
+            if not np.isnan(mean):
+                axes.axvline(mean % 360 if name == "bearing" else mean, color=ORANGE)
             _x_axis(axes, name)
             axes.locator_params(axis="y", nbins=2)
             axes.set_ylabel("Trials" if axes in grid[:, 0] else "")
@@ -51,35 +67,39 @@ def distributions(parts: Parts) -> Figure:
 
 
 def associations(parts: Parts, table: pd.DataFrame) -> Figure:
+    """A row of two-way histograms for each pair of variables in the table of associations."""
     pairs = table.loc[table["side"] == BOTH_SIDES, ["side", "variable", "against"]].drop_duplicates()
     return _pairs(parts, table, list(pairs.itertuples(index=False)))
 
 
 def sides(parts: Parts, table: pd.DataFrame) -> Figure:
-    return _pairs(parts, table, [(side, "threat_heading", "turn") for side in _SIDE_SIGNS])
+    """The turn against the threat's heading, with a row for each side that the threat aims at."""
+    return _pairs(parts, table, [(side, "threat_heading", "turn") for side in SIDE_SIGNS])
 
 
 def group_title(group: str, trials: Trials) -> str:
+    """The heading of a group's column."""
     return f"{short(group, 16)} (n = {len(trials):,})"
 
 
 def _pairs(parts: Parts, table: pd.DataFrame, rows: Sequence[tuple[str, ...]]) -> Figure:
+    """Each of the `rows` is (side, the variable across, the variable up)."""
     figure, grid = panels(len(rows), len(parts), 1.1, left=0.75, gap=(0.3, 0.5), widest=1.4)
-    lines = {
-        tuple(row[:4]): row[4:]
-        for row in table[["group", "side", "variable", "against", "slope", "intercept_deg"]].to_numpy()
-    }
-    pooled = next(iter(parts.values()))
+    # A line through a cloud without any dependence would have an arbitrary slope.
+    clear = table[(table["dependence_p"] < 0.05) & table["slope"].notna()]
+    lines = clear.set_index(["group", "side", "variable", "against"]).to_dict("index")
+    pooled = parts[POOLED]
     for column, (group, trials) in zip(grid.T, parts.items(), strict=True):
         column[0].set_title(group_title(group, trials))
+        variables = _variables(trials)
         for axes, (side, x, y) in zip(column, rows, strict=True):
-            variables = _variables(trials)
             across = variables.get(x, trials.distances)
-            kept = ~np.isnan(across) & (
-                (side == BOTH_SIDES) | (side_of(trials.deviation) == _SIDE_SIGNS.get(side))
-            )
+            kept = ~np.isnan(across)
+            if side != BOTH_SIDES:
+                kept &= side_of(trials.deviation) == SIDE_SIGNS[side]
             density_image(axes, across[kept], variables[y][kept], _span(x, pooled), span_of(y))
-            _regression(axes, x, *lines.get((group, side, x, y), (np.nan, np.nan)))
+            if line := lines.get((group, side, x, y)):
+                _regression(axes, x, line["slope"], line["intercept_deg"])
             _x_axis(axes, x)
             angle_axis(axes, "y", y, axes in grid[:, 0])
             if side != BOTH_SIDES and axes in grid[:, 0]:
@@ -88,26 +108,24 @@ def _pairs(parts: Parts, table: pd.DataFrame, rows: Sequence[tuple[str, ...]]) -
 
 
 def _regression(axes: Axes, cue: str, slope: float, intercept_deg: float) -> None:
-    if not np.isnan(slope):
-        x = np.linspace(*span_of(cue), 181)
-        y = np.degrees(wrap(np.radians(slope * x + intercept_deg)))
-        axes.plot(x, np.where(np.abs(np.diff(y, prepend=y[0])) > 180, np.nan, y), color=ORANGE)
+    """The periodic regression, with a gap where it wraps from one edge to the other."""
+    x = np.linspace(*span_of(cue), 181)
+    y = np.degrees(wrap(np.radians(slope * x + intercept_deg)))
+    axes.plot(x, np.where(np.abs(np.diff(y, prepend=y[0])) > 180, np.nan, y), color=ORANGE)
 
 
 def _variables(trials: Trials) -> dict[str, Floats]:
-    angles = {
-        "bearing": trials.bearing,
-        "threat_heading": trials.threat_heading,
-        "deviation": trials.deviation,
-        "turn": trials.turn,
-    }
-    if trials.threat_heading is None:
-        del angles["deviation"]
-    variables = {name: degrees_of(name, values) for name, values in angles.items() if values is not None}
+    """What these trials record: angles in degrees, and the distance in metres."""
+    angles = {"bearing": trials.bearing}
+    if trials.threat_heading is not None:
+        angles |= {"threat_heading": trials.threat_heading, "deviation": trials.deviation}
+    angles["turn"] = trials.turn
+    variables = {name: degrees_of(name, values) for name, values in angles.items()}
     return variables if np.isnan(trials.distances).all() else variables | {"distance": trials.distances}
 
 
 def _span(variable: str, pooled: Trials) -> tuple[float, float]:
+    """The range of a variable's axis, which all groups share."""
     return (0.0, float(np.nanmax(pooled.distances)) or 1.0) if variable == "distance" else span_of(variable)
 
 

@@ -57,7 +57,7 @@ def from_angles(
         raise InputError(
             f"{columns.table.name}, column '{columns.name('turn')}' has turns of only one sign. If they are "
             "sizes, add a column 'response' (away or toward) or give them signs. If every animal really "
-            "turned the same way, give --signed-turns."
+            "turned the same way, give `signed_turns=True`."
         )
     return reading
 
@@ -88,7 +88,7 @@ def _check_sides(columns: Columns, side: Floats) -> None:
             column,
             stated * side < 0,
             "contradicts the bearing, which is positive on the left. If your angles run the other way, "
-            "give --clockwise",
+            "give `clockwise=True`",
         )
 
 
@@ -127,9 +127,9 @@ def _trajectory(
     written, column = columns.angle("escape_trajectory"), columns.name("escape_trajectory")
     if trajectory is None and (mirrored or _is_unsigned(written, np.pi)):
         raise InputError(
-            f"{columns.table.name}, column '{column}' could be measured in two senses. Give --trajectory "
-            "away if it grows as the prey turns away from the threat, whichever side that is on, or "
-            "--trajectory signed if it runs the same way round as your other angles."
+            f"{columns.table.name}, column '{column}' could be measured in two senses. Give "
+            "`trajectory='away'` if it grows as the prey turns away from the threat, whichever side that is "
+            "on, or `trajectory='signed'` if it runs the same way round as your other angles."
         )
     if trajectory != "away":
         return sense * written

@@ -65,8 +65,8 @@ class Columns:
         found = [pair for pair in found if pair[1]] or found
         if len(found) > 1:
             raise InputError(
-                f"{self.table.name} has both {found[0][0]} and {found[1][0]}. Choose one, as with --column "
-                f"{quantity}={found[0][0]}."
+                f"{self.table.name} has both {found[0][0]} and {found[1][0]}. Choose one, as with "
+                f"`columns={ {quantity: found[0][0]} }`."
             )
         return (self.table.spelling(found[0][0]), found[0][1]) if found else None
 
@@ -82,11 +82,11 @@ class Columns:
         found = self.find(quantity)
         if found is None:
             usual = f"{quantity}_deg" if _UNITS[quantity] is _ANGLE else quantity
-            units = " --angles deg|rad" if _UNITS[quantity] is _ANGLE else ""
+            units = " and give its unit with `angles`" if _UNITS[quantity] is _ANGLE else ""
             raise InputError(
                 f"{self.table.name} has no column '{usual}'. Its columns are "
-                f"{listing(self.table.columns, 15)}. Rename one, or point to it with --column "
-                f"{quantity}=NAME{units}."
+                f"{listing(self.table.columns, 15)}. Rename one, or point to it with "
+                f"`columns={ {quantity: 'NAME'} }`{units}."
             )
         return found[0]
 
@@ -96,13 +96,13 @@ class Columns:
         if (other := self._read_as.setdefault(column, quantity)) != quantity:
             raise InputError(
                 f"{self.table.name}, column '{column}' cannot be both {other} and {quantity}. Point to "
-                "another with --column."
+                "another with `columns`."
             )
         unit = self._unit(quantity) or self.angles
         if unit is None:
             raise InputError(
                 f"{self.table.name}, column '{column}' does not say its unit. End its name in _deg or _rad, "
-                "or give --angles deg|rad."
+                "or give `angles='deg'` or `angles='rad'`."
             )
         values = self.table.numbers(column)
         if np.isnan(values).all():
@@ -125,7 +125,7 @@ class Columns:
             if self.angles != "deg" and 0 < size.max() <= _FULL_CIRCLE_RAD:
                 raise InputError(
                     f"{self.table.name}, column '{column}' looks like radians: no value is larger than "
-                    f"{size.max():.3g}. End its name in _rad, or confirm degrees with --angles deg."
+                    f"{size.max():.3g}. End its name in _rad, or confirm degrees with `angles='deg'`."
                 )
         self.needed.append(values)
         return values * _ANGLE[unit]
@@ -134,10 +134,10 @@ class Columns:
         """A distance or speed in metres and seconds, if the table has it with a unit."""
         if not self._unit(quantity):
             if quantity in self.mapping:
-                example = f"{quantity}_{next(iter(_UNITS[quantity]))}={self.mapping[quantity]}"
+                example = {f"{quantity}_{next(iter(_UNITS[quantity]))}": self.mapping[quantity]}
                 raise InputError(
-                    f"The unit of '{self.mapping[quantity]}' is unknown. State it, as with --column "
-                    f"{example}."
+                    f"The unit of '{self.mapping[quantity]}' is unknown. State it, as with "
+                    f"`columns={example}`."
                 )
             return None
         values = self.table.unbounded_numbers(self.name(quantity))

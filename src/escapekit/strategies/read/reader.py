@@ -130,7 +130,7 @@ def _doubts(trials: Trials) -> list[str]:
         )
     imbalance, sided = abs(sides.sum()), np.abs(sides).sum()
     if trials.folded and imbalance < 0.5 * sided:
-        notes.append("The trials are taken as folded, but threats come from both sides. Check --folded.")
+        notes.append("The trials are taken as folded, but threats come from both sides. Check `folded`.")
     if np.abs(wrap(trials.bearing - trials.bearing[0])).max() < TIE:
         notes.append(
             "The threat has the same bearing in every trial, so these data cannot show whether the prey "
@@ -139,7 +139,7 @@ def _doubts(trials: Trials) -> list[str]:
     elif not trials.folded and imbalance > 0.9 * sided:
         notes.append(
             f"The threat is nearly always on the {'left' if sides.sum() > 0 else 'right'}. If the trials "
-            "were mirrored to one side, give --folded. If the bearings have no signs, add a stimulus_side "
-            "column."
+            "were mirrored to one side, give `folded=True`. If the bearings have no signs, add a "
+            "stimulus_side column."
         )
     return notes
