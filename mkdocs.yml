@@ -36,6 +36,7 @@ nav:
   - Conventions: conventions.md
   - Worked example: zebrafish.md
   - Which way they flee:
+      - how-to/describe-escapes.md
       - how-to/compare-strategies.md
       - how-to/model-the-body.md
       - how-to/prepare-trials.md

@@ -3,13 +3,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks import study_description as study
 from pycircstat2.correlation import circ_corrcc, circ_corrcl
 from pycircstat2.hypothesis import rayleigh_test
 from scipy.stats import binomtest, circmean, ttest_1samp
 from statsmodels.multivariate.cancorr import CanCorr
 
 import escapekit as ek
+from benchmarks import study_description as study
 from escapekit.inference.resampling import flipped_sums
 from escapekit.inference.sign_flips import sign_flip_p
 from escapekit.strategies.circular_statistics import Angles, Clusters
@@ -177,5 +177,6 @@ def test_sign_flips_of_many_clusters_match_random_ones(clusters, components):
     arrangements = rng.choice([-1, 1], (400, clusters, 1)) * totals
     drawn = np.array([np.mean(flipped >= (each.sum(axis=0) ** 2).sum()) for each in arrangements])
     formula = np.array([sign_flip_p(each) for each in arrangements])
-    assert (tail := drawn < 0.1).sum() > 20
+    tail = drawn < 0.1
+    assert tail.sum() > 20
     np.testing.assert_allclose(formula[tail], drawn[tail], atol=0.012)

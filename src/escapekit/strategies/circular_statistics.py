@@ -64,7 +64,7 @@ class Clusters:
 
     def totals(self, rows: Floats) -> Floats:
         """Sums over each cluster, from (component, trial) to (cluster, component)."""
-        return (np.array([np.bincount(self.index, row) for row in rows]) if self.repeated else rows).T
+        return (np.array([np.bincount(self.index, row) for row in rows], float) if self.repeated else rows).T
 
     def covariance_of_mean(self, rows: Floats) -> Floats:
         """The jackknife covariance of the means of `rows`, which needs two clusters or more.
@@ -85,8 +85,8 @@ class Clusters:
 
         Clusters of unequal sizes n count as (Σ n)² / Σ n² equal ones in the degrees of freedom.
         """
-        effective = len(self.index) ** 2 / (self.sizes @ self.sizes)
-        return float(stdtrit(max(effective - 1, 1), 0.975))
+        effective = len(self.index) ** 2 / float(self.sizes @ self.sizes)
+        return float(stdtrit(max(effective - 1, 1.0), 0.975))
 
 
 @dataclass(frozen=True, eq=False)

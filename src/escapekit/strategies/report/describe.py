@@ -51,7 +51,7 @@ def has_trajectories(mirrored: pd.DataFrame) -> bool:
 def verdict(tables: DescriptiveTables, facts: Facts) -> str:
     """One sentence on the pooled trials: how many turned away, how far, and with which cue."""
     rows = {row.measure: row for row in _rows(tables.mirrored) if row.group == POOLED}
-    findings = []
+    findings: list[str] = []
     for measure, wording in (
         ("share_away", "{} of the turns were away from the threat"),
         ("turn_size_deg", "the mean size of the turn was {}"),
@@ -175,9 +175,9 @@ def _variables_section(summaries: pd.DataFrame) -> Section:
             _listing(
                 rows,
                 ["variable", "n", "mean", "95% interval", "spread", "R", "p"],
-                "R is the length of the mean vector, from 0 (all round) to 1 (all alike), and p tests whether "
-                "any direction is preferred. The spread is the angular deviation √(2(1 − R)), or the standard "
-                "deviation of the distance.",
+                "R is the length of the mean vector, from 0 (all round) to 1 (all alike), and p tests "
+                "whether any direction is preferred. The spread is the angular deviation √(2(1 − R)), or the "
+                "standard deviation of the distance.",
             ),
         ],
     )
