@@ -127,7 +127,7 @@ def test_the_layout_of_the_authors_file(table, tmp_path):
         -trials.table["turn_deg"],
     )
     savemat(tmp_path / "other.mat", {"x": 1})
-    with pytest.raises(ek.InputError, match="no struct 'data'"):
+    with pytest.raises(ek.InputError, match="holds no vectors of numbers"):
         ek.read_trials(tmp_path / "other.mat")
 
 
@@ -257,7 +257,7 @@ def test_any_index_is_read_and_other_objects_are_refused(table):
     assert_same(trials, table)
     assert trials.animal_column == "animal"
     assert set(ek.describe_trials(trials, by=labelled.columns[-1:]).summaries["group"]) == {"all", "a", "b"}
-    with pytest.raises(ek.InputError, match="a path or a pandas DataFrame, not a ndarray"):
+    with pytest.raises(ek.InputError, match="DataFrame of pandas or polars, not a ndarray"):
         ek.read_trials(table.to_numpy())
 
 
