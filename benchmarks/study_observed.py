@@ -82,7 +82,7 @@ def coverage(repeats=100):
     studies = [startling_shoals.study(seed, seconds=120) for seed in range(repeats)]
     truths = pd.DataFrame([startling_shoals.true_measures(truth) for _, truth in studies])
     # The count belongs to each recording, and the other two to the process.
-    truths[["branching_ratio", "wave_speed_m_s"]] = truths[["branching_ratio", "wave_speed_m_s"]].mean()
+    truths = truths.assign(**truths[["branching_ratio", "wave_speed_m_s"]].mean())
     held = []
     for (tracks, truth), (_, true) in zip(studies, truths.iterrows(), strict=True):
         found, _ = attributed(tracks, truth, startling_shoals.READING)

@@ -36,6 +36,7 @@ def result(shoals):
 def test_cascades_and_sources_are_recovered_from_a_process_of_another_form(shoals, result):
     truth = shoals[1]
     assert result.social
+    assert result.verdict.startswith("Startles spread")
     assert len(result.cascades) == pytest.approx(truth["root"].nunique(), rel=0.1)
     assert result.startles["onset_s"].tolist() == truth["onset_s"].tolist()
     right = result.startles["source"].replace("", "-1").astype(int) == truth["source"]
@@ -96,6 +97,22 @@ def test_a_shared_stimulus_among_real_cascades_does_not_join_them():
     process = hawkes.fit_process(groups_of(tracks, truth[COLUMNS])).with_contagion
     assert process.shared
     assert process.source_probabilities.sum() == pytest.approx((truth["source"] >= 0).sum(), rel=0.25)
+
+
+def test_a_stimulus_that_sweeps_across_the_group_is_not_called_contagion():
+    rng = np.random.default_rng(0)
+    tracks, _ = study(7, clips=12, seconds=4, rate=0)
+    rows = [
+        (name, animal, 1.5 + np.hypot(x + 200, y - 400) / 1000 + rng.gamma(4, 0.025))
+        for name, positions in tracks.items()
+        for animal, (x, y) in enumerate(positions[45])
+        if rng.random() < 0.7
+    ]
+    for at in (None, (-200, 400)):
+        result = ek.observe_cascades(
+            pd.DataFrame(rows, columns=COLUMNS), tracks=tracks, **QUICK, threat_at=at
+        )
+        assert result.verdict.startswith(("It is not sure that this is contagion", "Contagion is not"))
 
 
 def test_slow_contagion_is_followed_for_longer():
@@ -222,7 +239,7 @@ def test_the_report_replays_any_cascade_and_the_result_is_stored(result, tmp_pat
     saved = ek.load_result(tmp_path)
     assert saved.startles["source"].tolist() == result.startles["source"].tolist()
     assert saved.plot("wave").axes[0].lines
-    assert ek.read_fit(tmp_path / "fit.json").model == "distance-rank"
+    assert saved.fit().parameters == result.fit().parameters
     grid = ek.calibrate_rule(tmp_path / "cascades.csv", "simple", grid={"q": [0.001, 0.01]}, runs=10)
     assert grid.run.arguments["start"] == "startle"
 

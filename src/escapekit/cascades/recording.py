@@ -63,7 +63,8 @@ class RecordedRun:
         p = self.condition.parameters
         until = np.vstack([self.flees_until[:1], self.flees_until[:-1]])
         free = (steps >= self.condition.first_decision) & (steps >= until + p.steps(p.refractory_s))
-        free[self.condition.first_decision, self.aggressor] = False
+        # A first startle is listed like any other, as it would be in real data. A charge is not.
+        free[self.condition.first_decision, self.aggressor] = self.condition.start == "startle"
         return free
 
     @property
@@ -100,12 +101,11 @@ class RecordedRun:
         agent, start = np.nonzero((at_risk & ~waiting).T)
         end = np.nonzero((onset | (at_risk & ~np.vstack([at_risk[1:], at_risk[:1]]))).T)[1]
         fled = onset[end, agent]
+        roles = ["aggressor" if self.condition.start == "charge" else "first to startle", "target"]
         return pd.DataFrame(
             {
                 "individual": agent,
-                "role": np.select(
-                    [agent == self.aggressor, agent == self.target], ["aggressor", "target"], ""
-                ),
+                "role": np.select([agent == self.aggressor, agent == self.target], roles, ""),
                 "at_risk_from_s": start * step_s,
                 "at_risk_until_s": end * step_s,
                 "onset_s": np.where(fled, end * step_s, np.nan),
@@ -114,13 +114,8 @@ class RecordedRun:
         )
 
     def flights(self) -> pd.DataFrame:
-        """Every flight in order of time, with the startle that began the run, which was no decision."""
+        """Every flight, in order of time."""
         flights = self.periods().dropna(subset="onset_s")[["individual", "role", "onset_s", "in_cascade"]]
-        if self.condition.start == "startle":
-            onset_s = self.condition.first_decision * self.condition.parameters.step_s
-            first = pd.DataFrame([(self.target, "", onset_s, True)], columns=flights.columns)
-            flights = pd.concat([first, flights])
-            flights["role"] = np.where(flights["individual"] == self.target, "first to startle", "")
         return flights.sort_values(["onset_s", "individual"], ignore_index=True)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,6 @@ from escapekit.core.errors import require_range
 from escapekit.core.options import public
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots
-from escapekit.reporting.saved import SavedResult
 from escapekit.tables.run_folder import Content
 
 _MOST_RATES = 1000
@@ -41,21 +41,14 @@ class AlarmsResult(ResumableResult):
     def _files(self) -> Mapping[str, Content]:
         return {"alarms.csv": self.alarms}
 
-    def _plots(self) -> Plots:
-        return _figures(self)
+    @staticmethod
+    def _figures(tables: Any) -> Plots:
+        from escapekit.cascades.plots import alarms, conventions
 
-    @classmethod
-    def _saved_plots(cls, saved: SavedResult) -> Plots:
-        return _figures(saved)
+        return {"alarms": alarms.alarms_figure(tables.alarms), "conventions": conventions.CONVENTIONS}
 
     def _page(self) -> Page:
         return alarms_page(self.alarms, self._conditions)
-
-
-def _figures(tables: AlarmsResult | SavedResult) -> Plots:
-    from escapekit.cascades.plots import alarms, conventions
-
-    return {"alarms": alarms.alarms_figure(tables.alarms), "conventions": conventions.CONVENTIONS}
 
 
 @public(AlarmOptions)

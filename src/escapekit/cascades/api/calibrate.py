@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,6 @@ from escapekit.core.options import public
 from escapekit.core.parallel import random_stream
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots
-from escapekit.reporting.saved import SavedResult
 from escapekit.tables.reader import read_table
 from escapekit.tables.run_folder import Content
 
@@ -65,28 +65,21 @@ class CalibrationResult(ResumableResult):
             "best.toml": settings_toml(self._condition.parameters, self._condition.rule),
         }
 
-    def _plots(self) -> Plots:
-        return _figures(self)
+    @staticmethod
+    def _figures(tables: Any) -> Plots:
+        from escapekit.cascades.plots import calibration, conventions
+        from escapekit.reporting.style import OnePanel
 
-    @classmethod
-    def _saved_plots(cls, saved: SavedResult) -> Plots:
-        return _figures(saved)
+        return {
+            "rmse": OnePanel(partial(calibration.draw_rmse, tables.calibration), (4.4, 3.0)),
+            "fitted": OnePanel(partial(calibration.draw_fitted, tables.fitted)),
+            "conventions": conventions.CONVENTIONS,
+        }
 
     def _page(self) -> Page:
         return calibration_page(
             self.calibration, self.fitted, list(self.best), self._condition, self._kept_only
         )
-
-
-def _figures(tables: CalibrationResult | SavedResult) -> Plots:
-    from escapekit.cascades.plots import calibration, conventions
-    from escapekit.reporting.style import OnePanel
-
-    return {
-        "rmse": OnePanel(partial(calibration.draw_rmse, tables.calibration), (4.4, 3.0)),
-        "fitted": OnePanel(partial(calibration.draw_fitted, tables.fitted)),
-        "conventions": conventions.CONVENTIONS,
-    }
 
 
 @public(CalibrationOptions)

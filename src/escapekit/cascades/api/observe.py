@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from escapekit.cascades.observed.hawkes import LEAST_LEAD, StartleProcess, fit_p
 from escapekit.cascades.observed.reenactment import Reenactment, reenact
 from escapekit.cascades.observed.sightlines import STEERING_S, steering_bias
 from escapekit.cascades.observed.tables import Attribution, density_table, simulated_means, simulated_table
+from escapekit.cascades.observed.trees import share_one_way
 from escapekit.cascades.options import ObserveOptions, WorldOptions
 from escapekit.cascades.report import observed as words
 from escapekit.cascades.report.player import observed_movies
@@ -20,6 +22,7 @@ from escapekit.core.errors import InputError, require_range
 from escapekit.core.options import one_or_many, public
 from escapekit.core.parallel import random_stream
 from escapekit.decisions.api.compare import compare_decisions
+from escapekit.decisions.api.fit import DecisionFit
 from escapekit.decisions.api.result import DecisionResult
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result, Run
@@ -61,6 +64,18 @@ class ObservedCascades(Result):
     _evidence: words.Evidence
     _process: StartleProcess | None
     _movies: tuple[Mapping[str, object], int]
+
+    def fit(self) -> DecisionFit:
+        """The best decision rule, which `run_cascades` takes. `decisions` has the others."""
+        if not (self.social and self.decisions):
+            raise InputError("No contagion was found, so there is no fitted rule.")
+        return self.decisions.fit()
+
+    @classmethod
+    def _saved_fit(cls, saved: SavedResult, name: str | None, **which: Any) -> DecisionFit:
+        if name is not None:
+            raise InputError("Only the best rule is saved with observed cascades. Call `fit` without a name.")
+        return DecisionFit.from_json(saved.text("fit.json"), str(saved.folder / "fit.json"))
 
     def summary(self) -> Listing:
         return words.observed_listing(self.measures)
@@ -158,6 +173,7 @@ def observe_cascades(options: ObserveOptions) -> ObservedCascades:
         social=decisions.social if decisions else None,
         rule=decisions.best if decisions else "",
         resamples=options.resamples,
+        one_way=share_one_way(found.points, found.root),
     )
     return ObservedCascades(
         run=Run.of(options, watched.files),

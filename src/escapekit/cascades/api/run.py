@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,6 @@ from escapekit.core.options import public
 from escapekit.core.parallel import map_parallel
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots
-from escapekit.reporting.saved import SavedResult
 from escapekit.tables.run_folder import Content
 from escapekit.tracks.tracks import Tracks
 
@@ -79,27 +79,20 @@ class CascadesResult(ResumableResult):
             **recording_files(self._recordings),
         }
 
-    def _plots(self) -> Plots:
-        return _figures(self)
+    @staticmethod
+    def _figures(tables: Any) -> Plots:
+        from escapekit.cascades.plots import charge, conventions
 
-    @classmethod
-    def _saved_plots(cls, saved: SavedResult) -> Plots:
-        return _figures(saved)
+        return {
+            "sizes": lambda: charge.plot_sizes(tables.sizes),
+            "response_by_density": lambda: charge.plot_density(tables.response_by_density),
+            "response_by_degree": lambda: charge.plot_response(tables.response_by_degree),
+            "exposure_by_degree": lambda: charge.plot_exposure(tables.exposure_by_degree),
+            "conventions": conventions.CONVENTIONS,
+        }
 
     def _page(self) -> Page:
         return run_page(self.runs, self.response_by_density, self._conditions)
-
-
-def _figures(tables: CascadesResult | SavedResult) -> Plots:
-    from escapekit.cascades.plots import charge, conventions
-
-    return {
-        "sizes": lambda: charge.plot_sizes(tables.sizes),
-        "response_by_density": lambda: charge.plot_density(tables.response_by_density),
-        "response_by_degree": lambda: charge.plot_response(tables.response_by_degree),
-        "exposure_by_degree": lambda: charge.plot_exposure(tables.exposure_by_degree),
-        "conventions": conventions.CONVENTIONS,
-    }
 
 
 @public(CascadeOptions)

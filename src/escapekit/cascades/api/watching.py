@@ -14,10 +14,12 @@ from escapekit.cascades.options import ObserveOptions
 from escapekit.core.arrays import Bools, Floats, Ints
 from escapekit.core.errors import InputError, counted
 from escapekit.core.parallel import map_parallel, random_stream
+from escapekit.decisions.api.choosing import choose_models
 from escapekit.decisions.api.preparing import handling_of, read_recordings
 from escapekit.decisions.options import BorisOptions, DecisionOptions
 from escapekit.decisions.read.columns import read_decision_table
 from escapekit.decisions.read.responses import responses_of
+from escapekit.decisions.read.stimuli import is_stimulus_table
 from escapekit.inference.ranking import FEWEST_RESAMPLES
 from escapekit.tracks.cleaning import CleanTracks
 from escapekit.tracks.options import CameraOptions
@@ -48,50 +50,45 @@ class Watched:
 
 def watch(options: ObserveOptions) -> Watched:
     """Read the startles and the tracks, just as `compare_decisions` does."""
-    table = read_decision_table(options.startles, options.columns or {}, options.sheet)
-    responses = responses_of(table, options)
-    recordings, rows, notes = read_recordings(responses, options)
-    rows = rows.assign(unwatched=rows["aggressor"] | rows["excluded"])
-    if not (rows["onset_s"].notna() & ~rows["unwatched"]).any():
+    own_columns = choose_models(options.models).columns
+    table = read_decision_table(options.startles, options.columns or {}, options.sheet, own_columns)
+    if is_stimulus_table(table):
+        raise InputError(
+            f"{table.name} is a table of stimuli. Give the startles, as file, individual and onset_s."
+        )
+    responses = responses_of(table, options, own_columns)
+    recordings, rows, reading_notes = read_recordings(responses, options)
+    rows["unwatched"] = rows["aggressor"] | rows["excluded"]
+    startles = rows[rows["onset_s"].notna() & ~rows["unwatched"]]
+    if startles.empty:
         raise InputError(f"{table.name} has no startles: no animal but an aggressor has an onset.")
     # Results name each recording as the table does, so that the two can be joined.
-    written = pd.Series(table.labels("file"), table.rows) if "file" in table else pd.Series()
-    labels = (
-        rows["row"]
-        .where(rows["onset_s"].notna())
-        .map(written)
-        .replace("", np.nan)
-        .groupby(rows["recording"])
-        .first()
-    )
+    written = dict(zip(table.rows, table.labels("file"), strict=True)) if "file" in table else {}
+    labels = {
+        name: written[row] for name, row in startles[["recording", "row"]].to_numpy() if written.get(row)
+    }
     # Raw positions show who was in sight best, and a delay would only blur who was where.
     sensing = replace(handling_of(responses, options).sensing, smooth_s=0.0, delay_s=0.0)
     own = {name: rows[rows["recording"] == name] for name in recordings}
 
     def group(name: str) -> tuple[WatchedGroup, Floats]:
-        label = labels.get(name) if pd.notna(labels.get(name)) else name
-        return _group(str(label), own[name], recordings[name], sensing, options.arena_m2, table.name)
+        return _group(
+            labels.get(name, name), own[name], recordings[name], sensing, options.arena_m2, table.name
+        )
 
-    groups, steering = zip(
-        *map_parallel(group, list(own), jobs=options.jobs, label="Finding who saw whom"), strict=True
-    )
-    listed = int((rows["onset_s"].notna() & ~rows["unwatched"]).sum())
-    if repeats := listed - sum(len(each.frame) for each in groups):
-        notes = [
-            *notes,
-            f"Left out {counted(repeats, 'row')} that repeated an animal's startle in the same frame.",
-        ]
+    made = map_parallel(group, list(own), jobs=options.jobs, label="Finding who saw whom")
+    groups, steering = zip(*made, strict=True)
+    notes = []
+    if repeats := len(startles) - sum(len(each.frame) for each in groups):
+        notes.append(f"Left out {counted(repeats, 'row')} that repeated an animal's startle in one frame.")
     if lost := sum(int((~each.present[each.frame, each.animal]).sum()) for each in groups):
-        notes = [
-            *notes,
-            f"At {counted(lost, 'startle')} the animal was long lost, so the source is unsure.",
-        ]
+        notes.append(f"At {counted(lost, 'startle')} the animal was long lost, so the source is unsure.")
     tracks = [cleaned.tracks for cleaned in recordings.values()]
     return Watched(
         groups=groups,
         steering=np.concatenate(steering),
         files=[*responses.files, *(Path(file) for each in tracks for file in each.origin.files)],
-        notes=[*responses.notes, *notes],
+        notes=[*notes, *responses.notes, *reading_notes],
         rows=list(own.values()),
         tracks=tracks,
         stated=responses.settings,

@@ -7,6 +7,7 @@ a sample of the saved chunks is simulated again before any is used.
 
 import hashlib
 import json
+from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
@@ -14,7 +15,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -28,7 +29,8 @@ from escapekit.cascades.world import Condition
 from escapekit.core.arrays import evenly_spaced
 from escapekit.core.errors import InputError, counted, listing
 from escapekit.core.parallel import stream_parallel
-from escapekit.reporting.result import Result
+from escapekit.reporting.result import Plots, Result
+from escapekit.reporting.saved import SavedResult
 from escapekit.tables.files import FilePath
 
 Answer = TypeVar("Answer")
@@ -132,6 +134,18 @@ class ResumableResult(Result):
     """A result whose journal is needed until it has been saved."""
 
     _journal: Journal | None = None
+
+    @staticmethod
+    @abstractmethod
+    def _figures(tables: Any) -> Plots:
+        """The figures, from the result or its saved run. They need nothing but the tables."""
+
+    def _plots(self) -> Plots:
+        return self._figures(self)
+
+    @classmethod
+    def _saved_plots(cls, saved: SavedResult) -> Plots:
+        return cls._figures(saved)
 
     def save(self, folder: FilePath, *, report: bool = True) -> None:
         super().save(folder, report=report)

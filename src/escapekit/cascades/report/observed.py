@@ -44,6 +44,8 @@ class Evidence:
     rule: str
     """Its best rule, or ''."""
     resamples: int
+    one_way: float
+    """The share of cascades with a common direction, or 0 if they have none."""
 
 
 def observed_verdict(evidence: Evidence, measures: pd.DataFrame, cascades: pd.DataFrame, found: bool) -> str:
@@ -51,14 +53,25 @@ def observed_verdict(evidence: Evidence, measures: pd.DataFrame, cascades: pd.Da
     if np.isnan(evidence.lead):
         return f"With {startles}, there are too few to test for contagion, so no cascades are reported."
     if not found:
+        opening = (
+            "Contagion is not established"
+            if evidence.social is False
+            else "There is no evidence of contagion"
+        )
         reason = (
             "no social rule explains them better than"
             if evidence.social is False
             else "near animals did not follow each other clearly more than they would by"
         )
         return (
-            f"There is no evidence of contagion in the {startles}: {reason} chance or a shared stimulus, so "
+            f"{opening} in the {startles}: {reason} chance or a shared stimulus, so "
             "each is listed as a cascade of size 1."
+        )
+    if evidence.one_way:
+        return (
+            f"It is not sure that this is contagion: near animals follow each other, and the {startles} form "
+            f"{counted(len(cascades), 'cascade')}, but {evidence.one_way:.0%} of the larger ones cross "
+            "the arena in the same direction, as a stimulus from one side would make them."
         )
     rows = measures.set_index("measure")
     speed = (
@@ -215,7 +228,7 @@ def _certainty(evidence: Evidence, process: StartleProcess | None, startles: pd.
     return [
         f"Sources are inferred, not seen: about {sure:.0%} of those named should be right. Brackets are 95% "
         f"intervals, and allow for that.{scope} A stimulus that sweeps across the group can look like "
-        "contagion, unless you give its position."
+        "contagion; if there was one, give its position with `threat_at`."
     ]
 
 
