@@ -30,6 +30,12 @@ from .mechanics.api.predict import PredictionResult as PredictionResult
 from .mechanics.api.predict import predict_rotation as predict_rotation
 from .reporting.result import Result as Result
 from .reporting.saved import SavedResult as SavedResult
+from .responses.api.compare import ResponseComparison as ResponseComparison
+from .responses.api.compare import compare_responses as compare_responses
+from .responses.api.fit import ResponseFit as ResponseFit
+from .responses.api.looming import LoomingComparison as LoomingComparison
+from .responses.api.looming import TriggerFit as TriggerFit
+from .responses.api.looming import compare_looming as compare_looming
 from .strategies.api.choosing import STRATEGIES as STRATEGIES
 from .strategies.api.choosing import strategy as strategy
 from .strategies.api.compare import StrategyComparison as StrategyComparison

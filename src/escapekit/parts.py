@@ -5,6 +5,7 @@ from escapekit.core.commands import Command, CommandGroup
 from escapekit.decisions.cli import DECISIONS
 from escapekit.escapes.cli import ESCAPES
 from escapekit.mechanics.cli import CSTART
+from escapekit.responses.cli import RESPONSES
 from escapekit.strategies.cli import DEMO, STRATEGIES
 from escapekit.tracks.cli import CHECK
 from escapekit.vision.cli import VISION
@@ -13,7 +14,7 @@ MENU: list[Command | CommandGroup] = [
     DEMO,
     CommandGroup("tracks", "From the files that trackers write to a table of escapes.", [CHECK, ESCAPES]),
     STRATEGIES,
-    # responses
+    RESPONSES,
     #
     CSTART,
     #

@@ -1,0 +1,122 @@
+"""Do the tests of `responses` keep their level, and are planted truths found?
+
+Run `python -m benchmarks.study_responses [EXPERIMENTS [CASE ...]]`. All data are simulated.
+"""
+
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import escapekit as ek
+
+
+def experiment(rng, *, binary=True, effect=0.0, animals=(6, 6), trials=10, base=0.0, slope_sd=0.0, tanks=0):
+    """Two groups. With `tanks`, each has that many tanks of its number of animals. Noise has heavy tails."""
+    group = np.repeat([0, 1], np.array(animals) * max(tanks, 1))
+    tank = np.arange(len(group)) // animals[0]
+    levels = base + effect * group + rng.normal(0, 0.8, len(group))
+    levels += rng.normal(0, 0.6, tank.max() + 1)[tank] * (tanks > 0)
+    fish = np.repeat(np.arange(len(group)), trials)
+    x = np.tile(np.linspace(-1, 1, trials), len(group))
+    linear = levels[fish] + rng.normal(0, slope_sd, len(group))[fish] * x
+    y = rng.random(len(x)) < expit(linear) if binary else linear + rng.standard_t(5, len(x))
+    table = pd.DataFrame({"group": np.array(["a", "b"])[group[fish]], "fish": fish, "x": x, "y": y * 1.0})
+    return table.assign(tank=tank[fish]) if tanks else table
+
+
+def doses(rng, thresholds=(3.0, 6.0), animals=8, repeats=4):
+    """A logistic curve of log dose, with 8% spontaneous responses and 8% lapses. Animals differ in threshold."""
+    dose = np.tile(np.repeat([0, 0.5, 1, 2, 4, 8, 16, 32], repeats), 2 * animals)
+    fish = np.repeat(np.arange(2 * animals), 8 * repeats)
+    middle = np.log(thresholds)[fish // animals] + rng.normal(0, 0.3, 2 * animals)[fish]
+    chance = 0.08 + 0.84 * expit((np.log(dose + 1e-9) - middle) / 0.35)
+    group = np.array(["a", "b"])[fish // animals]
+    return pd.DataFrame(
+        {"group": group, "fish": fish, "dose": dose, "responded": rng.random(len(dose)) < chance}
+    )
+
+
+PLANTED = {"angle": 30.0, "speed": 120.0, "time-to-collision": 0.12}
+
+
+def looms(rng, trigger, speeds=(0.02, 0.04, 0.08, 0.16, 0.32), animals=15, factor=1.0):
+    """Thresholds are normal, not log-normal, and differ between animals. A fifth of the trials are ignored."""
+    r = np.tile(np.repeat(speeds, 2), animals)
+    fish = np.repeat(np.arange(animals), 2 * len(speeds))
+    threshold = (
+        factor * PLANTED[trigger] * (1 + rng.normal(0, 0.1, animals)[fish] + rng.normal(0, 0.15, len(r)))
+    )
+    with np.errstate(invalid="ignore"):
+        left = {
+            "angle": r / np.tan(np.radians(threshold) / 2) - 0.05,
+            "speed": np.sqrt(2 * r / np.radians(threshold) - r**2) - 0.05,
+            "time-to-collision": threshold,
+        }[trigger] + rng.normal(0, 0.008, len(r))
+    responded = (left > 0) & (rng.random(len(r)) < 0.8)
+    times = np.where(responded, left, np.nan)
+    return pd.DataFrame({"fish": fish, "l_over_v_s": r, "time_to_collision_s": times, "responded": responded})
+
+
+def level(rng, term="group", formula=None, **design):
+    """One experiment without an effect, and one with an effect of 1."""
+    model = {"formula": formula} if formula else {"outcome": "y", "by": "group"}
+    model |= {"versus": "x"} if term != "group" else {}
+    null, planted = (
+        ek.compare_responses(
+            experiment(rng, effect=effect, **design), resamples=0, **model
+        ).effects.set_index("term")
+        for effect in (0.0, 1.0)
+    )
+    truth = 1.0 if term == "group" else 0.0
+    covered = planted.loc[term, "low"] <= truth <= planted.loc[term, "high"]
+    return {"rejected": null.loc[term, "p_value"] < 0.05, "covered": covered}
+
+
+def thresholds(rng):
+    result = ek.compare_responses(doses(rng), by="group", versus="dose", resamples=0)
+    found = result.curves.query("quantity == 'threshold'").iloc[0]
+    ratio = result.differences.query("quantity == 'threshold'")
+    covered = ((ratio["low"] <= 2) & (ratio["high"] >= 2)).mean()
+    given = not found["problem"]
+    return {
+        "given": given,
+        "covered": found["low"] <= 3 <= found["high"] if given else np.nan,
+        "ratio covered": covered,
+    }
+
+
+def trigger_recovery(rng, trigger):
+    result = ek.compare_looming(looms(rng, trigger), jobs=1)
+    low, high = result.fit(trigger).intervals["threshold"]
+    right = result.best == trigger
+    found = {"best": right, "clear": right and result.clear, "clear but wrong": result.clear and not right}
+    return found | {"covered": low <= PLANTED[trigger] <= high}
+
+
+CASES = {
+    "rate": level,
+    "measure": partial(level, binary=False),
+    "rate-slopes": partial(level, term="group:x", slope_sd=1.0, trials=20),
+    "measure-slopes": partial(level, term="group:x", slope_sd=1.0, binary=False),
+    "rate-tanks": partial(level, tanks=3, trials=5),
+    "measure-tanks": partial(level, tanks=3, trials=5, binary=False),
+    "rate-unbalanced": partial(level, animals=(6, 20), base=1.5, trials=5),
+    "rate-two-trials": partial(level, animals=(12, 12), trials=2),
+    "rate-formula": partial(level, formula="y ~ group + (1 | fish)"),
+    "thresholds": thresholds,
+    **{name: partial(trigger_recovery, trigger=name) for name in PLANTED},
+}
+
+
+def main(count=1000, *names):
+    for name in names or CASES:
+        rng = np.random.default_rng(1)
+        shares = pd.DataFrame([CASES[name](rng) for _ in range(int(count))]).astype(float).mean()
+        print(f"{name:<18}", ", ".join(f"{what} {share:.1%}" for what, share in shares.items()), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

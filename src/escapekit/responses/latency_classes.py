@@ -1,0 +1,87 @@
+"""Short and long responses, such as the two kinds of C-start, or of a fly's take-off.
+
+    log t ~ w · N(μ₁, σ₁²) + (1 − w) · N(μ₂, σ₂²)
+
+The mixture is fitted by expectation–maximisation. A skewed or long-tailed distribution also fits two normal
+curves better than one. So two classes need a lead in BIC, and also a dip in the fitted density between them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from escapekit.core.arrays import Floats
+
+FEWEST_TIMES = 30
+_LEAST_BIC_LEAD = 6.0
+_SHALLOWEST_DIP = 0.95
+_SMALLEST_CLASS = 0.05
+_MOST_VALUES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class LatencyClasses:
+    """Two classes, the short one first."""
+
+    weights: Floats
+    log_means: Floats
+    log_sds: Floats
+
+    def densities(self, logs: Floats) -> Floats:
+        """(class, value): each class's part of the density of log time."""
+        deviates = (logs - self.log_means[:, None]) / self.log_sds[:, None]
+        return np.asarray(
+            (self.weights / self.log_sds)[:, None] * np.exp(-(deviates**2) / 2) / np.sqrt(2 * np.pi)
+        )
+
+    @property
+    def boundary(self) -> float:
+        """The time between the two medians at which both classes are equally likely."""
+        logs = np.linspace(self.log_means[0], self.log_means[1], 2000)
+        short, long = self.densities(logs)
+        return float(np.exp(logs[np.argmax(long >= short)]))
+
+    @property
+    def has_dip(self) -> bool:
+        density = self.densities(np.linspace(self.log_means[0], self.log_means[1], 400)).sum(axis=0)
+        peaks = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
+        return bool((density < _SHALLOWEST_DIP * peaks).any())
+
+
+def latency_classes(times: Floats) -> LatencyClasses | None:
+    """The two classes of these positive times, or None if one is enough."""
+    distinct = np.unique(times)
+    if len(distinct) < 6:
+        return None
+    logs = np.sort(np.log(times))
+    if len(logs) > _MOST_VALUES:
+        logs = np.quantile(logs, (np.arange(_MOST_VALUES) + 0.5) / _MOST_VALUES)
+    # Times come in whole frames. A class that is narrower than a frame would be an artefact of that.
+    frame = np.diff(distinct).min()
+    fits = [_fitted(logs, cut, frame) for cut in (0.15, 0.35, 0.5, 0.65, 0.85)]
+    log_likelihood, best = max(fits, key=lambda fit: fit[0])
+    gain = (log_likelihood + np.log(logs.std() * np.sqrt(2 * np.pi * np.e))) * len(times)
+    clear = 2 * gain - 3 * np.log(len(times)) >= _LEAST_BIC_LEAD
+    large = best.weights.min() >= max(_SMALLEST_CLASS, 5 / len(times))
+    return best if clear and large and best.has_dip else None
+
+
+def _fitted(logs: Floats, cut: float, frame: float) -> tuple[float, LatencyClasses]:
+    """(mean log-likelihood, classes), starting with the share `cut` of the sorted values in the short class."""
+    short = np.arange(len(logs)) < cut * len(logs)
+    membership = np.array([short, ~short], dtype=float)
+    reached = -np.inf
+    for _ in range(300):
+        sizes = membership.sum(axis=1) + 1e-12
+        means = membership @ logs / sizes
+        sds = np.sqrt((membership * (logs - means[:, None]) ** 2).sum(axis=1) / sizes)
+        sds = np.maximum(sds, np.maximum(0.6 * frame / np.exp(means), 0.05 * logs.std()))
+        order = np.argsort(means)
+        classes = LatencyClasses(sizes[order] / len(logs), means[order], sds[order])
+        densities = classes.densities(logs) + 1e-300
+        membership = densities / densities.sum(axis=0)
+        before = reached
+        reached = float(np.log(densities.sum(axis=0)).mean())
+        if abs(reached - before) < 1e-6:
+            break
+    return reached, classes

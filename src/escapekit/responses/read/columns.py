@@ -1,0 +1,117 @@
+"""Single columns: yes-or-no answers, numbers or groups, and what their names say."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from escapekit.core.arrays import Floats
+from escapekit.core.errors import InputError, listing, require_choice
+from escapekit.tables.table import Table, column_key
+
+_YES = {"1", "1.0", "1,0", "yes", "y", "true", "t", "escaped", "escape", "responded", "response", "fled"}
+_NO = {"0", "0.0", "0,0", "no", "n", "false", "f", "no response", "no escape", "none"}
+_BLANK = {"", "na", "n/a", "#n/a", "nan", "<na>"}
+_CONTROL = re.compile(
+    r"control|ctrl|ctl|con|wt|wild_?type|\+/\+|vehicle|dmso|saline|sham|untreated|placebo|none|no"
+)
+_MOST_GROUPS = 50
+
+RESPONSE = re.compile(
+    r"(binary_|has_|did_)?(respon(d|ded|se)|escaped?|fled|flee|startled?|react(ed|ion)|jumped)"
+)
+"""The names of the column that says whether the animal responded."""
+
+
+def named(pattern: re.Pattern[str], column: str) -> bool:
+    """Whether the column's name, in any spelling, has this form."""
+    return bool(pattern.fullmatch(column_key(column)))
+
+
+def yes_or_no(table: Table, column: str) -> Floats | None:
+    """The column as 1, 0 and NaN, or None if it holds anything else."""
+    codes, labels = table.coded_labels(column)
+    words = [label.casefold() for label in labels]
+    if not set(words) <= _YES | _NO | _BLANK | {"-", "."} or not set(words) & (_YES | _NO):
+        return None
+    return np.array([1.0 if word in _YES else 0.0 if word in _NO else np.nan for word in words])[codes]
+
+
+def numbers_or_none(table: Table, column: str) -> Floats | None:
+    """The column's numbers, or None if it holds labels. A few slips among numbers are refused."""
+    try:
+        values = table.numbers(column)
+    except InputError:
+        labels = [label for label in table.coded_labels(column)[1] if label.casefold() not in _BLANK]
+        numeric = sum(bool(re.fullmatch(r"[-+−]?[\d.,]+(e[-+]?\d+)?", label)) for label in labels)
+        if numeric >= max(5, 0.8 * len(labels)):
+            raise
+        return None
+    return None if np.isnan(values).all() else values
+
+
+def outcome_values(table: Table, column: str) -> tuple[Floats, bool, list[str]]:
+    """(values, whether they are yes or no, notes) of a column that the user named as an outcome."""
+    if (answers := yes_or_no(table, column)) is not None:
+        return answers, True, []
+    labels = categories(table, [column])
+    if numbers_or_none(table, column) is None and len(labels.categories) == 2:
+        no, yes = labels.categories
+        note = f"In the column '{column}', '{yes}' counts as yes and '{no}' as no."
+        return np.where(labels.codes < 0, np.nan, labels.codes), True, [note]
+    if RESPONSE.fullmatch(column_key(column)) and numbers_or_none(table, column) is None:
+        known = np.array([label.casefold() in _YES | _NO | _BLANK for label in table.labels(column)])
+        table.refuse(column, ~known, "is neither yes nor no. Correct it or leave the cell blank")
+    return table.numbers(column), False, []
+
+
+def predictor(table: Table, column: str) -> "Floats | pd.Categorical":
+    """Numbers if the column has them, and else categories."""
+    values = numbers_or_none(table, column)
+    # 'none' is a blank among numbers, but beside a few doses it is the name of a treatment.
+    if values is None or any(label.casefold() == "none" for label in table.coded_labels(column)[1]):
+        return categories(table, [column])
+    return values
+
+
+def categories(table: Table, columns: Sequence[str]) -> pd.Categorical:
+    """The labels of one column, or of several joined, in alphabetical or numerical order. NA is a blank."""
+    joined = table.labels(columns[0])
+    blank = np.zeros(len(table), dtype=bool)
+    for index, column in enumerate(columns):
+        codes, labels = table.coded_labels(column)
+        blank |= np.array([label.casefold() in _BLANK for label in labels])[codes]
+        joined = joined + ", " + table.labels(column) if index else joined
+    return pd.Categorical(np.where(blank, None, joined), sorted(set(joined[~blank]), key=_sorting))  # type: ignore[call-overload]
+
+
+def groups(table: Table, columns: Sequence[str], reference: str | None = None) -> pd.Categorical:
+    """The categories of `by`, with the reference first: the one that is named, or an evident control."""
+    labels = categories(table, columns)
+    names = list(labels.categories)
+    if len(names) > _MOST_GROUPS:
+        raise InputError(
+            f"`by` gives {len(names):,} groups, and the limit is {_MOST_GROUPS}. A dose or another number goes "
+            "in `versus`, and animals or tanks in `cluster`."
+        )
+    if reference is not None:
+        require_choice("`reference`", reference, names)
+    # Otherwise a slip of the keyboard would become a group.
+    spellings: dict[str, list[str]] = {}
+    for name in names:
+        spellings.setdefault(name.casefold(), []).append(name)
+    for alike in spellings.values():
+        if len(alike) > 1 and (len(alike[0]) > 2 or named(_CONTROL, alike[0])) and "/" not in alike[0]:
+            if not re.fullmatch(r"(?:([a-z])\1)+", alike[0], re.IGNORECASE):
+                raise InputError(
+                    f"The groups {listing([repr(name) for name in alike])} of {table.name} differ only in "
+                    "capitals. Spell one group in one way, or give different groups different names."
+                )
+    order = sorted(names, key=lambda name: (name != reference, not named(_CONTROL, name)))
+    return labels.reorder_categories(order)
+
+
+def _sorting(label: str) -> tuple[float, str, str]:
+    number = float(label) if re.fullmatch(r"-?\d+\.?\d*", label) else np.inf
+    return number, label.casefold(), label.swapcase()

@@ -1,0 +1,63 @@
+"""Latencies, and the ways in which tables show that there was no response."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from escapekit.core.arrays import Bools, Floats
+from escapekit.core.errors import counted
+from escapekit.responses.read.columns import named
+from escapekit.tables.table import Table, column_key
+
+LATENCY = re.compile(r"(\w+_)?(latency|(reaction|response)_time|rt)(_to_[a-z]+)?(_(s|ms|sec|min|frames))?")
+WATCHED = re.compile(r"(watched|window|observed|cutoff|timeout|max_latency)_(s|ms)")
+
+
+@dataclass(frozen=True, eq=False)
+class Latencies:
+    """A column of latencies, taken apart."""
+
+    values: Floats
+    """Of the responders alone."""
+    responded: Floats
+    """1, 0, or NaN if it is not known."""
+    times: Floats
+    """The latency, or else how long the animal was watched."""
+    notes: list[str]
+
+
+def read_latencies(table: Table, column: str, responded: Floats | None) -> Latencies:
+    """Non-responders have a blank, an infinite latency, or the time at which the trial ended."""
+    values = table.unbounded_numbers(column)
+    notes = []
+    longest = values[np.isfinite(values)].max(initial=-np.inf)
+    if responded is None:
+        ended = _at_ceiling(values, longest)
+        missing = ~np.isfinite(values)
+        responded = 1.0 - (ended | missing)
+        if count := int((responded == 0).sum()):
+            how = f"the longest value, {longest:g}, or none" if ended.any() else "no value"
+            notes.append(
+                f"The {counted(count, 'trial')} with {how} in '{column}' count as no response. If that is "
+                "wrong, add a yes-or-no column 'responded'."
+            )
+    latencies = np.where((responded == 1) & np.isfinite(values), values, np.nan)
+    if column_key(column) == "latency_s" and "latency_high_s" in table:
+        # An onset within the first frame can be estimated as zero or less.
+        latencies = np.where(latencies <= 0, table.numbers("latency_high_s") / 2, latencies)
+    watched = np.where(np.isfinite(values) & (values > 0), values, np.nan)
+    for name in table.columns:
+        if named(WATCHED, name):
+            in_ms = column_key(column).endswith("_ms") - column_key(name).endswith("_ms")
+            watched = table.numbers(name) * 1000.0**in_ms
+    # Without a stated end, an animal was watched at least as long as the slowest response took.
+    watched = np.where(np.isnan(watched), longest, watched)
+    return Latencies(latencies, responded, np.where(responded == 0, watched, latencies), notes)
+
+
+def _at_ceiling(values: Floats, longest: float) -> Bools:
+    """The trials that have the longest value, if far more have it than the values just below."""
+    counts = np.unique(values[np.isfinite(values)], return_counts=True)[1]
+    piled = len(counts) > 5 and counts[-1] >= max(3, 3 * counts[-4:-1].max())
+    return np.asarray((values == longest) & piled)

@@ -1,0 +1,1 @@
+"""The verdicts, notes and pages."""

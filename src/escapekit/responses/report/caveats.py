@@ -1,0 +1,118 @@
+"""The notes on a comparison, with those that could change its answer first."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from escapekit.core.errors import listing
+from escapekit.responses.comparison import Findings
+from escapekit.responses.formulas import quoted
+from escapekit.responses.models import LARGEST_LOG_ODDS_SD, OutcomeModel
+from escapekit.responses.report.verdict import LEVEL
+from escapekit.responses.report.words import p_text, spoken
+from escapekit.responses.series import MISFIT
+
+_FEW_DF = 3.5
+
+
+def caveats(found: Findings) -> list[str]:
+    """What the reader must know about the models."""
+    notes = [*_misfits(found)]
+    for model in found.models.values():
+        notes += _missing_slopes(found, model) if model.as_written else ()
+        notes += _fitting(found, model)
+    notes += [*_few_units(found), *_censoring(found)]
+    notes += [f"Not compared: {reason}" for reason in found.skipped]
+    experiment = found.experiment
+    if not experiment.factors and not experiment.animal:
+        how = (
+            "add a random effect, as in '(1 | animal)'"
+            if experiment.formula
+            else "give their column as `cluster`"
+        )
+        notes.append(f"Each row counts as a different animal. If animals were tested more than once, {how}.")
+    return list(dict.fromkeys(notes))
+
+
+def _misfits(found: Findings) -> Iterator[str]:
+    experiment = found.experiment
+    curves = found.tables["curves"]
+    for (outcome, column), chi2 in found.curved.items():
+        drawn = curves[curves["outcome"] == outcome]
+        if column == experiment.versus and len(drawn) and MISFIT not in drawn["problem"].tolist():
+            continue
+        values = experiment.trials[column]
+        signed = values.min() < 0 < values.max()
+        yield (
+            f"A straight line in '{column}' does not fit '{outcome}': a parabola gains χ² = {chi2:.1f}. Its slope "
+            f"is only an average. `formula` can add I({quoted(column)}^2)."
+            + (" If animals respond to either sign, analyse each sign apart." if signed else "")
+        )
+
+
+def _missing_slopes(found: Findings, model: OutcomeModel) -> Iterator[str]:
+    """Where a formula's finding rests on all animals having the same slope."""
+    effects = found.tables["effects"].set_index("term")["p_value"]
+    for term, columns in model.design.terms.items():
+        if model.unit and not model.is_robust(columns) and effects[term] < LEVEL:
+            robust = model.hypotheses.p_value(np.eye(model.design.x.shape[1])[columns])
+            if robust >= LEVEL:
+                yield (
+                    f"The formula has no random slope for '{term}'. If levels of '{model.unit}' may differ in "
+                    f"it, the effect is not clear ({p_text(robust)}). Add the slope."
+                )
+
+
+def _fitting(found: Findings, model: OutcomeModel) -> Iterator[str]:
+    name = model.outcome.name
+    hypotheses = model.hypotheses
+    if hypotheses.separated.any():
+        yield (
+            f"In part of the experiment, '{name}' was always or never yes, so some log-odds have no finite "
+            "estimate. They are given with half a response added, and an interval may have only one end."
+        )
+    elif not hypotheses.fit.converged:
+        yield f"The model of '{name}' did not converge, so its results are not sure. Try fewer random slopes."
+    if model.outcome.binary and np.abs(hypotheses.fit.theta).max(initial=0) > LARGEST_LOG_ODDS_SD:
+        held = "" if model.as_written else f" Their standard deviation was held near {LARGEST_LOG_ODDS_SD:g}."
+        yield f"Most animals always or never gave '{name}', so the log-odds are only rough.{held}"
+    experiment = found.experiment
+    both = experiment.by and experiment.versus and not model.as_written
+    if both and f"{experiment.by}:{experiment.versus}" not in model.design.terms:
+        yield f"For '{name}', there are too few combinations to test whether '{experiment.versus}' acts by group."
+
+
+def _few_units(found: Findings) -> Iterator[str]:
+    effects = found.tables["effects"]
+    weak = effects[(effects["df_error"] < _FEW_DF) & (effects["tested_between"] != "")]
+    for unit, rows in weak.groupby("tested_between"):
+        count = int(found.models[rows["outcome"].iloc[0]].clusters.max()) + 1
+        yield (
+            f"The tests of {listing([spoken(term) for term in rows['term'].unique()])} rest on few levels of "
+            f"'{unit}' ({count} in all), so only a large effect can be clear."
+        )
+
+
+def _censoring(found: Findings) -> Iterator[str]:
+    """Whether the end of the trials cut off responses, or came at different times in the groups."""
+    waiting = found.experiment.waiting
+    if waiting is None or waiting.responded.all() or not waiting.responded.any():
+        return
+    ends = {}
+    cut = []
+    for group, member in found.experiment.groups.items():
+        watched = waiting.times[member & ~waiting.responded & ~np.isnan(waiting.times)]
+        latencies = waiting.times[member & waiting.responded]
+        if len(watched):
+            ends[group] = float(np.median(watched))
+            if (latencies > 0.7 * ends[group]).sum() > max(2, 0.1 * len(latencies)):
+                cut.append(group)
+    if cut:
+        yield (
+            "Responses were still coming when the trials ended. The responders' latency is therefore too short, "
+            "and a lower response rate may only mean slower responses. The latency curves allow for this."
+        )
+    if ends and np.nanmax(waiting.times[waiting.responded], initial=0) > min(ends.values()) < 0.8 * max(
+        ends.values()
+    ):
+        yield "Some groups were watched for less time than others. Rely on the latency curves, not on the rates."

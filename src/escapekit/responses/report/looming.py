@@ -1,0 +1,147 @@
+"""The verdict, notes and page of a comparison of triggers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import escapekit
+from escapekit.core.errors import counted, listing
+from escapekit.reporting.page import Listing, Page, Picture, Section
+from escapekit.responses.looming import TriggerComparison
+from escapekit.responses.report.words import bracket, number, span, within
+from escapekit.responses.triggers import STRAY_SHARE
+
+_CUES = {
+    "angle": "the loom's angle",
+    "speed": "the loom's angular speed",
+    "time-to-collision": "the time to collision",
+}
+_UNITS = {"degrees": "°", "degrees/s": "°/s", "s": "s"}
+_GABBIANI = (
+    "Gabbiani F, Krapp HG, Laurent G (1999). Computation of object approach by a wide-field, motion-sensitive "
+    "neuron. J Neurosci 19, 1122–1141."
+)
+_MOST_GROUPS_NAMED = 4
+
+
+def verdict(comparison: TriggerComparison, triggers: pd.DataFrame, differences: pd.DataFrame) -> str:
+    """Which trigger it is, or why that is not known, and its threshold."""
+    best = _CUES[comparison.best]
+    rows = triggers[triggers["trigger"] == comparison.best]
+    if comparison.kinds_of_loom == 1:
+        angles = _thresholds(triggers[triggers["trigger"] == "angle"])
+        return (
+            "This design cannot separate the triggers, because it has only one value of l/v. At the response, "
+            f"the angle was {angles}."
+        )
+    if comparison.dissenters:
+        own = [
+            f"{_CUES[comparison.ranking_in(group).best.model.name]}{within(group)}"
+            for group in comparison.groups
+        ]
+        return f"The groups do not share one trigger. The best is {listing(own)}."
+    if comparison.misfits:
+        where = within(listing(comparison.misfits))
+        return f"No trigger fits the times of the responses{where}. The nearest is {best}, but its threshold is not reliable."
+    if comparison.kinds_of_loom == 2:
+        opening = f"This design cannot separate the triggers, because it has only two values of l/v. If it is {best}"
+    elif comparison.clear:
+        opening = f"The escape is set off by {best}"
+    elif rivals := [_CUES[fit.model.name] for fit in comparison.ranking.rivals]:
+        opening = f"These trials cannot separate {best} from {' or '.join(rivals)}. If it is {best}"
+    else:
+        opening = f"The best trigger is {best}, but without resamples of animals that is not sure. If so"
+    joint = ": " if comparison.clear else ", "
+    sentence = f"{opening}{joint}the threshold is {_thresholds(rows)}"
+    if len(rows) == 1 and not np.isnan(delay := rows["delay_s"].iloc[0]):
+        sentence += f", and the response follows after {number(round(1e3 * delay), 'ms')}"
+    if len(rows) == 2:
+        row = differences.iloc[0]
+        sentence += f", a {row['measure']} of {number(row['estimate'])}{bracket(row, row['p_value'])}"
+    return f"{sentence}."
+
+
+def _thresholds(rows: pd.DataFrame) -> str:
+    values = []
+    for _, row in rows.iloc[:: -1 if len(rows) == 2 else 1].iterrows():
+        interval = (
+            bracket({"low": row["threshold_low"], "high": row["threshold_high"]}) if len(rows) == 1 else ""
+        )
+        values.append(number(row["threshold"], _UNITS[row["unit"]]) + within(row["group"]) + interval)
+    return listing(values, _MOST_GROUPS_NAMED)
+
+
+def notes(comparison: TriggerComparison) -> list[str]:
+    found = []
+    if comparison.kinds_of_loom < 3:
+        found.append(
+            "With fewer than three values of l/v, the angle and the angular speed fit the mean times equally well, "
+            "and the ranking rests on the scatter alone. Use at least three, over a tenfold range."
+        )
+    if comparison.best == "time-to-collision":
+        found.append(
+            "The threshold is the time left at the response. A delay before it cannot be separated from it."
+        )
+    return found
+
+
+def short_listing(triggers: pd.DataFrame) -> Listing:
+    def cells(row: Any) -> dict[str, Any]:
+        return {
+            "group": row["group"],
+            "trigger": row["trigger"],
+            "threshold": number(row["threshold"], _UNITS[row["unit"]]),
+            "95% interval": span(row["threshold_low"], row["threshold_high"]),
+            "delay (ms)": 1e3 * row["delay_s"],
+            "spread": row["spread"],
+            "ΔAIC": row["delta_aic"],
+            "fits": bool(row["fits"]),
+        }
+
+    table = pd.DataFrame([cells(row) for _, row in triggers.iterrows()])
+    return Listing(
+        table if table["group"].nunique() > 1 else table.drop(columns="group"),
+        "The triggers, the best first. The spread is how much the threshold varies between trials.",
+        {"delay (ms)": ".0f", "spread": ".0%", "ΔAIC": ".1f"},
+    )
+
+
+def page(comparison: TriggerComparison, triggers: pd.DataFrame, differences: pd.DataFrame) -> Page:
+    ranking = comparison.ranking
+    sizes = triggers.drop_duplicates("group")
+    lead = ranking.lead(ranking.best, ranking.ordered[1])
+    data = f"{counted(sizes['responses'].sum(), 'response')} in {counted(sizes['trials'].sum(), 'trial')}"
+    blocks: list[Picture | Listing] = [
+        Picture("timing", "Each point is a response. Lines are the median time that each trigger expects."),
+        Picture("cues", "Each cue one delay before the response. The cue that is the trigger stays level."),
+        short_listing(triggers),
+    ]
+    if len(differences):
+        shown = differences.assign(
+            quantity=differences["quantity"].replace("delay_s", "delay (s)"), p=differences["p_adjusted"]
+        )
+        table = shown[["quantity", "measure", "group", "reference", "estimate", "low", "high", "p"]]
+        formats = dict.fromkeys(["estimate", "low", "high"], ".3g") | {"p": ".2g"}
+        blocks.append(
+            Listing(table, "How the groups differ under the best trigger, with 95% intervals.", formats)
+        )
+    return Page(
+        title="What sets the escape off?",
+        certainty=[
+            f"There are {data}. The best trigger leads the next by {lead.value:.1f} in AIC{bracket(lead._asdict())}.",
+            "A rule that waits for the peak of angular speed times a falling function of the angle also responds "
+            "at a fixed angle, so timing cannot separate it from the angle.",
+        ],
+        sections=[Section("The triggers", blocks)],
+        methods=(
+            f"With escapekit {escapekit.__version__}, we fitted three triggers to {data} by maximum likelihood: a "
+            "threshold of the loom's angle (Gabbiani et al. 1999), of its angular speed, and of the time to "
+            "collision. Thresholds of angle and speed were log-normal over trials, and were followed by a delay "
+            f"with normal jitter. A share of {STRAY_SHARE:.1%} of responses could come at any time. Trials without "
+            "a response were censored, or were of animals that did not attend. Triggers were ranked by AIC, with "
+            f"{ranking.resamples:,} one-step bootstrap resamples of the {comparison.unit_count:,} independent "
+            "units. Intervals of the parameters are cluster-robust."
+        ),
+        references=[_GABBIANI],
+    )
