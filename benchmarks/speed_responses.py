@@ -1,4 +1,4 @@
-"""`responses compare` against lme4's bootMer, and on a large table. RSCRIPT names an Rscript that has lme4."""
+"""`responses compare` against lme4's bootMer, and on a large table. RSCRIPT names R's Rscript."""
 
 import os
 import shutil

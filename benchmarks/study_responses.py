@@ -11,6 +11,9 @@ import pandas as pd
 from scipy.special import expit
 
 import escapekit as ek
+from escapekit.inference.hypotheses import Hypotheses
+from escapekit.inference.mixed import MixedModel, RandomEffects, RandomTerm
+from escapekit.responses.models import LARGEST_LOG_ODDS_SD
 
 
 def experiment(rng, *, binary=True, effect=0.0, animals=(6, 6), trials=10, base=0.0, slope_sd=0.0, tanks=0):
@@ -28,7 +31,7 @@ def experiment(rng, *, binary=True, effect=0.0, animals=(6, 6), trials=10, base=
 
 
 def doses(rng, thresholds=(3.0, 6.0), animals=8, repeats=4):
-    """A logistic curve of log dose, with 8% spontaneous responses and 8% lapses. Animals differ in threshold."""
+    """Logistic in log dose, with 8% spontaneous responses and 8% lapses. Animals differ in threshold."""
     dose = np.tile(np.repeat([0, 0.5, 1, 2, 4, 8, 16, 32], repeats), 2 * animals)
     fish = np.repeat(np.arange(2 * animals), 8 * repeats)
     middle = np.log(thresholds)[fish // animals] + rng.normal(0, 0.3, 2 * animals)[fish]
@@ -43,7 +46,7 @@ PLANTED = {"angle": 30.0, "speed": 120.0, "time-to-collision": 0.12}
 
 
 def looms(rng, trigger, speeds=(0.02, 0.04, 0.08, 0.16, 0.32), animals=15, factor=1.0):
-    """Thresholds are normal, not log-normal, and differ between animals. A fifth of the trials are ignored."""
+    """Thresholds are normal, not log-normal, and differ between animals. A fifth of looms are ignored."""
     r = np.tile(np.repeat(speeds, 2), animals)
     fish = np.repeat(np.arange(animals), 2 * len(speeds))
     threshold = (
@@ -60,19 +63,26 @@ def looms(rng, trigger, speeds=(0.02, 0.04, 0.08, 0.16, 0.32), animals=15, facto
     return pd.DataFrame({"fish": fish, "l_over_v_s": r, "time_to_collision_s": times, "responded": responded})
 
 
-def level(rng, term="group", formula=None, **design):
-    """One experiment without an effect, and one with an effect of 1."""
-    model = {"formula": formula} if formula else {"outcome": "y", "by": "group"}
-    model |= {"versus": "x"} if term != "group" else {}
-    null, planted = (
-        ek.compare_responses(
-            experiment(rng, effect=effect, **design), resamples=0, **model
-        ).effects.set_index("term")
-        for effect in (0.0, 1.0)
-    )
-    truth = 1.0 if term == "group" else 0.0
-    covered = planted.loc[term, "low"] <= truth <= planted.loc[term, "high"]
-    return {"rejected": null.loc[term, "p_value"] < 0.05, "covered": covered}
+def level(rng, slopes=False, **design):
+    """One experiment without an effect, and one with an effect of 1.
+
+    The default model is set up directly, since reading a table takes ten times as long as the test does.
+    """
+    binary = design.get("binary", True)
+    fits = []
+    for effect in (0.0, 1.0):
+        table = experiment(rng, effect=effect, **design)
+        group = (table["group"] == "b").to_numpy(dtype=float)
+        x = table["x"].to_numpy()
+        z = np.column_stack([np.ones(len(x)), x][: 1 + slopes])
+        factors = [name for name in ("fish", "tank") if name in table]
+        terms = [RandomTerm(name, table[name].to_numpy(), z, ["1", "x"][: 1 + slopes]) for name in factors]
+        random = RandomEffects(terms, len(x), LARGEST_LOG_ODDS_SD if binary else np.inf)
+        model = MixedModel(np.hstack([z, z * group[:, None]]), table["y"].to_numpy(), random, binary)
+        fits.append(Hypotheses(model, terms[-1].levels))
+    contrasts = np.eye(2 + 2 * slopes)
+    _, low, high = fits[1].interval(contrasts[[1 + slopes]])
+    return {"rejected": fits[0].p_value(contrasts[-1:]) < 0.05, "covered": low <= 1 <= high}
 
 
 def thresholds(rng):
@@ -99,13 +109,12 @@ def trigger_recovery(rng, trigger):
 CASES = {
     "rate": level,
     "measure": partial(level, binary=False),
-    "rate-slopes": partial(level, term="group:x", slope_sd=1.0, trials=20),
-    "measure-slopes": partial(level, term="group:x", slope_sd=1.0, binary=False),
+    "rate-slopes": partial(level, slopes=True, slope_sd=1.0, trials=20),
+    "measure-slopes": partial(level, slopes=True, slope_sd=1.0, binary=False),
     "rate-tanks": partial(level, tanks=3, trials=5),
     "measure-tanks": partial(level, tanks=3, trials=5, binary=False),
     "rate-unbalanced": partial(level, animals=(6, 20), base=1.5, trials=5),
     "rate-two-trials": partial(level, animals=(12, 12), trials=2),
-    "rate-formula": partial(level, formula="y ~ group + (1 | fish)"),
     "thresholds": thresholds,
     **{name: partial(trigger_recovery, trigger=name) for name in PLANTED},
 }

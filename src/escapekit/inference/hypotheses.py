@@ -219,7 +219,7 @@ def _crossing(deviate: Callable[[float], float], distance: float, farthest: floa
 
 
 def _separated(model: MixedModel) -> Bools:
-    """Where the plain logistic model's log-odds keep growing under Newton's method (Lesaffre and Albert 1989)."""
+    """Where the plain logistic model's log-odds keep growing under Newton's method."""
     if not model.binary:
         return np.zeros(len(model.y), dtype=bool)
     plain = replace(model, random=RandomEffects([], len(model.y)))

@@ -2,8 +2,8 @@
 
     Var(θ̂) = (G − 1)/G · Σ (θ̂₋g − their mean)²,    with Student's t on G − 1 degrees of freedom
 
-With few clusters this covers better than the bootstrap does (MacKinnon, Nielsen and Webb 2023). Each cluster's
-share of the error is kept, so a difference is paired where two estimates share clusters.
+With few clusters this covers better than the bootstrap does (MacKinnon, Nielsen and Webb 2023). Each
+cluster's share of the error is kept, so a difference is paired where two estimates share clusters.
 """
 
 from collections.abc import Callable

@@ -10,6 +10,7 @@ The columns of X and of each Z_k are made orthonormal first, so that the user's 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit
@@ -50,7 +51,7 @@ class RandomEffects:
         self.largest_sd = largest_sd
         self.scalings = [_whitening(term.z) for term in self.terms]
         ends = np.cumsum([0, *(len(term.names) for term in self.terms)])
-        self.blocks = [slice(start, end) for start, end in zip(ends[:-1], ends[1:], strict=True)]
+        self.blocks = [slice(start, end) for start, end in pairwise(ends)]
         self.z = np.zeros((trials, ends[-1]))
         columns = np.zeros(self.z.shape, dtype=np.int64)
         # The number of levels that inform each entry of Λ, and 0 where Λ has none.
@@ -195,7 +196,7 @@ class MixedFit:
 
     @cached_property
     def point_covariance(self) -> Floats:
-        """The inverse of the Hessian, by differences of the gradient. Flat directions get a variance of 10."""
+        """The inverse of the Hessian, by differences of the gradient. A flat direction gets 10."""
         modes = np.zeros(len(self.model.random.pattern.starts) - 1)
         hessian = np.zeros((len(self.point), len(self.point)))
         for row, step in zip(hessian, np.eye(len(self.point)) * 1e-3, strict=True):
@@ -231,7 +232,7 @@ def _whitening(x: Floats) -> Floats:
 def _bfgs(
     evaluate: Callable[[Floats], tuple[Evaluation, Floats]], point: Floats, inverse: Floats, tolerance: float
 ) -> tuple[Floats, Evaluation, bool]:
-    """(minimum, evaluation there, whether it converged). SciPy's BFGS takes longer than a small model does."""
+    """(minimum, evaluation there, whether it converged). SciPy's is too slow for many small fits."""
     found, gradient = evaluate(point)
     for _ in range(_MOST_STEPS):
         step = -inverse.dot(gradient)

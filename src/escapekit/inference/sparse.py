@@ -156,7 +156,7 @@ def half_log_determinant(pattern: Pattern, factor: Floats) -> float:
 def decorrelated(
     pattern: Pattern, factor: Floats, values: Floats, weights: Floats, vectors: Floats
 ) -> tuple[Floats, Floats]:
-    """V⁻¹x for each row x of `vectors`, where V = W⁻¹ + AA′, and the random effects H⁻¹A′Wx that x implies."""
+    """V⁻¹x for each row x of `vectors`, where V = W⁻¹ + AA′, and the random effects H⁻¹A′Wx."""
     effects = [solve(pattern, factor, transposed_times(pattern, values, weights * x)) for x in vectors]
     explained = np.array([times(pattern, values, effect) for effect in effects])
     return weights * (vectors - explained), np.array(effects)

@@ -34,7 +34,7 @@ COLUMNS = {
     ],
     "curves": ["outcome", "group", "quantity", *_INTERVAL, "problem"],
     "latencies": ["outcome", "group", "trials", "responded", "median", "low", "high", "chi2", "p_value"],
-    "classes": ["outcome", "classes", "boundary", "short_median", "long_median", "short_share"],
+    "classes": ["outcome", "classes", "sure", "boundary", "short_median", "long_median", "short_share"],
 }
 _COMPARED = ("threshold", "habituation", "half-life", "prepulse inhibition")
 
@@ -104,14 +104,19 @@ def _add_classes(found: Findings) -> list[Row]:
         if not (outcome.timing and outcome.log and len(known) >= FEWEST_TIMES):
             continue
         classes = found.classes[outcome.name] = latency_classes(known)
-        row: Row = {"outcome": outcome.name, "classes": 1}
+        row: Row = {"outcome": outcome.name, "classes": 1, "sure": True}
         if classes is not None:
             name = short_class(outcome.name)
             short = np.where(np.isnan(times), np.nan, times < classes.boundary)
             outcomes = [*experiment.outcomes, Outcome(name, binary=True)]
             trials = experiment.trials.assign(**{name: short})
             found.experiment = replace(experiment, trials=trials, outcomes=outcomes)
-            row |= {"classes": 2, "boundary": classes.boundary, "short_share": np.nanmean(short)}
+            row |= {
+                "classes": 2,
+                "sure": classes.sure,
+                "boundary": classes.boundary,
+                "short_share": np.nanmean(short),
+            }
             row |= zip(("short_median", "long_median"), np.exp(classes.log_means), strict=True)
         rows.append(row)
     return rows
@@ -144,7 +149,7 @@ def _add_latency_curves(found: Findings) -> list[Row]:
 def _series_rows(outcome: str, series: list[GroupSeries], kind: str | None) -> list[Row]:
     rows = []
     for each in series:
-        who = {"outcome": outcome, "group": each.group}
+        who: Row = {"outcome": outcome, "group": each.group}
         for name, quantity in each.quantities.items():
             values = dict(zip(_INTERVAL, quantity.interval(), strict=True))
             rows.append(who | {"quantity": name, "problem": ""} | values)

@@ -4,8 +4,9 @@
     habituation      y(n) = last + (first − last) · 2^(−(n − n₀) / h)       (Thompson and Spencer 1966)
 
 The threshold m is halfway between the spontaneous rate γ and the ceiling 1 − λ. As in psignifit, γ and λ have
-Beta(1, 10) priors, which keep them small unless the trials show otherwise (Schütt et al. 2016). A curve is the
-average over the animals. Its uncertainty comes from refitting it without each animal, or each tank, in turn.
+Beta(1, 10) priors, which keep them small unless the trials show otherwise (Schütt et al. 2016). A curve is
+the average over the animals. Its uncertainty comes from refitting it without each animal, or each tank, in
+turn.
 """
 
 from collections.abc import Callable
@@ -208,7 +209,8 @@ def _scoring(
         return np.where(shape.prior > 0, 1 - at, 1.0)
 
     def cost(at: Floats) -> Floats:
-        return levels.deviance(counts, sums, shape.curve(at, levels.x)) - 2 * np.log(room(at)) @ shape.prior
+        penalty: Floats = -2 * np.log(room(at)) @ shape.prior
+        return levels.deviance(counts, sums, shape.curve(at, levels.x)) + penalty
 
     costs = cost(points)
     damping = np.full(len(points), 1e-2)

@@ -65,7 +65,7 @@ class Effects:
         return rows
 
     def differences(self) -> list[Row]:
-        """Differences of shares or means, or ratios of geometric means. Holm's method allows for the pairs."""
+        """Differences of shares or means, or ratios of geometric means, adjusted for the pairs."""
         outcome = self.model.outcome
         rows: list[Row] = []
         for group, other in pairs_of(self.groups):

@@ -86,7 +86,7 @@ def constant_within(values: "Floats | Ints", levels: Ints) -> Bools:
     """For each level, whether all its trials have one value."""
     some = np.zeros(levels.max() + 1, dtype=values.dtype)
     some[levels] = values
-    return np.bincount(levels, values != some[levels]) == 0
+    return np.asarray(np.bincount(levels, values != some[levels]) == 0)
 
 
 def outermost_of(factorings: Sequence[Ints]) -> int | None:
@@ -99,13 +99,13 @@ def outermost_of(factorings: Sequence[Ints]) -> int | None:
 
 def numbers_of(column: "pd.Series[float]") -> Floats:
     """A column's numbers, or the codes of its categories."""
-    return (column.cat.codes if column.dtype == "category" else column).to_numpy(dtype=float)
+    return np.array(column.cat.codes if column.dtype == "category" else column, dtype=float)
 
 
 def default_formula(
     experiment: Experiment, outcome: Outcome, trials: pd.DataFrame, interaction: bool
 ) -> Formula:
-    """outcome ~ by * versus + adjust, with an intercept for each factor and slopes for what varies within it."""
+    """outcome ~ by * versus + adjust, with each factor's intercept, and slopes for what varies in it."""
     compared = [name for name in (experiment.by, experiment.versus) if name]
     terms = [(" * " if interaction else " + ").join(map(quoted, compared))] if compared else []
     terms += [quoted(name) for name in experiment.adjust if trials[name].nunique() > 1]

@@ -207,7 +207,7 @@ class Design:
 
 def level_codes(table: pd.DataFrame, columns: list[str]) -> Ints:
     """Each row's combination of labels, numbered from 0 in an order that does not depend on the rows'."""
-    return table.groupby(columns, observed=True).ngroup().to_numpy(dtype=np.int64)
+    return np.array(table.groupby(columns, observed=True).ngroup(), dtype=np.int64)
 
 
 def _brackets(text: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ The mixture is fitted by expectation–maximisation. A skewed or long-tailed dis
 curves better than one. So two classes need a lead in BIC, and also a dip in the fitted density between them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class LatencyClasses:
     weights: Floats
     log_means: Floats
     log_sds: Floats
+    sure: bool = False
+    """Whether they also beat one skewed class that starts after a dead time."""
 
     def densities(self, logs: Floats) -> Floats:
         """(class, value): each class's part of the density of log time."""
@@ -60,14 +62,33 @@ def latency_classes(times: Floats) -> LatencyClasses | None:
     frame = np.diff(distinct).min()
     fits = [_fitted(logs, cut, frame) for cut in (0.15, 0.35, 0.5, 0.65, 0.85)]
     log_likelihood, best = max(fits, key=lambda fit: fit[0])
-    gain = (log_likelihood + np.log(logs.std() * np.sqrt(2 * np.pi * np.e))) * len(times)
-    clear = 2 * gain - 3 * np.log(len(times)) >= _LEAST_BIC_LEAD
+    lead = 2 * (log_likelihood + np.log(logs.std() * np.sqrt(2 * np.pi * np.e))) * len(times)
+    clear = lead - 3 * np.log(len(times)) >= _LEAST_BIC_LEAD
     large = best.weights.min() >= max(_SMALLEST_CLASS, 5 / len(times))
-    return best if clear and large and best.has_dip else None
+    if not (clear and large and best.has_dip):
+        return None
+    over_skewed = 2 * (log_likelihood - _one_class(np.exp(logs), frame)) * len(times)
+    return replace(best, sure=bool(over_skewed - 2 * np.log(len(times)) >= _LEAST_BIC_LEAD))
+
+
+def _one_class(times: Floats, frame: float) -> float:
+    """The best mean log-likelihood of log time for one skewed class after a dead time.
+
+    Beyond the dead time, it is normal in the logarithm, or in the cube root, as a gamma distribution nearly
+    is.
+    """
+    found = []
+    for share in (0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99):
+        waits = times - min(share * times.min(), max(times.min() - frame / 2, 0))
+        for values, derivatives in ((np.log(waits), 1 / waits), (3 * np.cbrt(waits), waits ** (-2 / 3))):
+            found.append(
+                np.log(derivatives * times).mean() - np.log(values.std() * np.sqrt(2 * np.pi * np.e))
+            )
+    return float(max(found))
 
 
 def _fitted(logs: Floats, cut: float, frame: float) -> tuple[float, LatencyClasses]:
-    """(mean log-likelihood, classes), starting with the share `cut` of the sorted values in the short class."""
+    """(mean log-likelihood, classes), from a start with the share `cut` of the values in the short class."""
     short = np.arange(len(logs)) < cut * len(logs)
     membership = np.array([short, ~short], dtype=float)
     reached = -np.inf

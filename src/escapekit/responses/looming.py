@@ -7,6 +7,7 @@ resample of animals is refitted by one Newton step, which gains ½ s′H⁻¹s o
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -69,7 +70,7 @@ class GroupTrigger:
         totals[used, :-1] -= totals[used, :-1].mean(axis=0)
         # Every group and trigger gets the same resamples.
         rng = random_stream(seed, "looming")
-        sums = [np.zeros((0, totals.shape[1]))]
+        sums: list[Any] = [np.zeros((0, totals.shape[1]))]
         for block in blocks(resamples, 50):
             sums.append((bootstrap_counts(np.arange(unit_count), block.stop - block.start, rng) - 1) @ totals)
         changes = np.concatenate(sums)
@@ -139,7 +140,7 @@ def reported(trigger: Trigger, name: str, values: Floats) -> Floats:
         return -values if trigger.time_left is None else np.degrees(np.exp(values))
     if name in ("delay_s", "attending"):
         return values.clip(0, np.inf if name == "delay_s" else 1)
-    return np.exp(values.clip(max=50))
+    return np.asarray(np.exp(values.clip(max=50)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,9 @@
 """One outcome's mixed model: how it is set up, how each term is tested, and what its variances are.
 
-The independent unit is the outermost factor: the tank if animals are in tanks, and else the animal. By default
-every term is tested between those units, which is right whether or not they differ in slope. A user's formula
-is taken at its word: a term is tested between units only if it is constant within them or has a random slope.
+The independent unit is the outermost factor: the tank if animals are in tanks, and else the animal. By
+default every term is tested between those units, which is right whether or not they differ in slope. A
+user's formula is taken at its word: a term is tested between units only if it is constant within them or has
+a random slope.
 """
 
 from collections.abc import Iterator
@@ -28,7 +29,7 @@ from escapekit.responses.experiment import (
 from escapekit.responses.formulas import INTERCEPT, Design, level_codes
 
 LARGEST_LOG_ODDS_SD = 3.0
-"""Beyond this, Laplace's approximation can run away when animals have few trials. The default holds it back."""
+"""With few trials an animal, Laplace's approximation can run away beyond this. The default holds it back."""
 _CURVED_P = 0.005
 _RESAMPLES_AT_ONCE = 100
 
@@ -50,8 +51,8 @@ class OutcomeModel:
         design = _design(experiment, outcome)
         if redundant := design.redundant():
             raise InputError(
-                f"The effect of {listing(redundant)} on {outcome.name} cannot be estimated: in these trials it "
-                "is constant, or it follows from the other terms."
+                f"The effect of {listing(redundant)} on {outcome.name} cannot be estimated: in these trials "
+                "it is constant, or it follows from the other terms."
             )
         written = experiment.formula is not None
         _require_variation(design, outcome)

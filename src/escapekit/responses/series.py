@@ -2,8 +2,8 @@
 
     prepulse inhibition = 1 − Σ aᵢ mᵢ/(nᵢ + mᵢ) / Σ bᵢ nᵢ/(nᵢ + mᵢ)
 
-Animal i responded in aᵢ of nᵢ trials with a prepulse, and in bᵢ of mᵢ without. This is the ratio of Mantel and
-Haenszel (1959), which compares each animal only with itself and allows for animals that never respond.
+Animal i responded in aᵢ of nᵢ trials with a prepulse, and in bᵢ of mᵢ without. This is the ratio of Mantel
+and Haenszel (1959), which compares each animal only with itself and allows for animals that never respond.
 """
 
 from collections.abc import Iterator
@@ -103,7 +103,7 @@ class _Axis:
 
 
 def _thresholds(groups: dict[str, Levels]) -> list[GroupSeries]:
-    """All groups share one kind of axis: that on which the doses are more even, unless the other fits better."""
+    """All groups share one axis: that on which the doses are more even, unless the other fits better."""
     usable = {group: each for group, each in groups.items() if len(each.x) >= _FEWEST_LEVELS}
     doses = np.unique(np.concatenate([each.x for each in groups.values()]))
     positive = doses[doses > 0]
@@ -216,7 +216,7 @@ def _inhibition(
         below = all_and_without_each(totals(y * (kinds == 0) * paired / trials))
         if below[0] <= 0:
             continue
-        used = totals((alone * paired > 0) * 1.0) > 0
+        used = totals((alone * paired).astype(float)) > 0
         with np.errstate(invalid="ignore", divide="ignore"):
             inhibition = 1 - above / below
         # If the prepulse stopped every response, the ratio is still known only to about one response.

@@ -9,8 +9,8 @@ With r the loom's half-size over its speed, and u the time left (Gabbiani, Krapp
     time-to-collision τ    u = τ − δ + ε
 
 The threshold θc or ω is log-normal over trials, so the scatter of u grows with r. The delay δ has a normal
-jitter ε. A trial has no response if the animal does not attend, if the loom never reaches its threshold, or if
-the response would come after the trial's end.
+jitter ε. A trial has no response if the animal does not attend, if the loom never reaches its threshold, or
+if the response would come after the trial's end.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -235,7 +235,7 @@ class TriggerMaximum:
 
     @cached_property
     def linearised(self) -> tuple[Floats, Floats]:
-        """(each trial's score, the inverse of the Hessian), with zeros for the entries that are not `inside`."""
+        """(each trial's score, the inverse of the Hessian), with zeros for entries not `inside`."""
         moves = np.diag(0.01 * self.steps)[self.inside]
 
         def at(move: Floats) -> Floats:

@@ -37,7 +37,7 @@ class ResponseComparison(Result):
     groups: pd.DataFrame
     """Each group's share of responses, mean or geometric mean, with its numbers of trials and animals."""
     differences: pd.DataFrame
-    """Between pairs of groups, in the outcome's own units: of means, thresholds, habituation and inhibition."""
+    """Between pairs of groups, in their own units: of means, thresholds, habituation and inhibition."""
     curves: pd.DataFrame
     """Each group's threshold, habituation or prepulse inhibition, or the reason that it has none."""
     latencies: pd.DataFrame

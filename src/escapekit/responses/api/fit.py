@@ -114,7 +114,7 @@ class ResponseFit(Fit):
         return cells.assign(**{self.outcome: values})
 
     def record(self) -> dict[str, Any]:
-        """The fit as JSON can hold it. Its trials are saved once for all fits, so only their rows are named."""
+        """The fit as JSON can hold it. Its trials are saved once for all fits, in trials.csv."""
         categories = self._trials.select_dtypes("category")
         return self.estimates_record() | {
             "formula": self.formula,
@@ -144,7 +144,7 @@ class ResponseFit(Fit):
         )
 
     def _linear(self, design: Design, trials: pd.DataFrame) -> Floats:
-        return design.x_for(trials) @ np.array([self.parameters[name] for name in design.names])
+        return np.asarray(design.x_for(trials) @ [self.parameters[name] for name in design.names])
 
     def _design_for(self, source: TableSource) -> tuple[Design, pd.DataFrame, "pd.Index[Any]"]:
         """(design, the table's complete rows by position, the index of all its rows)"""

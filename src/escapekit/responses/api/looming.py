@@ -71,7 +71,8 @@ class TriggerFit(Fit):
             table: Has `l_over_v_s`.
 
         Returns:
-            The chance of a response as `responded`, and the median `time_to_collision_s` and `size_deg` at it.
+            The chance of a response as `responded`, and the median `time_to_collision_s` and `size_deg` at
+            it.
         """
         cells, r = _looms(table)
         arguments = (TRIGGERS[self.trigger], np.array(self._point), r)

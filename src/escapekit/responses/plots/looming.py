@@ -1,6 +1,7 @@
 """Figures of a comparison of triggers."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +15,7 @@ from escapekit.responses.looming import TriggerComparison
 from escapekit.responses.plots.common import colour, plain_ticks
 from escapekit.responses.triggers import DELAY, THRESHOLD, TRIGGERS, Looms, time_quantile
 
-_STYLES = dict(zip(TRIGGERS, ("-", "--", ":"), strict=True))
+_STYLES: dict[str, Any] = dict(zip(TRIGGERS, ("-", "--", ":"), strict=True))
 _MOST_POINTS = 1000
 _R_LABEL = "Half-size over speed, l/v (s)"
 

@@ -67,8 +67,8 @@ def read_clusters(
     for name, labels in found.labels.items():
         if groups is not None and _share_within_one(labels, groups) < 0.5:
             found.notes.append(
-                f"The same labels of '{name}' occur in several groups, so the groups were compared within them. "
-                "If the labels only start again in each group, make them unique."
+                f"The same labels of '{name}' occur in several groups, so the groups were compared within "
+                "them. If the labels only start again in each group, make them unique."
             )
             break
     return found

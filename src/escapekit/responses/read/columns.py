@@ -16,6 +16,8 @@ _BLANK = {"", "na", "n/a", "#n/a", "nan", "<na>"}
 _CONTROL = re.compile(
     r"control|ctrl|ctl|con|wt|wild_?type|\+/\+|vehicle|dmso|saline|sham|untreated|placebo|none|no"
 )
+# Genotypes such as Aa and aa rightly differ only in capitals.
+_ALLELES = re.compile(r"[a-z]|(?:([a-z])\1)+|.*/.*")
 _MOST_GROUPS = 50
 
 RESPONSE = re.compile(
@@ -83,7 +85,7 @@ def categories(table: Table, columns: Sequence[str]) -> pd.Categorical:
         codes, labels = table.coded_labels(column)
         blank |= np.array([label.casefold() in _BLANK for label in labels])[codes]
         joined = joined + ", " + table.labels(column) if index else joined
-    return pd.Categorical(np.where(blank, None, joined), sorted(set(joined[~blank]), key=_sorting))  # type: ignore[call-overload]
+    return pd.Categorical(pd.Series(joined).mask(blank), sorted(set(joined[~blank]), key=_sorting))
 
 
 def groups(table: Table, columns: Sequence[str], reference: str | None = None) -> pd.Categorical:
@@ -92,8 +94,8 @@ def groups(table: Table, columns: Sequence[str], reference: str | None = None) -
     names = list(labels.categories)
     if len(names) > _MOST_GROUPS:
         raise InputError(
-            f"`by` gives {len(names):,} groups, and the limit is {_MOST_GROUPS}. A dose or another number goes "
-            "in `versus`, and animals or tanks in `cluster`."
+            f"`by` gives {len(names):,} groups, and the limit is {_MOST_GROUPS}. A dose or another number "
+            "goes in `versus`, and animals or tanks in `cluster`."
         )
     if reference is not None:
         require_choice("`reference`", reference, names)
@@ -102,12 +104,11 @@ def groups(table: Table, columns: Sequence[str], reference: str | None = None) -
     for name in names:
         spellings.setdefault(name.casefold(), []).append(name)
     for alike in spellings.values():
-        if len(alike) > 1 and (len(alike[0]) > 2 or named(_CONTROL, alike[0])) and "/" not in alike[0]:
-            if not re.fullmatch(r"(?:([a-z])\1)+", alike[0], re.IGNORECASE):
-                raise InputError(
-                    f"The groups {listing([repr(name) for name in alike])} of {table.name} differ only in "
-                    "capitals. Spell one group in one way, or give different groups different names."
-                )
+        if len(alike) > 1 and not named(_ALLELES, alike[0]):
+            raise InputError(
+                f"The groups {listing([repr(name) for name in alike])} of {table.name} differ only in "
+                "capitals. Spell one group in one way, or give different groups different names."
+            )
     order = sorted(names, key=lambda name: (name != reference, not named(_CONTROL, name)))
     return labels.reorder_categories(order)
 

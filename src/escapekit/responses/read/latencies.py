@@ -35,8 +35,8 @@ def read_latencies(table: Table, column: str, responded: Floats | None) -> Laten
     if responded is None:
         ended = _at_ceiling(values, longest)
         missing = ~np.isfinite(values)
-        responded = 1.0 - (ended | missing)
-        if count := int((responded == 0).sum()):
+        responded = np.where(ended | missing, 0.0, 1.0)
+        if count := int((ended | missing).sum()):
             how = f"the longest value, {longest:g}, or none" if ended.any() else "no value"
             notes.append(
                 f"The {counted(count, 'trial')} with {how} in '{column}' count as no response. If that is "

@@ -1,6 +1,7 @@
 """A table of looms, and of when the animals responded to them."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ def read_looms(options: LoomingOptions) -> tuple[dict[str, Looms], Source]:
     u = _times_left(table, r)
     responded, notes = _responded(table, u)
     by = [table.spelling(str(name)) for name in one_or_many(options.by)]
-    labels = columns.groups(table, by) if by else pd.Categorical([POOLED] * len(table))
+    labels: Any = columns.groups(table, by) if by else pd.Categorical([POOLED] * len(table))
     clusters = read_clusters(
         table, one_or_many(options.cluster), ", ".join(by) or None, labels if by else None
     )
@@ -71,9 +72,9 @@ def loom_speeds(table: Table) -> Floats:
     column, r = _seconds(table, "l_over_v")
     if column is None:
         raise InputError(
-            f"{table.name} has no column 'l_over_v_s': the loom's half-size over its speed, in seconds. If you "
-            f"have the full size, halve it. For tracks, describe the loom in the manifest. Its columns are "
-            f"{listing(table.columns, most=15)}."
+            f"{table.name} has no column 'l_over_v_s': the loom's half-size over its speed, in seconds. If "
+            "you have the full size, halve it. For tracks, describe the loom in the manifest. Its columns "
+            f"are {listing(table.columns, most=15)}."
         )
     table.refuse(column, r <= 0, "is not above zero. Give the half-size over the speed of approach")
     table.refuse(
@@ -94,8 +95,8 @@ def _times_left(table: Table, r: Floats) -> Floats:
     column, u = _seconds(table, "time_to_collision")
     if column is None and "size_deg" not in table:
         raise InputError(
-            f"{table.name} needs 'time_to_collision_s' or 'size_deg': the time left, or the loom's full angle, "
-            f"at the response. Its columns are {listing(table.columns, most=15)}."
+            f"{table.name} needs 'time_to_collision_s' or 'size_deg': the time left, or the loom's full "
+            f"angle, at the response. Its columns are {listing(table.columns, most=15)}."
         )
     if column is not None and not np.isnan(u + r).all():
         if np.nanmedian(u / r) > 150:
@@ -131,7 +132,7 @@ def _responded(table: Table, u: Floats) -> tuple[Floats, list[str]]:
 
 
 def _end(u: Floats, all_responded: bool) -> float:
-    """Trials lasted at least until the latest response. Responders alone show an end only at the collision."""
+    """Trials lasted at least until the latest response. Responders alone show only an end at collision."""
     latest = float(np.nanmin(u))
     if all_responded:
         return -1e-9 if latest > -1e-9 else -np.inf

@@ -44,8 +44,8 @@ def _misfits(found: Findings) -> Iterator[str]:
         values = experiment.trials[column]
         signed = values.min() < 0 < values.max()
         yield (
-            f"A straight line in '{column}' does not fit '{outcome}': a parabola gains χ² = {chi2:.1f}. Its slope "
-            f"is only an average. `formula` can add I({quoted(column)}^2)."
+            f"A straight line in '{column}' does not fit '{outcome}': a parabola gains χ² = {chi2:.1f}. Its "
+            f"slope is only an average. `formula` can add I({quoted(column)}^2)."
             + (" If animals respond to either sign, analyse each sign apart." if signed else "")
         )
 
@@ -58,8 +58,8 @@ def _missing_slopes(found: Findings, model: OutcomeModel) -> Iterator[str]:
             robust = model.hypotheses.p_value(np.eye(model.design.x.shape[1])[columns])
             if robust >= LEVEL:
                 yield (
-                    f"The formula has no random slope for '{term}'. If levels of '{model.unit}' may differ in "
-                    f"it, the effect is not clear ({p_text(robust)}). Add the slope."
+                    f"The formula has no random slope for '{term}'. If levels of '{model.unit}' may differ "
+                    f"in it, the effect is not clear ({p_text(robust)}). Add the slope."
                 )
 
 
@@ -79,7 +79,7 @@ def _fitting(found: Findings, model: OutcomeModel) -> Iterator[str]:
     experiment = found.experiment
     both = experiment.by and experiment.versus and not model.as_written
     if both and f"{experiment.by}:{experiment.versus}" not in model.design.terms:
-        yield f"For '{name}', there are too few combinations to test whether '{experiment.versus}' acts by group."
+        yield f"For '{name}', too few combinations occur to test the interaction."
 
 
 def _few_units(found: Findings) -> Iterator[str]:
@@ -109,10 +109,11 @@ def _censoring(found: Findings) -> Iterator[str]:
                 cut.append(group)
     if cut:
         yield (
-            "Responses were still coming when the trials ended. The responders' latency is therefore too short, "
-            "and a lower response rate may only mean slower responses. The latency curves allow for this."
+            "Responses were still coming when the trials ended. The responders' latency is therefore too "
+            "short, and a lower response rate may only mean slower responses. The latency curves allow for "
+            "this."
         )
     if ends and np.nanmax(waiting.times[waiting.responded], initial=0) > min(ends.values()) < 0.8 * max(
         ends.values()
     ):
-        yield "Some groups were watched for less time than others. Rely on the latency curves, not on the rates."
+        yield "Some groups were watched for less time. Rely on the latency curves, not on the rates."

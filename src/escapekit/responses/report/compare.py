@@ -13,28 +13,31 @@ from escapekit.responses.comparison import Findings
 from escapekit.responses.report.verdict import sentences
 from escapekit.responses.report.words import axis_label, name_and_unit, number, percent, span, spoken
 
-_BATES = "Bates D, Mächler M, Bolker B, Walker S (2015). Fitting linear mixed-effects models using lme4. J Stat Softw 67(1)."
+_BATES = (
+    "Bates D, Mächler M, Bolker B, Walker S (2015). Fitting linear mixed-effects models using lme4. "
+    "J Stat Softw 67(1)."
+)
 _TIPTON = (
-    "Tipton E, Pustejovsky JE (2015). Small-sample adjustments for tests of moderators and model fit using robust "
-    "variance estimation in meta-regression. J Educ Behav Stat 40, 604–634."
+    "Tipton E, Pustejovsky JE (2015). Small-sample adjustments for tests of moderators and model fit using "
+    "robust variance estimation in meta-regression. J Educ Behav Stat 40, 604–634."
 )
 _HOLM = "Holm S (1979). A simple sequentially rejective multiple test procedure. Scand J Stat 6, 65–70."
 _CAPTIONS = {
     "groups": "Each point is an animal's mean, or a trial where animals are not named. Bars are each group's "
     "estimate and 95% interval.",
-    "curves": "Thin lines are single animals, and points are the groups' means. A thick line is the fitted curve, "
-    "which is drawn only where it fits.",
-    "latencies": "The share of all trials with a response by each time, with 95% intervals. A curve that levels "
-    "off shows animals that would not respond at all. Thin lines are single animals.",
+    "curves": "Thin lines are single animals, and points are the groups' means. A thick line is the fitted "
+    "curve, which is drawn only where it fits.",
+    "latencies": "The share of all trials with a response by each time, with 95% intervals. A curve that "
+    "levels off shows animals that would not respond at all. Thin lines are single animals.",
     "classes": "The times on a logarithmic axis, with the two fitted classes and the boundary between them.",
 }
 _SERIES_METHODS = {
-    "dose": "Thresholds are the midpoints of logistic curves with a spontaneous and a lapse rate, each with a "
-    "Beta(1, 10) prior, fitted to each group on a {axis} axis and tested for lack of fit.",
-    "order": "Habituation is the fall from the first stimulus to the last fifth of the stimuli. Half-lives are "
-    "those of exponential curves, where these passed a test of fit.",
-    "prepulse": "Prepulse inhibition is 1 minus the Mantel–Haenszel ratio of the responses with and without a "
-    "prepulse, within animals.",
+    "dose": "Thresholds are the midpoints of logistic curves with a spontaneous and a lapse rate, each "
+    "with a Beta(1, 10) prior, fitted to each group on a {axis} axis and tested for lack of fit.",
+    "order": "Habituation is the fall from the first stimulus to the last fifth of the stimuli. Half-lives "
+    "are those of exponential curves, where these passed a test of fit.",
+    "prepulse": "Prepulse inhibition is 1 minus the Mantel–Haenszel ratio of the responses with and "
+    "without a prepulse, within animals.",
 }
 
 
@@ -176,8 +179,8 @@ def _repeatability(parameters: pd.DataFrame) -> list[Listing]:
         for _, row in parameters[parameters["parameter"].str.startswith("repeatability(")].iterrows()
     ]
     caption = (
-        "Repeatability: the share of the unexplained variance that lies between animals, or between tanks. For a "
-        "yes-or-no outcome it is on the log-odds."
+        "Repeatability: the share of the unexplained variance that lies between animals, or between tanks. "
+        "For a yes-or-no outcome it is on the log-odds."
     )
     return [Listing(pd.DataFrame(rows), caption)] if rows else []
 
@@ -194,8 +197,9 @@ def _methods(found: Findings, resamples: int) -> str:
     experiment = found.experiment
     calls = [_r_call(found, name) for name in found.models]
     parts = [
-        f"We analysed {counted(len(experiment.trials), 'trial')} with escapekit {escapekit.__version__}. Models "
-        f"were fitted by maximum likelihood, and are those of R and lme4 (Bates et al. 2015): {'; '.join(calls)}.",
+        f"We analysed {counted(len(experiment.trials), 'trial')} with escapekit {escapekit.__version__}. "
+        "Models were fitted by maximum likelihood, and are those of R and lme4 (Bates et al. 2015): "
+        f"{'; '.join(calls)}.",
         "χ² is the likelihood ratio for dropping a term.",
         *_test_methods(found),
     ]
@@ -223,9 +227,9 @@ def _test_methods(found: Findings) -> list[str]:
         terms = listing([spoken(term) for term in rows["term"].unique()])
         if unit:
             parts.append(
-                f"P-values and intervals for {terms} are cluster-robust between levels of {spoken(str(unit))}, "
-                "with the small-sample correction of Tipton and Pustejovsky (2015), and for yes-or-no outcomes "
-                "they are from the score test."
+                f"P-values and intervals for {terms} are cluster-robust between levels of "
+                f"{spoken(str(unit))}, with the small-sample correction of Tipton and Pustejovsky (2015), "
+                "and for yes-or-no outcomes they are from the score test."
             )
         elif found.experiment.factors:
             parts.append(f"P-values and intervals for {terms} use F with Satterthwaite's degrees of freedom.")

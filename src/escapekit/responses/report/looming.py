@@ -7,6 +7,7 @@ import pandas as pd
 
 import escapekit
 from escapekit.core.errors import counted, listing
+from escapekit.inference.ranking import CLEARLY
 from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.responses.looming import TriggerComparison
 from escapekit.responses.report.words import bracket, number, span, within
@@ -19,8 +20,8 @@ _CUES = {
 }
 _UNITS = {"degrees": "°", "degrees/s": "°/s", "s": "s"}
 _GABBIANI = (
-    "Gabbiani F, Krapp HG, Laurent G (1999). Computation of object approach by a wide-field, motion-sensitive "
-    "neuron. J Neurosci 19, 1122–1141."
+    "Gabbiani F, Krapp HG, Laurent G (1999). Computation of object approach by a wide-field, "
+    "motion-sensitive neuron. J Neurosci 19, 1122–1141."
 )
 _MOST_GROUPS_NAMED = 4
 
@@ -32,8 +33,8 @@ def verdict(comparison: TriggerComparison, triggers: pd.DataFrame, differences: 
     if comparison.kinds_of_loom == 1:
         angles = _thresholds(triggers[triggers["trigger"] == "angle"])
         return (
-            "This design cannot separate the triggers, because it has only one value of l/v. At the response, "
-            f"the angle was {angles}."
+            "This design cannot separate the triggers, because it has only one value of l/v. At the "
+            f"response, the angle was {angles}."
         )
     if comparison.dissenters:
         own = [
@@ -43,9 +44,9 @@ def verdict(comparison: TriggerComparison, triggers: pd.DataFrame, differences: 
         return f"The groups do not share one trigger. The best is {listing(own)}."
     if comparison.misfits:
         where = within(listing(comparison.misfits))
-        return f"No trigger fits the times of the responses{where}. The nearest is {best}, but its threshold is not reliable."
+        return f"No trigger fits the responses{where}. The nearest is {best}, but its threshold is not sure."
     if comparison.kinds_of_loom == 2:
-        opening = f"This design cannot separate the triggers, because it has only two values of l/v. If it is {best}"
+        opening = f"This design cannot separate the triggers: it has only two values of l/v. If it is {best}"
     elif comparison.clear:
         opening = f"The escape is set off by {best}"
     elif rivals := [_CUES[fit.model.name] for fit in comparison.ranking.rivals]:
@@ -76,8 +77,9 @@ def notes(comparison: TriggerComparison) -> list[str]:
     found = []
     if comparison.kinds_of_loom < 3:
         found.append(
-            "With fewer than three values of l/v, the angle and the angular speed fit the mean times equally well, "
-            "and the ranking rests on the scatter alone. Use at least three, over a tenfold range."
+            "With fewer than three values of l/v, the angle and the angular speed fit the mean times "
+            "equally well, and the ranking rests on the scatter alone. Use at least three, over a tenfold "
+            "range."
         )
     if comparison.best == "time-to-collision":
         found.append(
@@ -111,6 +113,7 @@ def page(comparison: TriggerComparison, triggers: pd.DataFrame, differences: pd.
     ranking = comparison.ranking
     sizes = triggers.drop_duplicates("group")
     lead = ranking.lead(ranking.best, ranking.ordered[1])
+    interval = f" (90% interval {span(lead.low, lead.high)})" if ranking.has_intervals else ""
     data = f"{counted(sizes['responses'].sum(), 'response')} in {counted(sizes['trials'].sum(), 'trial')}"
     blocks: list[Picture | Listing] = [
         Picture("timing", "Each point is a response. Lines are the median time that each trigger expects."),
@@ -129,19 +132,20 @@ def page(comparison: TriggerComparison, triggers: pd.DataFrame, differences: pd.
     return Page(
         title="What sets the escape off?",
         certainty=[
-            f"There are {data}. The best trigger leads the next by {lead.value:.1f} in AIC{bracket(lead._asdict())}.",
-            "A rule that waits for the peak of angular speed times a falling function of the angle also responds "
-            "at a fixed angle, so timing cannot separate it from the angle.",
+            f"There are {data}. The best trigger leads the next by {lead.value:.1f} in AIC{interval}.",
+            "A rule that waits for the peak of angular speed times a falling function of the angle also "
+            "responds at a fixed angle, so timing cannot separate it from the angle.",
         ],
         sections=[Section("The triggers", blocks)],
         methods=(
-            f"With escapekit {escapekit.__version__}, we fitted three triggers to {data} by maximum likelihood: a "
-            "threshold of the loom's angle (Gabbiani et al. 1999), of its angular speed, and of the time to "
-            "collision. Thresholds of angle and speed were log-normal over trials, and were followed by a delay "
-            f"with normal jitter. A share of {STRAY_SHARE:.1%} of responses could come at any time. Trials without "
-            "a response were censored, or were of animals that did not attend. Triggers were ranked by AIC, with "
-            f"{ranking.resamples:,} one-step bootstrap resamples of the {comparison.unit_count:,} independent "
-            "units. Intervals of the parameters are cluster-robust."
+            f"With escapekit {escapekit.__version__}, we fitted three triggers to {data} by maximum "
+            "likelihood: a threshold of the loom's angle (Gabbiani et al. 1999), of its angular speed, and "
+            "of the time to collision. Thresholds of angle and speed were log-normal over trials, and were "
+            f"followed by a delay with normal jitter. A share of {STRAY_SHARE:.1%} of responses could come "
+            "at any time. Trials without a response were censored, or were of animals that did not attend. "
+            f"Triggers were ranked by AIC, with {ranking.resamples:,} one-step bootstrap resamples of the "
+            f"{comparison.unit_count:,} independent units. {CLEARLY} Intervals of the parameters are "
+            "cluster-robust."
         ),
         references=[_GABBIANI],
     )

@@ -60,7 +60,11 @@ def sentences(found: Findings, name: str) -> list[str]:
         parts.append(_latencies(found))
     if classes := found.classes.get(name):
         boundary = number(classes.boundary, name_and_unit(name)[1])
-        parts.append(f"The times fall into a short and a long class, which part at {boundary}.")
+        parts.append(
+            f"The times fall into a short and a long class, which part at {boundary}."
+            if classes.sure
+            else f"A short and a long class would part at {boundary}, but one skewed class fits as well."
+        )
     return parts
 
 
@@ -73,14 +77,14 @@ def _p(found: Findings, term: Any) -> str:
 
 
 def _groups(found: Findings, outcome: Outcome, term: Any) -> str:
-    """'Animals responded in 45% of trials in mutant (12 animals) and 82% in control (…), a difference of …'"""
+    """'Animals responded in 45% of trials in mutant (12 animals) and 82% in control (…), a difference …'"""
     groups = _rows(found, "groups", outcome.name)
     unit = name_and_unit(outcome.name)[1]
     if len(groups) > _MOST_GROUPS_NAMED:
         groups = groups.sort_values("mean").iloc[[0, -1]]
     elif len(groups) == 2:
         groups = groups.iloc[::-1]
-    values = []
+    values: list[str] = []
     for _, row in groups.iterrows():
         value = (
             percent(row["mean"]) + ("" if values else " of trials")
@@ -111,9 +115,8 @@ def _groups(found: Findings, outcome: Outcome, term: Any) -> str:
         opening += f", the lowest and highest of {term['df'] + 1} groups"
     if not clear:
         return f"{opening}. The groups do not clearly differ ({_p(found, term)})."
-    pairs = [
-        f"{row.group} from {row.reference}" for row in differences.itertuples() if row.p_adjusted < LEVEL
-    ]  # type: ignore[operator]
+    apart = differences[differences["p_adjusted"] < LEVEL]
+    pairs = list(apart["group"] + " from " + apart["reference"])
     return f"{opening}. The groups differ ({_p(found, term)})" + (f": {listing(pairs, 4)}." if pairs else ".")
 
 
@@ -198,7 +201,7 @@ def _quantity(found: Findings, outcome: Outcome, quantity: str, rows: pd.DataFra
     rows = rows[rows["problem"] == ""]
     if not 0 < len(rows) <= _MOST_GROUPS_NAMED:
         return parts
-    values = []
+    values: list[str] = []
     for _, row in rows.iloc[:: -1 if len(rows) == 2 else 1].iterrows():
         value = percent(row["estimate"]) if points else number(row["estimate"], unit)
         value = value.replace("%", " percentage points") if quantity == "habituation" else value

@@ -1,0 +1,132 @@
+"""`responses compare` on simulated tables: curves, latencies, reading and saving."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.duration.survfunc import SurvfuncRight, survdiff
+
+import escapekit as ek
+from benchmarks.study_responses import doses, experiment
+from escapekit.responses.latency_classes import latency_classes
+
+
+def compare(table, **options):
+    return ek.compare_responses(table, resamples=0, **options)
+
+
+def test_thresholds_and_their_ratio():
+    result = compare(doses(np.random.default_rng(0), animals=20, repeats=20), by="group", versus="dose")
+    curves = result.curves.set_index(["quantity", "group"])["estimate"]
+    assert curves["threshold"].tolist() == pytest.approx([3, 6], rel=0.2)
+    assert curves["spontaneous rate"].tolist() == pytest.approx([0.08, 0.08], abs=0.04)
+    ratio = result.differences.set_index("quantity").loc["threshold"]
+    assert 1 < ratio["low"] < 2 < ratio["high"]
+
+
+def test_a_curve_that_does_not_fit_gives_no_threshold():
+    rng = np.random.default_rng(1)
+    table = experiment(rng, trials=15)
+    table["y"] = rng.random(len(table)) < (table["x"] + 0.2) ** 2
+    result = compare(table, outcome="y", versus="x")
+    assert result.curves["estimate"].isna().all()
+    assert "the curve does not fit" in result.verdict
+
+
+def test_habituation():
+    rng = np.random.default_rng(2)
+    table = pd.DataFrame({"fish": np.repeat(np.arange(80), 20), "trial": np.tile(np.arange(1, 21), 80)})
+    table["responded"] = rng.random(1600) < 0.1 + 0.8 * 2 ** (-(table["trial"] - 1) / 3)
+    curves = compare(table, versus="trial").curves.set_index("quantity")["estimate"]
+    assert curves["half-life"] == pytest.approx(3, rel=0.25)
+    assert curves["habituation"] == pytest.approx(0.78, abs=0.1)
+
+
+def test_prepulse_inhibition_is_within_animals():
+    # The keen fish had most of the prepulses, so pooled rates would show no inhibition.
+    counts = [(1, "no", 4, 4), (1, "yes", 8, 16), (2, "no", 8, 16), (2, "yes", 1, 4)]
+    rows = [(fish, kind, trial < hits) for fish, kind, hits, trials in counts for trial in range(trials)]
+    result = compare(pd.DataFrame(rows, columns=["fish", "prepulse", "responded"]), versus="prepulse")
+    assert result.curves["estimate"].tolist() == pytest.approx([0.5])
+
+
+@pytest.mark.parametrize("silence", [np.nan, 2.0])
+def test_latency_curves_count_non_responders(silence):
+    rng = np.random.default_rng(3)
+    group = np.repeat(["a", "b"], 60)
+    times = np.where(rng.random(120) < 0.2, 9, rng.lognormal(np.where(group == "a", -1, 0), 0.5))
+    seen = times < 2
+    result = compare(pd.DataFrame({"group": group, "latency_s": np.where(seen, times, silence)}), by="group")
+    censored = np.minimum(times, 2)
+    assert result.latencies["chi2"][0] == pytest.approx(survdiff(censored, seen, group)[0])
+    curve = SurvfuncRight(censored[60:], seen[60:])
+    assert result.latencies["median"][1] == curve.surv_times[curve.surv_prob <= 0.5 + 1e-12][0]
+    assert result.latencies.loc[1, ["low", "high"]].tolist() == pytest.approx(curve.quantile_ci(0.5))
+    assert result.groups["mean"][:2].tolist() == pytest.approx([seen[:60].mean(), seen[60:].mean()])
+
+
+def test_latency_classes():
+    rng = np.random.default_rng(4)
+    two = latency_classes(np.concatenate([rng.lognormal(2, 0.2, 150), rng.lognormal(3.3, 0.3, 100)]))
+    assert 10 < two.boundary < 15
+    assert two.sure
+    assert not latency_classes(5 + rng.exponential(10, 500)).sure
+    assert latency_classes(np.ceil(rng.lognormal(1.2, 0.4, 500))) is None
+
+
+def test_animals_numbered_again_in_each_genotype_are_different_animals():
+    table = experiment(np.random.default_rng(5)).rename(columns={"group": "genotype"})
+    unique = compare(table, outcome="y", by="genotype")
+    reused = compare(table.assign(fish=table["fish"] % 6), outcome="y", by="genotype")
+    assert reused.effects["p_value"][0] == pytest.approx(unique.effects["p_value"][0])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"by": "grp"}, "no column 'grp'"),
+        ({"formula": "y ~ eval(x)"}, "no function 'eval'"),
+        ({"formula": "y ~ x + (1 | fish"}, "brackets"),
+        ({"formula": "y ~ log(x)"}, "not a finite number"),
+        ({"formula": "y ~ x + I(2 * x)"}, r"I\(2 \* x\) on y cannot be estimated"),
+        ({"formula": "y ~ x", "by": "group"}, "Leave out `by`"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(ek.InputError, match=message):
+        compare(experiment(np.random.default_rng(6)), **options)
+
+
+def test_the_command_saves_what_load_result_reads(cli, tmp_path, open_page):
+    table = doses(np.random.default_rng(7)).rename(columns={"dose": "Dose (µM)"})
+    table.to_csv(tmp_path / "trials.csv", sep=";", decimal=",", index=False)
+    flags = ["--by", "group", "--versus", "Dose (µM)", "--resamples", 5, "--out", tmp_path / "out"]
+    assert cli("responses", "compare", tmp_path / "trials.csv", *flags).status == 0
+    saved = ek.load_result(tmp_path / "out")
+    result = pickle.loads(pickle.dumps(compare(table, by="group", versus="Dose (µM)")))
+    assert saved.effects["term"].tolist() == ["group", "Dose (µM)", "group:Dose (µM)"]
+    assert saved.verdict == result.verdict
+    some = table.iloc[5::40]
+    pd.testing.assert_frame_equal(saved.fit().predict(some), result.fit().predict(some))
+    assert saved.fit().predict(table)["expected"].mean() == pytest.approx(table["responded"].mean(), abs=0.02)
+    assert saved.fit().simulate(table)["responded"].mean() == pytest.approx(
+        table["responded"].mean(), abs=0.08
+    )
+    assert "glmer(responded ~" in open_page(tmp_path / "out" / "report.html").inner_text("#methods")
+
+
+def test_the_results_of_tracks_escapes_are_read_as_they_stand(tmp_path):
+    turns = [60.0, -70, 80, -75, 130, -140, 150, -135]
+    ek.simulate_clips(
+        pd.DataFrame({"bearing_deg": 40.0, "threat_heading_deg": 180.0, "turn_deg": turns}),
+        tmp_path / "clips",
+    )
+    files = sorted((tmp_path / "clips").glob("clip*DLC*.csv"))
+    manifest = pd.DataFrame({"file": [file.name for file in files], "genotype": ["wt"] * 4 + ["mutant"] * 4})
+    ek.find_escapes(files, manifest=manifest, fps=1000, px_per_mm=25, stimulus_s=0.02).save(
+        tmp_path / "out", report=False
+    )
+    found = compare(tmp_path / "out", by="genotype").effects.set_index("outcome")
+    assert found.loc["turn_size_deg", "estimate"] == pytest.approx(67.5, abs=5)
+    assert found.loc["turn_size_deg", "p_value"] < found.loc["turn_size_deg", "p_adjusted"] < 0.05
