@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import expit
 
 import escapekit as ek
-from benchmarks.study_responses import experiment
+from benchmarks.study_responses import experiment, level
 from escapekit.inference.hypotheses import holm
 
 
@@ -86,15 +86,18 @@ def test_slopes_are_compared_between_animals():
     assert found["group:x"] == pytest.approx(stats.ttest_ind(slopes["a"], slopes["b"]).pvalue, rel=1e-4)
 
 
-def test_a_rate_is_tested_much_as_the_animals_shares_are():
+def test_a_rate_keeps_its_level_with_six_animals_a_group():
     rng = np.random.default_rng(3)
-    for _ in range(8):
-        table = experiment(rng, effect=1)
-        shares = table.groupby(["group", "fish"])["y"].mean()
-        found = effects(table, outcome="y", by="group").loc["group"]
-        expected = abs(stats.ttest_ind(shares["a"], shares["b"]).statistic)
-        assert stats.t.isf(found["p_value"] / 2, 10) == pytest.approx(expected, rel=0.1)
-        assert (found["low"] > 0) == (found["p_value"] < 0.05)
+    shares = pd.DataFrame([level(rng) for _ in range(300)]).mean()
+    # Within 2.5 standard errors of 5% and 95%.
+    assert shares.tolist() == pytest.approx([0.05, 0.95], abs=0.032)
+
+
+def test_the_interval_of_a_rate_agrees_with_its_test():
+    rng = np.random.default_rng(3)
+    found = pd.concat([effects(experiment(rng, effect=1.2), outcome="y", by="group") for _ in range(8)])
+    assert (found["low"] > 0).tolist() == (found["p_value"] < 0.05).tolist()
+    assert 0 < (found["low"] > 0).sum() < 8
 
 
 def test_a_group_in_which_none_respond():

@@ -75,7 +75,8 @@ class RandomEffects:
 
     def values(self, theta: Floats) -> Floats:
         """The entries of A = ZΛ."""
-        return self.z.dot(self.root(theta))
+        values: Floats = self.z.dot(self.root(theta))
+        return values
 
 
 @dataclass(frozen=True, eq=False)

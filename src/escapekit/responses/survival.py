@@ -43,7 +43,7 @@ class LatencyCurve:
             influence = responded * (index <= step) / left[index] - expected[np.minimum(index, step)]
             variances[row] = (np.bincount(units, influence) ** 2).sum()
         count = len(np.unique(units))
-        critical = ndtri(0.975)
+        critical = float(ndtri(0.975))
         if count < len(times):
             critical = stdtrit(count - 1, 0.975) * np.sqrt(count / (count - 1)) if count > 1 else np.nan
         kept = survival[steps].clip(1e-300)
