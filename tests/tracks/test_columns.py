@@ -170,6 +170,16 @@ def test_columns_that_cannot_be_used(mapping, complaint):
         ek.read_tracks(pd.DataFrame({"a": STEPS, "b": 1}), columns=mapping)
 
 
+@pytest.mark.parametrize(
+    "text", ["# fps: 240\nmm per px,0.5\nx,y\n2,4\n6,8\n", "x,y,Frame rate,px_per_mm\n2,4,240,2\n6,8,,2\n"]
+)
+def test_a_rate_and_a_scale_that_the_table_states(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    tracks = ek.read_tracks(tmp_path)
+    assert (tracks.fps, tracks.positions[0, 0, 0].tolist()) == (240, [0.001, -0.002])
+    assert ek.read_tracks(tmp_path, px_per_mm=1).positions[0, 0, 0, 0] == 0.002
+
+
 def test_points_in_two_units():
     table = pd.DataFrame({"x_px": 10 * STEPS + 10, "y_px": 20.0, "x_mm": STEPS + 1, "y_mm": 2.0})
     np.testing.assert_allclose(ek.read_tracks(table).positions[0, 0, 0], [0.001, -0.002])

@@ -20,10 +20,13 @@ _UNITS = {
     "ms": "ms|msecs?|milliseconds?",
     "us": "[uμ]s|[uμ]secs?|microseconds?",
     "min": "mins?|minutes?",
+    "h": "h|hrs?|hours?",
     "m": "m|met(?:er|re)s?",
     "cm": "cm|centimet(?:er|re)s?",
     "mm": "mm|millimet(?:er|re)s?",
     "um": "[uμ]m|microns?|micromet(?:er|re)s?",
+    "nm": "nm|nanomet(?:er|re)s?",
+    "ft": "ft|foot|feet",
     "in": "in|inch|inches",
     "px": "px|pix|pixels?",
     "frame": "frames?",
@@ -116,6 +119,7 @@ def _with_unit(name: str, cell: str, grid: Grid) -> str:
     stated = next(filter(None, endings), None)
     if stated == unit or unit_named(name) == unit:
         return name
-    if stated not in (None, "frame", "min", "in"):
+    # These units are also ordinary words, as in 'speed_min'.
+    if stated not in (None, "frame", "min", "h", "in", "ft"):
         raise InputError(f"{grid.path} has the unit '{cell}' below the name '{name}'. Correct one of them.")
     return f"{name} ({unit.replace('_', '/')})"

@@ -21,8 +21,8 @@ INDIVIDUALS = (
 )
 KEYPOINTS = ("keypoint", "keypoints", "bodypart", "bodyparts", "body_part", "node", "point")
 RADIANS = {"heading_rad": 1.0, "heading_deg": np.pi / 180}
-METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "in": 0.0254}
-SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0}
+METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "in": 0.0254, "ft": 0.3048}
+SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0, "h": 3600.0}
 SCORES = ("confidence", "likelihood", "score", "conf")
 
 EXPECTED = (
@@ -39,9 +39,9 @@ _NUMBERED = r"(?:_?(?:id|idx|index|n|no|nr|num|number|name|n_deg|#))?"
 _FRAME = re.compile(
     rf"(?:video_)?(?:frames?|slice)(?:{_NUMBERED}|_?count(?:er)?)|image_?(?:number|index)|fnum"
 )
-# In 'times' and 'ts' the s is no unit, and 'tmin' is more likely a temperature.
+# In 'times' and 'ts' the s is no unit, and 'tmin' and 'th' are more likely a temperature and an angle.
 _TIME = re.compile(
-    r"(?!tmin$)(?:(?:video|trial|recording|frame|elapsed)_?)?"
+    r"(?!tmin$|th$)(?:(?:video|trial|recording|frame|elapsed)_?)?"
     r"(?:(?:timestamps|times|ts)(?=_|$)|timestamp|time|elapsed|t)_?(.*)"
 )
 _TRACK = re.compile(rf"(?:track|tracklet|trajectory|particle|object|obj|blob|target|agent){_NUMBERED}|tid")

@@ -89,9 +89,10 @@ class Text:
 
     def numbers(self, skipped: int, width: int) -> Floats | None:
         """The rows after the `skipped` lines, if they are numbers and blanks with commas between."""
-        if len(self.start) < START_BYTES and b",," not in self.start:
+        if len(self.start) < START_BYTES:
             # On a short clip, most of pandas' time goes into making the DataFrame.
-            rows = self.start.decode(errors="replace").splitlines()[skipped:]
+            text = self.start.decode(errors="replace").replace(",,", ",nan,").replace(",,", ",nan,")
+            rows = [f"{row}nan" if row.endswith(",") else row for row in text.splitlines()[skipped:]]
             with suppress(ValueError):
                 if (
                     any(rows)

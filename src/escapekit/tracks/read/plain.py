@@ -17,6 +17,7 @@ from escapekit.tracks.read.columns import Point, first_of
 from escapekit.tracks.read.keypoints import is_scenery, with_landmarks
 from escapekit.tracks.read.raw import RawTracks
 from escapekit.tracks.read.rows import Coded
+from escapekit.tracks.read.settings import settings_of, with_settings
 from escapekit.tracks.tracks import Tracks, require_size
 
 NAME = "plain table"
@@ -68,7 +69,7 @@ def from_table(table: Table, options: CameraOptions) -> RawTracks:
         raw = with_landmarks(raw, marks.timed(clock, table.name))
     elif others:
         notes.append(_left_out(others, "they were not named"))
-    return raw.noting(*doubts, *boxes, *notes)
+    return with_settings(raw, settings_of(table)).noting(*doubts, *boxes, *notes)
 
 
 def long_table(tracks: Tracks) -> pd.DataFrame:
@@ -192,7 +193,9 @@ def _in_one_unit(table: Table, points: list[Point], options: CameraOptions) -> l
 
 
 def _left_out(points: Sequence[Point], reason: str) -> str:
-    return f"Left out {listing([point.x for point in points], 4)}, with their y, because {reason}."
+    return (
+        f"Left out, because {reason}: {listing([axis for point in points for axis in (point.x, point.y)])}."
+    )
 
 
 def _assembled(

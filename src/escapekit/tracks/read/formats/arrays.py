@@ -1,7 +1,7 @@
 """Bare arrays: in memory, as .npy, or by name in a MATLAB, .npz or HDF5 file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,15 +17,13 @@ from escapekit.tables.table import column_key
 from escapekit.tracks.read import columns, plain
 from escapekit.tracks.read.clock import clock_of
 from escapekit.tracks.read.raw import RawTracks
+from escapekit.tracks.read.settings import with_settings
 from escapekit.tracks.read.source import FileFormat, TrackFile
 from escapekit.tracks.tracks import require_size
 
 _POSITIONS = re.compile(
     r"(?:pos|positions?|xyz?|coord(?:inate)?s?|tracks?|traj\w*|centroids?|locations?)(?:_\w+)?"
 )
-_RATE = re.compile(r"fps|frame_?rate(?:_hz)?|frames_per_second")
-_OFFSET = re.compile(r"(?:start|first)_?frame|step")
-_SCALE = re.compile(r"(?:px|pix|pixels?)_?per_?mm")
 
 
 def from_array(array: NDArray[np.generic], name: str) -> RawTracks:
@@ -65,40 +63,51 @@ def require_axes(raw: RawTracks, name: str, up: str | None) -> None:
 
 
 def _from_named(arrays: Arrays, file: TrackFile) -> RawTracks:
-    """The one array that looks like positions, matrices x and y, or else the vectors as a table."""
+    """Matrices x and y, the vectors as a table, or else the one array that looks like positions."""
     keys = {name: column_key(name.rpartition(".")[2]) for name in arrays}
-    given = dict(file.options.columns or {})
-    shaped = [name for name in arrays if _with_axes_last(arrays[name]) is not None]
-    likely = [name for name in shaped if _POSITIONS.fullmatch(keys[name])] or shaped
+    given = file.options.columns or {}
     pairs = columns.find_points(tuple(keys[name] for name in arrays if arrays[name].size > 1))
-    if "positions" in given:
-        likely = [name for name in shaped if given["positions"] in (name, name.rpartition(".")[2])]
-        require_choice(
-            f"The array of positions in {file.name}", likely[0] if likely else given["positions"], shaped
-        )
-    elif pairs and not given and all(arrays[_named(keys, point.x)].ndim == 2 for point in pairs[:1]):
-        return _described(_from_matrices(arrays, keys, pairs[0], file.name), arrays, keys, file.name)
-    elif given or pairs or not likely:
-        if not any(values.ndim == 1 and values.size > 1 for values in arrays.values()):
-            raise InputError(
-                f"{file.name} holds no array shaped like tracks, such as (frame, 2). {_held(arrays)}"
-            )
-        last = {name: column.rpartition(".")[2] for name, column in given.items()}
-        wanted = {*file.keys, *(point.x for point in pairs), *map(column_key, last.values())}
-        table = table_of_arrays(arrays, file.path, wanted)
-        given = {name: column if column in table else last[name] for name, column in given.items()}
-        return _with_settings(plain.from_table(table, replace(file.options, columns=given)), arrays, keys)
+    shaped = {name: moved for name in arrays if (moved := _with_axes_last(arrays[name])) is not None}
+    if pairs and not given and arrays[_named(keys, pairs[0].x)].ndim == 2:
+        raw = _from_matrices(arrays, keys, pairs[0], file.name)
+    elif "positions" in given or (shaped and not given and not pairs):
+        name = _array_of_positions(list(shaped), keys, file)
+        raw = from_array(shaped[name], file.name).noting(f"The positions are the array '{name}'.")
+        if "xyz" not in keys[name]:
+            require_axes(raw, f"'{name}' in {file.name}", file.options.up)
+        raw = replace(raw, metres_per_unit=columns.METRES.get(columns.last_unit(name) or ""))
+    else:
+        return _with_settings(_from_vectors(arrays, pairs, file), arrays)
+    return _with_settings(_on_the_files_clock(raw, arrays, keys, file.name), arrays)
+
+
+def _array_of_positions(shaped: list[str], keys: Mapping[str, str], file: TrackFile) -> str:
+    """Of the arrays that are shaped like tracks, the one that the user names, or that is named like them."""
+    if wanted := (file.options.columns or {}).get("positions"):
+        likely = [name for name in shaped if wanted in (name, name.rpartition(".")[2])]
+        require_choice(f"The array of positions in {file.name}", likely[0] if likely else wanted, shaped)
+    else:
+        likely = [name for name in shaped if _POSITIONS.fullmatch(keys[name])] or shaped
     if len(likely) > 1:
         raise InputError(
             f"{file.name} has several arrays that could be the positions: {listing(likely)}. Choose one, as "
             f"with `columns={ {'positions': likely[0]}!r}`."
         )
-    (name,) = likely
-    raw = from_array(np.asarray(_with_axes_last(arrays[name])), file.name)
-    if "xyz" not in keys[name]:
-        require_axes(raw, f"'{name}' in {file.name}", file.options.up)
-    raw = replace(raw, metres_per_unit=columns.METRES.get(columns.last_unit(name) or ""))
-    return _described(raw.noting(f"The positions are the array '{name}'."), arrays, keys, file.name)
+    return likely[0]
+
+
+def _from_vectors(arrays: Arrays, pairs: Sequence[columns.Point], file: TrackFile) -> RawTracks:
+    """The user may name a vector with or without its struct."""
+    if not any(values.ndim == 1 and values.size > 1 for values in arrays.values()):
+        raise InputError(
+            f"{file.name} holds no array shaped like tracks, such as (frame, 2). {_held(arrays)}"
+        )
+    given = file.options.columns or {}
+    last = {name: column.rpartition(".")[2] for name, column in given.items()}
+    wanted = {*file.keys, *(point.x for point in pairs), *map(column_key, last.values())}
+    table = table_of_arrays(arrays, file.path, wanted)
+    mapping = {name: column if column in table else last[name] for name, column in given.items()}
+    return plain.from_table(table, replace(file.options, columns=mapping))
 
 
 def _with_axes_last(array: NDArray[Any]) -> NDArray[Any] | None:
@@ -128,8 +137,8 @@ def _from_matrices(arrays: Arrays, keys: Mapping[str, str], point: columns.Point
     return replace(raw, metres_per_unit=point.metres, y=point.y_points)
 
 
-def _described(raw: RawTracks, arrays: Arrays, keys: Mapping[str, str], name: str) -> RawTracks:
-    """With the file's vectors of frames and times, and its settings."""
+def _on_the_files_clock(raw: RawTracks, arrays: Arrays, keys: Mapping[str, str], name: str) -> RawTracks:
+    """With the file's vectors of frames and times, if it has any."""
     vectors = {
         keys[each]: values for each, values in arrays.items() if values.shape == raw.positions.shape[:1]
     }
@@ -149,18 +158,13 @@ def _described(raw: RawTracks, arrays: Arrays, keys: Mapping[str, str], name: st
         )
     elif frames is not None:
         raw = raw.on_frames(frames, name)
-    return _with_settings(raw, arrays, keys)
-
-
-def _with_settings(raw: RawTracks, arrays: Arrays, keys: Mapping[str, str]) -> RawTracks:
-    for name, value in ((name, float(values.item())) for name, values in arrays.items() if values.size == 1):
-        if _RATE.fullmatch(keys[name]) and value > 0:
-            raw = replace(raw, fps=raw.fps or value)
-        elif _SCALE.fullmatch(keys[name]) and value > 0 and raw.metres_per_unit is None:
-            raw = replace(raw, metres_per_unit=1e-3 / value, pixels_per_unit=1.0)
-        elif _OFFSET.fullmatch(keys[name]) and value > 1:
-            raw = raw.noting(f"The file's '{name}' is {value:g}, but frames count its rows, from 0.")
     return raw
+
+
+def _with_settings(raw: RawTracks, arrays: Arrays) -> RawTracks:
+    return with_settings(
+        raw, {name: float(values.item()) for name, values in arrays.items() if values.size == 1}
+    )
 
 
 def _held(arrays: Arrays) -> str:

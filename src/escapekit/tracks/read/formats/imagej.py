@@ -61,7 +61,7 @@ FORMATS = (
         # Before version 7 it wrote no units, and the times are then of no use.
         columns={
             "frame": "frame",
-            "position_t_(s|ms|us|min)": r"time_\1",
+            "position_t_(s|ms|us|min|h)": r"time_\1",
             "track_id": "individual",
             "position_([xyz](?:_.+)?)": r"\1",
         },

@@ -29,7 +29,15 @@ def _recognises(file: TrackFile) -> bool:
         return False
     above = [cell for row in table.above for cell in row if cell]
     written_by_java = any(map(_JAVA_NUMBER.search, file.lines)) and not file.is_workbook
-    return "#multi:" in above or "pixelx" in keys or any(map(_MASS.fullmatch, above)) or written_by_java
+    # In newer versions the name stands above x, and nothing above t.
+    named_above_x = len(above) == 1 and len(table.above[-1]) > 2 and table.above[-1][1] == above[0]
+    return (
+        named_above_x
+        or "#multi:" in above
+        or "pixelx" in keys
+        or any(map(_MASS.fullmatch, above))
+        or written_by_java
+    )
 
 
 def _read(file: TrackFile) -> RawTracks:
