@@ -144,6 +144,8 @@ def test_a_refusal_suggests_columns_that_work(cli, tmp_path):
     tracks = ek.read_tracks(path, columns=mapping)
     assert (tracks.fps, tracks.individuals) == (100, ("a", "b"))
     np.testing.assert_allclose(tracks.positions[50, 1, 0], [0.001, -0.006])
+    unitless = {"x": "mxmm", "y": "mymm", "time_s": "zeit", "individual": "wer"}
+    assert ek.read_tracks(path, columns=unitless).origin.unit == 0.001
     assert "--column x_mm=mxmm --column y_mm=mymm" in cli("tracks", "check", path).err
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 import escapekit as ek
-from escapekit.tracks.read.recordings import Directory, find_recordings
+from escapekit.tracks.read.recordings import Directory, survey
 
 DLC = "DLC_resnet50_aMar8shuffle1_100"
 
@@ -23,7 +23,7 @@ def found(tmp_path):
     for name in names:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    return find_recordings([tmp_path, tmp_path / "fish1.csv"], ignore=[tmp_path / "manifest.csv"])
+    return survey([tmp_path, tmp_path / "fish1.csv"], ignore=[tmp_path / "manifest.csv"]).recordings
 
 
 def test_each_recording_counts_once(found):

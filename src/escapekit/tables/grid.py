@@ -107,6 +107,7 @@ def _is_plain_number(cell: object) -> bool:
 
 
 def _separator(lines: list[str], keys: Set[str]) -> Separator:
+    """Each candidate splits the first lines, and is judged by the header that it gives."""
     text = "".join(lines)
     marks = [mark for mark in _SEPARATORS if mark == "\t" or mark in text]
     splits = {mark: _split(lines, mark) for mark in marks}

@@ -104,6 +104,7 @@ class _CheckedStream(io.BufferedReader):
         return count
 
     def _check_heap(self, start: int) -> None:
+        """Walk the heap's objects. The library never leaves one whose size is 0."""
         position = start + _HEADER.size
         end = start + self._header(start)[1]
         while position + _HEADER.size <= end:

@@ -111,6 +111,7 @@ def _depth_of_units(below: Sequence[Row]) -> int:
 
 
 def _with_unit(name: str, cell: str, grid: Grid) -> str:
+    """The name with the unit that stands below it, unless it has that unit already."""
     unit = unit_named(cell)
     if not name or unit is None:
         return name

@@ -56,6 +56,7 @@ def vectors_as_columns(arrays: Arrays, wanted: Mapping[str, bool]) -> pd.DataFra
 
 
 def _flattened(name: str, value: object) -> Iterator[tuple[str, NDArray[Any]]]:
+    """The numeric arrays in a variable, at any depth of its structs."""
     if isinstance(value, list):
         # An array of structs, which MATLAB numbers from 1.
         value = dict(enumerate(value, 1))

@@ -11,6 +11,7 @@ from escapekit.core.errors import InputError
 
 
 def require_parquet() -> None:
+    """Refuse early, before any work is done, if the extra is not installed."""
     if importlib.util.find_spec("pyarrow") is None:
         raise InputError(
             "Parquet files need the pyarrow package. Install it with: pip install 'escapekit[parquet]'."
@@ -18,6 +19,7 @@ def require_parquet() -> None:
 
 
 def write_parquet(path: Path, pieces: Iterable[pd.DataFrame]) -> None:
+    """Write the pieces, which have the same columns, as one table."""
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 

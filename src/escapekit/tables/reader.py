@@ -127,6 +127,7 @@ def _not_empty(table: Table) -> Table:
 
 
 def _frame(above: Header, name: str, separator: Separator | None) -> pd.DataFrame:
+    """The cells below the header, with short rows filled with blanks."""
     header = list(above.names)
     # Files that were joined end to end repeat their header.
     repeats = [row for _, row in above.rows]
@@ -159,6 +160,7 @@ def _has_row_names(header: list[str], body: list[Row]) -> bool:
 def _check_ragged(
     number: int, row: Sequence[Any], header: list[str], name: str, separator: Separator | None
 ) -> None:
+    """Refuse a row of another width than the header, unless only blanks make the difference."""
     shape = f"{name}, row {number} has {len(row)} cells, but the header has {len(header)}."
     if any(map(cell_text, row[len(header) :])):
         advice = "Use decimal points, and quote text that holds a comma."

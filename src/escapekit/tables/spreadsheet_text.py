@@ -7,6 +7,7 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*(?:[=@]|[+-](?!\d*\.?\d+(?:[eE][+-]?\d+)?
 
 
 def defuse(text: str) -> str:
+    """The text with an apostrophe in front, if a spreadsheet would run it."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 

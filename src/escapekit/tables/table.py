@@ -152,6 +152,7 @@ class Table:
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
+        """The columns that answer to each key."""
         spellings: dict[str, list[str]] = {}
         for name in self.columns:
             spellings.setdefault(column_key(name), []).append(name)
@@ -173,6 +174,7 @@ class Table:
         )
 
     def _check_decimal_commas(self, column: str, text: "pd.Series[str]") -> None:
+        """Refuse a column in which a comma could also be a thousands mark."""
         commas = text.str.contains(r"\d,\d|^-?,\d").to_numpy()
         if text.str.contains(r"\.\d").any():
             self.refuse(column, commas, "has a comma, and the column also has points. Use one decimal mark")

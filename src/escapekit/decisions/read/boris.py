@@ -61,6 +61,8 @@ def on_the_tracks_clocks(rows: pd.DataFrame, tracks: Mapping[str, Tracks]) -> tu
 
 
 def _videos(events: Events, library: Library) -> list[Video]:
+    """Each onset's video. Of several players', it is the one that has tracks."""
+
     @cache
     def is_tracked(name: str) -> bool:
         try:

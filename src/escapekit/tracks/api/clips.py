@@ -2,28 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from escapekit.core.errors import counted, listing
 from escapekit.core.options import public
-from escapekit.tables.reader import TableSource
 from escapekit.tracks.api.batch import Clip, gather
 from escapekit.tracks.api.reading import TrackSource, split_options
-from escapekit.tracks.options import BatchOptions, CameraOptions, ClipOptions, TrackOptions
+from escapekit.tracks.options import CameraOptions, ClipOptions, TrackOptions
 from escapekit.tracks.read.recordings import Directory
 from escapekit.tracks.tracks import Tracks
 
-Given = TypeVar("Given", bound=BatchOptions)
+Given = TypeVar("Given", bound=ClipOptions)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Clips(Mapping[str, Tracks]):
     """Clips for `find_escapes` and `check_tracks`. `clips[name]` reads one, by its file's or video's name."""
 
-    _source: TrackSource
-    _manifest: TableSource | None
-    _one_recording: bool
-    _options: Mapping[str, Any]
+    _options: ClipOptions
     _camera: CameraOptions
     _clips: list[Clip]
     _directory: Directory
@@ -51,40 +47,22 @@ def read_clips(options: ClipOptions) -> Clips:
     Returns:
         A mapping from each clip's name to its tracks, which `find_escapes` and `check_tracks` also take.
     """
-    source, manifest, one_recording, settings = unpacked(
-        options.tracks, options.manifest, options.one_recording, options.keywords(TrackOptions)
+    source, options = completed(options)
+    camera = split_options(options.keywords(TrackOptions))[0]
+    batch = gather(
+        source, one_recording=options.one_recording, manifest=options.manifest, sheet=options.sheet
     )
-    camera = split_options(settings)[0]
-    clips = gather(source, one_recording=one_recording, manifest=manifest, sheet=settings["sheet"]).clips
-    return Clips(
-        source, manifest, one_recording, settings, camera, clips, Directory([c.recording for c in clips])
-    )
-
-
-def unpacked(
-    tracks: TrackSource | Clips, manifest: TableSource | None, one_recording: bool, options: Mapping[str, Any]
-) -> tuple[TrackSource, TableSource | None, bool, dict[str, Any]]:
-    """The same arguments, with what they leave open taken from `tracks` if it came from `read_clips`."""
-    if not isinstance(tracks, Clips):
-        # Path.glob gives an iterator.
-        return (
-            list(tracks) if isinstance(tracks, Iterator) else tracks,
-            manifest,
-            one_recording,
-            dict(options),
-        )
-    given = {name: value for name, value in options.items() if value not in (None, ())}
-    return (
-        tracks._source,
-        tracks._manifest if manifest is None else manifest,
-        one_recording or tracks._one_recording,
-        ({**tracks._options, **given}),
-    )
+    return Clips(options, camera, batch.clips, Directory([clip.recording for clip in batch.clips]))
 
 
 def completed(options: Given) -> tuple[TrackSource, Given]:
     """The source of the tracks, and the options with what they leave open taken from `read_clips`' result."""
-    source, manifest, one_recording, reading = unpacked(
-        options.tracks, options.manifest, options.one_recording, options.keywords(TrackOptions)
-    )
-    return source, replace(options, tracks=source, manifest=manifest, one_recording=one_recording, **reading)
+    if not isinstance(options.tracks, Clips):
+        return options.tracks, options
+    source, earlier = completed(options.tracks._options)
+    inherited = {
+        name: getattr(earlier, name)
+        for name, value in options.keywords(ClipOptions).items()
+        if value is None or value is False or (isinstance(value, tuple) and not value)
+    }
+    return source, replace(options, tracks=source, **inherited)

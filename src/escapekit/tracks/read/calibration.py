@@ -114,6 +114,7 @@ def _direction_of_y(raw: RawTracks, camera: CameraOptions, solid: bool) -> tuple
 
 
 def _metres_per_unit(raw: RawTracks, camera: CameraOptions, name: str) -> float | None:
+    """The user's scale is for pixels, so it replaces the file's only if the file says what a pixel is."""
     if camera.px_per_mm is None:
         return raw.metres_per_unit
     metres = 1e-3 * (raw.pixels_per_unit or 1.0) / camera.px_per_mm

@@ -2,7 +2,13 @@
 
 The times outrank a count of frames or rows, which goes on as if nothing had happened when a camera drops
 frames. But files round their times, and a computer's clock jitters. So a step between two times is taken for
-dropped frames only if it is longer than rounding and jitter can explain.
+dropped frames only if it is longer than rounding and jitter can explain. With a period p, a step in time Δt
+and a step in the count Δn, the number of frames that were dropped there is
+
+    round((Δt − p Δn) / p)    if Δt − p Δn > max(p / 2, 1.5 × jitter, rounding), and otherwise 0.
+
+p is the mean over the steps that dropped none, so the two are found in turn. The result must lie close to one
+straight line through the times. If it does not, the rate itself changed, and the tracks are interpolated.
 """
 
 from dataclasses import dataclass, replace
@@ -108,6 +114,7 @@ def _with_frames(frames: Floats, times: Floats, name: str, in_seconds: bool) -> 
 
 
 def _from_times(times: Floats, name: str, in_seconds: bool) -> Clock:
+    """Each distinct time is a sample. They are frames if a steady rate fits them."""
     stamps, rows = np.unique(times, return_inverse=True)
     if len(stamps) < 2:
         return Clock(np.zeros(len(times)))
@@ -165,6 +172,7 @@ def _steady_numbers(
 
 
 def _lag_note(numbers: Floats, stamps: Floats, in_seconds: bool) -> tuple[str, ...]:
+    """A note if the times are further from a steady rate than their rounding explains."""
     period, error = _line(numbers, stamps)
     if not in_seconds or error <= max(period / 2, _rounding(stamps)):
         return ()

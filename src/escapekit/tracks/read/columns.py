@@ -126,6 +126,7 @@ def name_key(name: str) -> str:
 
 
 def _point(key: str, spelt: dict[str, str]) -> Point | None:
+    """The point whose x has this key, if turning an x in it to y gives another column's key."""
     for x in re.finditer("x", key):
         before = key[: x.start()]
         after = key[x.end() :]

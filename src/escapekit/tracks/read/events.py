@@ -102,6 +102,7 @@ def time_note(video_fps: float, tracks: Tracks) -> str:
 
 
 def _from_boris(table: Table) -> Events:
+    """One event for each point or state, on the observation's clock less its offset."""
     # The user's own variables may have any of the names of a plain table.
     onset_column = first_of(table, ("Start (s)", "Time", *_ONSETS)) or "Time"
     table.refuse("Behavior", table.labels("Behavior") == "", "is blank, so the row is no event. Remove it")
@@ -146,6 +147,7 @@ def _ends(table: Table, column: str | None, onset: Floats) -> Floats:
 
 
 def _of_behaviour(table: Table, behaviour: str | None) -> Table:
+    """The rows of this behaviour, or all rows if the table scores only one."""
     labels = table.labels_or_blank(*_BEHAVIOURS)
     scored = sorted(set(labels) - {""})
     if behaviour is not None:

@@ -158,6 +158,7 @@ class Text:
         return io.TextIOWrapper(stream, "utf-16") if self.encoding == "utf-16" else stream
 
     def _require_whole(self, width: int, separator: str) -> None:
+        """Refuse a file over the limit, or one cut short, whose last row pandas would fill with blanks."""
         end = self.start
         if len(end) == START_BYTES:
             with reading(self.path), self.path.open("rb") as file:

@@ -97,6 +97,7 @@ def _in_one_view(raw: RawTracks, named: set[str]) -> RawTracks:
 
 
 def _without_scenery(raw: RawTracks, named: set[str]) -> RawTracks:
+    """With the points of the apparatus as landmarks."""
     keys = [column_key(name) for name in raw.keypoints]
     scenery = [index for index, key in enumerate(keys) if is_scenery(key) and key not in named]
     if not 0 < len(scenery) < len(keys):
@@ -206,6 +207,7 @@ def _linked_groups(linked: Bools) -> list[list[int]]:
 
 
 def _split(raw: RawTracks, pairs: list[tuple[str, str]]) -> RawTracks:
+    """With the one individual's keypoints shared out. `pairs` has (animal, keypoint) for each."""
     animals, parts = (list(dict.fromkeys(side)) for side in zip(*pairs, strict=True))
     order = np.array([[pairs.index((animal, part)) for part in parts] for animal in animals])
     return replace(

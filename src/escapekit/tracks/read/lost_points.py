@@ -37,6 +37,7 @@ def convert(positions: Floats, confidence: Floats | None, factors: Floats, *, co
 def _convert(
     x: Floats, y: Floats, scores: Floats, parked: Bools, scored: bool, along: float, up: float
 ) -> None:
+    """Scale in place, and mark in `parked` the series that visit a code with no score to explain it."""
     for i in range(x.shape[0]):
         for j in range(x.shape[1]):
             for k in range(x.shape[2]):

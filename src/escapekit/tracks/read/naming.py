@@ -83,6 +83,7 @@ def advice(table: Table, given: Mapping[str, str] | None) -> str:
 
 
 def _require_known(name: str) -> None:
+    """A misspelt name would otherwise leave its column unused, with no message."""
     key = column_key(name)
     if columns.role_of(key) in (None, "trial") and not (
         _COORDINATE.fullmatch(key) or _OF_A_POINT.fullmatch(key)
@@ -94,15 +95,18 @@ def _require_known(name: str) -> None:
 
 
 def _with_its_unit(name: str, column: str) -> str:
-    """A name without a unit takes the one that the user's column states."""
+    """A name without a unit takes the one that the user's column states, as 'X (mm)' and 'xmm' do."""
     unit = columns.last_unit(column)
     if columns.role_of(name) == "time" and columns.seconds_in(name) is None:
         return f"time_{unit}" if unit in columns.SECONDS_IN else name
+    if glued := re.search(r"(?:mm|cm)$", column_key(column)):
+        unit = glued[0]
     takes_one = _COORDINATE.fullmatch(column_key(name)) and columns.last_unit(name) is None
     return f"{name}_{unit}" if takes_one and unit in columns.METRES else name
 
 
 def _numeric_columns(table: Table) -> dict[str, "pd.Series[float]"]:
+    """The numbers of each column that has a fair share of them."""
     values = {
         name: pd.to_numeric(table.cells[name].astype(str).str.replace(",", "."), errors="coerce").dropna()
         for name in table.columns

@@ -71,6 +71,8 @@ _STAND_INS: dict[tuple[str, str], Any] = {
 
 
 class _Unpickler(pickle.Unpickler):
+    """Finds only the stand-ins, so that a pickle can call nothing else."""
+
     def find_class(self, module: str, name: str) -> Any:
         stand_in = _STAND_INS.get((module.replace("._core", ".core"), name))
         if stand_in is None:

@@ -1,4 +1,8 @@
-"""Tables of no tracker's in particular: long (a row a point), wide (a row a frame), or between the two."""
+"""Tables of no tracker's in particular: long (a row a point), wide (a row a frame), or between the two.
+
+Every tracker's table ends up here. `columns` finds the pairs of coordinates, and `rows` says when each row
+was and which animal and keypoint it is of. This module chooses among the pairs, and fills the array.
+"""
 
 import math
 import re

@@ -90,6 +90,7 @@ class RawTracks:
         return replace(even, first_frame=first)
 
     def _spread(self, frames: Floats, first: int, length: int, name: str) -> "RawTracks":
+        """On `length` frames from `first`, with each row at its frame."""
         require_size(name, length, self.positions[0].size // 2)
         rows = (frames - first).astype(np.int64)
         if (repeats := np.bincount(rows)).max() > 1:

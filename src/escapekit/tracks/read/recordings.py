@@ -1,4 +1,8 @@
-"""Which files in a folder make up which recording, and what a user's table may call it."""
+"""Which files in a folder make up which recording, and what a user's table may call it.
+
+Each file has a key: its folders and the name of its video, without what trackers add. Files with one key are
+copies, of which the best is read. Files whose keys differ only by an animal's name are one recording.
+"""
 
 import os
 import re
@@ -79,13 +83,6 @@ class Survey:
         ):
             notes.append(f"Skipped, as not files of tracks: {listing(skipped, 20)}.")
         return notes
-
-
-def find_recordings(
-    sources: FilePath | Sequence[FilePath], *, ignore: Collection[Path] = ()
-) -> list[Recording]:
-    """The recordings in these files and folders, other than the files to `ignore`."""
-    return survey(sources, ignore=ignore).recordings
 
 
 def survey(
@@ -232,6 +229,7 @@ def _files_in(source: Path) -> tuple[list[Path], list[Path]]:
 
 
 def _file_key(path: PurePath) -> tuple[str, ...]:
+    """The folders and the video's name, as they are for every copy of these tracks."""
     stem = (path.stem if path.suffix.lower() in _SUFFIXES else path.name).removesuffix(".trajectories")
     folders = [part for part in path.parent.parts if not _FOLDER_OF_COPIES.fullmatch(part)]
     if stem in _SESSION_FILES and folders:
@@ -283,6 +281,7 @@ def _video_of_one_animal(path: Path) -> str | None:
 def _recording(
     key: tuple[str, ...], members: list[tuple[tuple[str, ...], list[Path]]], root: str
 ) -> Recording:
+    """`members` has each animal's key and its files, with the best copy first."""
     paths = sorted((paths[0] for _, paths in members), key=lambda path: natural(path.name))
     shown = paths[0]
     key = members[0][0] if len(members) == 1 else tuple(filter(None, key))

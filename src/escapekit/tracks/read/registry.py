@@ -1,4 +1,8 @@
-"""The formats that are read, and the choice among them by a file's content."""
+"""The formats that are read, and the choice among them by a file's content.
+
+The cheapest evidence is tried first: an HDF5 file's groups or another file's first bytes, and only then the
+table. Formats of one stage must not recognise each other's files. A table that none knows is a plain one.
+"""
 
 import importlib
 import pkgutil

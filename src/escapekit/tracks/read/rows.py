@@ -117,6 +117,7 @@ def _row_numbers(table: Table) -> Clock:
 
 
 def _unused_clocks(table: Table) -> list[str]:
+    """A note on columns that sound like a clock, but have no name that is known."""
     named = [
         name for name in table.columns if _LIKE_A_CLOCK.search(column_key(name)) and not columns.role_of(name)
     ]
@@ -179,6 +180,7 @@ def _numbers_rows(table: Table, column: str, frames: Floats) -> bool:
 
 
 def _coded(table: Table, column: str, default: str, *, strict: bool = True) -> Coded:
+    """A column's labels. If `strict`, blanks and near misses are refused: each would be another animal."""
     codes, labels = table.coded_labels(column)
     if strict and "" in labels and len(labels) > 1:
         table.refuse(column, codes == labels.index(""), "is blank. Name it, or remove the row")

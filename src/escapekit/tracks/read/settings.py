@@ -27,6 +27,7 @@ def with_settings(raw: RawTracks, stated: Mapping[str, float]) -> RawTracks:
         elif raw.metres_per_unit is None and (_PIXELS_PER_MM.fullmatch(key) or _MM_PER_PIXEL.fullmatch(key)):
             mm = value if _MM_PER_PIXEL.fullmatch(key) else 1 / value
             raw = replace(raw, metres_per_unit=mm / 1000, pixels_per_unit=1.0)
+            raw = raw.noting(f"The scale is the file's '{name}', and its positions were taken for pixels.")
         elif _OFFSET.fullmatch(key) and value > 1:
             raw = raw.noting(f"The file's '{name}' is {value:g}, but frames count its rows, from 0.")
     return raw

@@ -81,6 +81,7 @@ class TrackFile:
 
     @cached_property
     def table(self) -> Table:
+        """The table that pandas stored, regular text by the fast reader, or else by the careful one."""
         if self.stored is not None:
             values, labels, _ = self.stored
             cells = pd.DataFrame(

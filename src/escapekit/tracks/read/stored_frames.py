@@ -44,6 +44,7 @@ def _pickled_labels(pickled: bytes) -> Labels:
 
 
 def _stored_labels(group: Any, prefix: str) -> Labels:
+    """Labels of several levels are stored as each level's names, and each column's index among them."""
     if prefix in group:
         return tuple((name,) for name in hdf5.names(group, prefix))
     levels = [

@@ -52,6 +52,7 @@ def from_frame(frame: pd.DataFrame, name: str) -> RawTracks:
 
 
 def _is_csv(file: TrackFile) -> bool:
+    """Also if it was saved again, with other separators or with its columns moved."""
     if file.start.startswith(b"scorer,"):
         return True
     if file.is_workbook:
@@ -66,6 +67,7 @@ def _is_csv(file: TrackFile) -> bool:
 
 
 def _read_csv(file: TrackFile) -> RawTracks:
+    """Quickly if it is as DeepLabCut wrote it, and otherwise with care."""
     rows = [cells_of(line) for line in file.lines[:4] if line.partition(",")[0] in _HEADER_ROWS]
     regular = len(rows) > 2 and len(set(map(len, rows))) == 1 and all(map(all, rows))
     if regular and set(rows[-1]) <= {"coords", *_FIELDS} and rows[-1][0] == "coords":
@@ -168,6 +170,7 @@ def _from_columns(values: Floats, labels: Labels, frames: Floats, name: str) -> 
 def _gathered(
     values: Floats, columns: Sequence[tuple[str, ...]], wanted: Sequence[tuple[str, ...]], name: str
 ) -> RawTracks:
+    """The `wanted` columns as tracks. In their usual order, they need no copy."""
     individuals, keypoints = (list(dict.fromkeys(label[level] for label in wanted)) for level in (0, 1))
     present = {label[2] for label in wanted}
     axes = ["x", "y", "z"] if "z" in present else ["x", "y"]

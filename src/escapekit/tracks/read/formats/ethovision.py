@@ -45,6 +45,7 @@ def _has_settings(grid: Grid) -> bool:
 
 
 def _read(file: TrackFile) -> RawTracks:
+    """Every sheet that holds a track is an animal. Others log the hardware, or manual scores."""
     tables = [] if file.is_workbook else [file.table]
     notes = []
     for grid in file.grids if file.is_workbook else ():

@@ -29,6 +29,7 @@ def _read_hdf5(file: TrackFile) -> RawTracks:
 
 
 def _read_pickled(file: TrackFile) -> RawTracks:
+    """A dictionary inside an array of one object, which np.load could read only by running the pickle."""
     stream = io.BytesIO(read_bytes(file.path, MOST_TEXT_BYTES))
     np.lib.format.read_magic(stream)
     np.lib.format.read_array_header_1_0(stream)
@@ -47,6 +48,7 @@ def _attributes_beside(file: TrackFile) -> Path | None:
 
 
 def _is_csv(file: TrackFile) -> bool:
+    """The tidy table, that of one animal, or x1, y1 and so on with idtracker.ai's name or attributes."""
     names = set(file.table.columns)
     if names >= _TIDY or names >= _ONE_ANIMAL.keys():
         return True
@@ -76,6 +78,7 @@ def _centroids(points: Any, file: TrackFile) -> RawTracks:
 
 
 def _described(raw: RawTracks, attributes: Mapping[str, Any]) -> RawTracks:
+    """With the rate and the animals' names from the session's attributes."""
     individuals = raw.individuals
     labels = attributes.get("identities_labels")
     if labels is not None and len(labels) == len(individuals):

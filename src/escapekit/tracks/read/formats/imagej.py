@@ -29,6 +29,7 @@ def _as_the_stack_is(raw: RawTracks, table: Table) -> RawTracks:
 
 
 def _linked_spots(table: Table) -> tuple[Table, list[str]]:
+    """TrackMate also exports the spots that it did not link, with a blank or None for their track."""
     if "individual" not in table:
         return table, []
     loose = np.isin(table.labels("individual"), ["", "None"])

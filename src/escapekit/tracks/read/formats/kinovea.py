@@ -63,6 +63,7 @@ def _block_starts(grid: Grid) -> Iterator[int]:
 
 
 def _read_spreadsheet(file: TrackFile) -> RawTracks:
+    """Key images, distances and angles have blocks too, which are passed over."""
     grid = file.grids[0]
     blocks = []
     for start in _block_starts(grid):

@@ -34,6 +34,8 @@ class Dataset(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class _Variable:
+    """An array with named axes."""
+
     axes: Sequence[str]
     values: NDArray[Any]
     attributes: Mapping[str, Any]
@@ -93,6 +95,7 @@ def _unpacked(group: Any, name: str) -> NDArray[Any]:
 def _from_variables(
     variables: Mapping[str, _Variable], labels: Mapping[str, Any], attributes: Mapping[str, Any], name: str
 ) -> RawTracks:
+    """`labels` has the values along each axis, and `attributes` are the dataset's."""
     labels = {axis.removesuffix("s"): values for axis, values in labels.items()}
     space = list(labels.get("space", ()))
     if (
@@ -133,6 +136,7 @@ def _from_variables(
 
 
 def _clock(times: NDArray[Any], attributes: Mapping[str, Any], name: str) -> Clock:
+    """The axis of time is in frames, unless `time_unit` names a unit."""
     fps = float(np.nan_to_num(np.ravel(attributes.get("fps") or 0)[0])) or None
     unit = SECONDS_IN.get(unit_named(hdf5.text(attributes.get("time_unit"))) or "")
     if unit is None:

@@ -25,6 +25,7 @@ _NO_IDENTITIES = "has several animals in a frame, but no tracks. Run SLEAP's tra
 
 
 def _read_analysis(file: TrackFile) -> RawTracks:
+    """SLEAP orders the axes for MATLAB. sleap-io may order them otherwise, and then names them."""
     points = hdf5.numbers(file.hdf5, "tracks")
     nodes = hdf5.names(file.hdf5, "node_names")
     axes = list(_FOR_MATLAB if points.shape[1:3] == (2, len(nodes)) else _FOR_MATLAB[::-1])
@@ -63,6 +64,7 @@ def _slots_change_animals(positions: Floats) -> bool:
 
 
 def _read_csv(file: TrackFile) -> RawTracks:
+    """A row for each instance, which is one animal in one frame."""
     table = file.table
     if "track" not in table:
         raise InputError(f"{file.name} has sleap-io's layout 'frames'. Export it in the layout 'sleap'.")
@@ -102,6 +104,7 @@ def _without_corrected(table: Table, instances: Floats, keep: Bools, tracked: bo
 
 
 def _read_project(file: TrackFile) -> RawTracks:
+    """The poses of a project with one video."""
     try:
         import sleap_io
     except ImportError as error:

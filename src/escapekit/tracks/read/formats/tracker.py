@@ -41,6 +41,7 @@ def _recognises(file: TrackFile) -> bool:
 
 
 def _read(file: TrackFile) -> RawTracks:
+    """The first x and y are those of the first mass, and so on. Their other columns are left out."""
     table = file.table
     axes = {
         index: column_key(name)
@@ -64,6 +65,7 @@ def _read(file: TrackFile) -> RawTracks:
 
 
 def _masses(table: Table, count: int) -> list[str]:
+    """The names above the header. A single mass is the animal, and needs none."""
     names = [cell for row in table.above[-1:] for cell in row if cell]
     if count == 1:
         return [""]

@@ -60,6 +60,7 @@ def _read_csv(file: TrackFile) -> RawTracks:
 def _from_fields(
     fields: Collection[str], field: Field, cm_per_pixel: float | None, fps: float | None, name: str
 ) -> RawTracks:
+    """`field` gives a series by its name in small letters. The settings are None if the file lacks them."""
     poses = sorted(int(key[5:]) for key in fields if re.fullmatch(r"posex\d+", key))
     points = {f"pose{n}": f"pose{{}}{n}" for n in poses}
     if not poses:

@@ -30,6 +30,7 @@ _BOUTS_ONLY = (
 
 
 def _read_json(file: TrackFile) -> RawTracks:
+    """`wellPoissMouv` has a list of bouts for each animal in each well."""
     results = json.loads(read_bytes(file.path, MOST_BYTES))
     if "wellPoissMouv" not in results:
         raise InputError(f"{file.name} is JSON, but not ZebraZoom's results. Save the tracks as CSV.")
@@ -51,6 +52,7 @@ def _read_json(file: TrackFile) -> RawTracks:
 
 
 def _bout(bout: Mapping[str, Any], corner: Mapping[str, Any]) -> Stretch:
+    """The tail is left out if it was not tracked in every frame."""
     head = np.array([bout["HeadX"], bout["HeadY"]], dtype=float).T
     xs, ys = (bout.get(f"Tail{axis}_VideoReferential") or [] for axis in "XY")
     whole = len(xs) == len(head) and len({len(row) for row in (*xs, *ys)}) == 1
@@ -58,6 +60,7 @@ def _bout(bout: Mapping[str, Any], corner: Mapping[str, Any]) -> Stretch:
 
 
 def _read_hdf5(file: TrackFile) -> RawTracks:
+    """Each animal has records of its head, and of the x and the y of its tail, from the first frame on."""
     animals = {}
     for well in _numbered(file.hdf5, "dataForWell"):
         in_well = hdf5.member(file.hdf5, f"dataForWell{well}")
@@ -100,6 +103,7 @@ def _poses(head: Floats, tail: Floats | None, corner: Mapping[str, Any]) -> Floa
 
 
 def _assembled(animals: Mapping[str, list[Stretch]], settings: Mapping[str, Any], name: str) -> RawTracks:
+    """All animals over the frames that were tracked, with NaN between their stretches."""
     stretches = [stretch for own in animals.values() for stretch in own]
     if not stretches:
         raise InputError(f"{name} is from ZebraZoom, but has no bouts, and so no positions.")
