@@ -20,12 +20,13 @@ from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, counted, require_range
 from escapekit.core.parallel import map_parallel, random_stream
 from escapekit.decisions.descent import descend
+from escapekit.decisions.exposure import FLEEING
 from escapekit.decisions.forms import LinearForm
 from escapekit.decisions.models import MODELS, NULL
 from escapekit.decisions.refits import Resampled, held_out_nlls, refitter_for, resample
 from escapekit.decisions.rules.model import DecisionModel, FeatureModel
 from escapekit.decisions.scores import PredictionScores, scores_of
-from escapekit.decisions.search import best_fit
+from escapekit.decisions.search import best_fit, logits_at
 from escapekit.decisions.trials import DecisionTrials
 from escapekit.inference.intervals import bootstrap_interval
 from escapekit.inference.ranking import Ranking, aic
@@ -288,6 +289,9 @@ def fit_all(
                 "check that the stimuli were not measured after the onset."
             )
         refitter = refitter_for(optimum) if can_hold_out or len(counts) else None
+        logits = (
+            form.logits(point).values if form.trials is trials else logits_at(model, optimum.values, trials)
+        )
         bounded = ((point <= form.lower) | (point >= form.upper))[form.common :]
         return FittedModel(
             model=model,
@@ -295,8 +299,8 @@ def fit_all(
             on_bound=[name for name, held in zip(model.parameter_names, bounded, strict=True) if held],
             nll=optimum.nll,
             separated=optimum.separated or explains_all,
-            scores=None if trials.sets else scores_of(form.logits(point).values, trials.outcome),
-            held_out_nll=float(held_out_nlls(refitter, fold_of).sum())
+            scores=None if trials.sets else scores_of(logits, trials.outcome),
+            held_out_nll=float((held_out_nlls(refitter, fold_of) + optimum.missed).sum())
             if refitter and can_hold_out
             else np.nan,
             resampled=resample(optimum, refitter, counts)
@@ -304,6 +308,8 @@ def fit_all(
             else Resampled(np.empty(0), np.empty((len(point), 0))),
         )
 
+    # Made once here, and not by several threads at a time.
+    _ = trials.search_sample, FLEEING in trials.exposure.inputs and trials.exposure.fleers
     # Those with most parameters are slowest, and go first so that the threads finish together.
     by_cost = sorted(models, key=lambda model: -len(model.parameters))
     found = {one.model.name: one for one in map_parallel(fit, by_cost, jobs=jobs, label="Fitting the models")}

@@ -49,8 +49,11 @@ class Exposure:
 
     offsets: Ints
     neighbours: Numbers
+    """Who each pair's neighbour is. A study of tracks leaves it empty unless it averages over windows."""
     inputs: Mapping[str, Numbers]
     """A value for each pair, by name. The three `STIMULI` are always there, if only as zeros."""
+    fleer_distances: Numbers | None = None
+    """The distances of the fleeing pairs alone. They save memory if no rule needs the others."""
     interval_s: float | None = None
     age: Numbers = field(default_factory=lambda: np.empty(0, np.int32))
     """For how many frames, this one included, the viewer has been followed without a break."""
@@ -89,8 +92,10 @@ class Exposure:
     def fleers(self) -> Fleers:
         """The fleeing neighbours are few, so models that read no others go through them alone."""
         pairs = np.flatnonzero(self.inputs[FLEEING][: self.offsets[-1]])
-        offsets = np.searchsorted(pairs, self.offsets)
-        distance = self.inputs[DISTANCE][pairs] if DISTANCE in self.inputs else np.ones(len(pairs))
+        offsets = np.searchsorted(pairs, self.offsets).astype(np.int32)
+        distance = self.inputs[DISTANCE][pairs] if DISTANCE in self.inputs else self.fleer_distances
+        if distance is None:
+            distance = np.ones(len(pairs))
         if RANK in self.inputs:
             rank = self.inputs[RANK][pairs]
         else:
@@ -136,24 +141,27 @@ def joined(parts: Iterable[Exposure]) -> Exposure:
     rows = pairs = 0
     for part in parts:
         rows += len(part)
-        pairs += len(part.neighbours)
+        pairs += int(part.offsets[-1])
         require_room(rows, pairs)
         arrays = {
             "counts": np.diff(part.offsets),
             "neighbours": part.neighbours,
             "age": part.age,
             "tracked": part.tracked,
-            **({} if part.threat is None else {"threat": part.threat.T}),
+            "fleer_distances": part.fleer_distances,
+            "threat": None if part.threat is None else part.threat.T,
             **part.inputs,
         }
         for name, values in arrays.items():
-            buffers[name] += values.tobytes()
-            types[name] = values.dtype
+            if values is not None:
+                buffers[name] += values.tobytes()
+                types[name] = values.dtype
     whole = {name: np.frombuffer(buffer, types[name]) for name, buffer in buffers.items()}
     return Exposure(
         offsets=offsets_of(whole["counts"]),
         neighbours=whole["neighbours"],
         inputs={name: whole[name] for name in part.inputs},
+        fleer_distances=whole.get("fleer_distances"),
         interval_s=part.interval_s,
         age=whole["age"],
         tracked=whole["tracked"],

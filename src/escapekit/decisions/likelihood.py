@@ -15,19 +15,21 @@ affected by any time course that an event's animals share.
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.compiled import compiled, compiled_fast, compiled_inline
 from escapekit.core.fast_trig import polynomial
+from escapekit.core.parallel import blocks
+from escapekit.decisions.exposure import Numbers
 from escapekit.decisions.trials import DecisionTrials
 
 _EXP = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 _ATANH = tuple(1 / (2 * power + 1) for power in range(14, -1, -1))
 # The trials are taken this many at a time, which keeps their intermediate values in the fastest cache.
 _BATCH = 512
+_BLOCK = 20_000
 
 Derivatives = tuple[Floats, Floats, Floats]
 """Each cluster's NLL, gradient and information."""
@@ -63,9 +65,13 @@ def total_score(
 
 def cluster_scores(logits: Logits, point: Floats, trials: DecisionTrials, clusters: int) -> Derivatives:
     """As `total_score`, with a first axis for the clusters."""
-    terms, design = _terms(logits, point, trials)
-    terms *= trials.weight
-    return _sums_by_cluster(terms, design, trials.cluster, clusters)
+    size = len(point)
+    sums = np.zeros(clusters), np.zeros((clusters, size)), np.zeros((clusters, size, size))
+    # Independent trials are taken in blocks, which bounds the memory.
+    for block in [slice(None)] if trials.sets else blocks(len(trials), _BLOCK):
+        terms, design = _terms(logits, point, trials, block)
+        _add_by_cluster(terms * trials.weight[block], design, trials.cluster[block], *sums)
+    return sums
 
 
 def cluster_nlls(logits: Logits, point: Floats, trials: DecisionTrials, clusters: int) -> Floats:
@@ -78,17 +84,21 @@ def cluster_nlls(logits: Logits, point: Floats, trials: DecisionTrials, clusters
     return np.bincount(trials.cluster, terms[0] * trials.weight, clusters).astype(float)
 
 
-def _terms(logits: Logits, point: Floats, trials: DecisionTrials) -> tuple[Floats, Floats]:
+def _terms(
+    logits: Logits, point: Floats, trials: DecisionTrials, block: slice = slice(None)
+) -> tuple[Floats, Floats]:
     """Rows of each trial's loss, residual and variance; and its logit's derivative by each coordinate."""
     common = len(trials.null_point)
-    design = np.zeros((len(point), len(trials)))
-    for family, (first, stop) in enumerate(pairwise(trials.family_offsets)):
-        design[family, first:stop] = logits.by_intercept[first:stop] if len(logits.by_intercept) else 1.0
-    design[common:] = logits.by_parameter
+    family = trials.family[block]
+    design = np.empty((len(point), len(family)))
+    np.equal(family, np.arange(trials.families)[:, None], out=design[: trials.families])
+    if len(logits.by_intercept):
+        design[: trials.families] *= logits.by_intercept[block]
+    design[common:] = logits.by_parameter[:, block]
     if not (sets := trials.sets):
-        return independent_terms(logits.values, trials.responded), design
+        return independent_terms(logits.values[block], trials.responded[block]), design
     design[trials.families : common] = sets.covariates
-    values = logits.values + point[trials.families : common] @ sets.covariates
+    values = logits.values + np.dot(point[trials.families : common], sets.covariates)
     return _conditional_terms(values, trials.responded, sets.members, sets.offsets, design), design
 
 
@@ -256,11 +266,10 @@ def _tied(odds: Floats, count: int, chance: Floats) -> float:
 
 
 @compiled
-def _sums_by_cluster(terms: Floats, design: Floats, cluster: Ints, clusters: int) -> Derivatives:
+def _add_by_cluster(
+    terms: Floats, design: Floats, cluster: Numbers, nlls: Floats, gradients: Floats, informations: Floats
+) -> None:
     size = len(design)
-    nlls = np.zeros(clusters)
-    gradients = np.zeros((clusters, size))
-    informations = np.zeros((clusters, size, size))
     for trial, own in enumerate(cluster):
         nlls[own] += terms[0, trial]
         for row in range(size):
@@ -269,4 +278,3 @@ def _sums_by_cluster(terms: Floats, design: Floats, cluster: Ints, clusters: int
                 weighted = design[row, trial] * terms[2, trial]
                 for column in range(size):
                     informations[own, row, column] += weighted * design[column, trial]
-    return nlls, gradients, informations

@@ -19,7 +19,7 @@ from escapekit.core.parallel import check_cancelled
 from escapekit.decisions.descent import bounded_step, descend
 from escapekit.decisions.forms import Form
 from escapekit.decisions.likelihood import cluster_nlls, cluster_scores
-from escapekit.decisions.search import ModelOptimum, sample_size
+from escapekit.decisions.search import ModelOptimum
 from escapekit.decisions.trials import DecisionTrials
 
 _HELD_OUT_TOLERANCE = 1e-4
@@ -98,8 +98,8 @@ def refitter_for(optimum: ModelOptimum) -> Refitter | OneStepRefitter:
         and len(optimum.points[0]) <= _MOST_ONE_STEP_COORDINATES
     )
     if large:
-        return OneStepRefitter(optimum.form, optimum.points[0], trials.clusters)
-    return Refitter(optimum.form, optimum.points, trials.clusters)
+        return OneStepRefitter(optimum.form, optimum.points[0], len(optimum.missed))
+    return Refitter(optimum.form, optimum.points, len(optimum.missed))
 
 
 def held_out_nlls(whole: Refitter | OneStepRefitter, fold_of: Ints) -> Floats:
@@ -114,13 +114,13 @@ def held_out_nlls(whole: Refitter | OneStepRefitter, fold_of: Ints) -> Floats:
 def resample(optimum: ModelOptimum, whole: Refitter | OneStepRefitter, counts: NDArray[Any]) -> Resampled:
     """A refit for each row of `counts`. A full descent uses the responses and a sample of the rest."""
     refitter = whole
-    missed = np.zeros(counts.shape[1])
+    missed = optimum.missed
     if isinstance(whole, Refitter) and len(counts) and not whole.form.trials.sets:
         form = optimum.model.form(_informative_trials(optimum))
         points = [form.point(optimum.form.values(point)) for point in optimum.points]
         refitter = Refitter(form, points, counts.shape[1])
         # What the sample misses of each cluster's NLL is known at the optimum, and changes little near it.
-        missed = whole.costs[0] - refitter.costs[0]
+        missed = missed + whole.costs[0] - refitter.costs[0]
     nlls = np.empty(len(counts))
     values = np.empty((len(optimum.form.lower), len(counts)))
     for draw, row in enumerate(counts):
@@ -136,10 +136,10 @@ def _informative_trials(optimum: ModelOptimum) -> DecisionTrials:
     trials = optimum.form.trials
     logits = optimum.form.logits(optimum.points[0])
     likely = np.exp(np.clip(logits.values, -100, 0))
-    likely += likely.mean() / 2
+    likely = (likely + np.average(likely, weights=trials.weight) / 2) * trials.weight
     share = likely / likely.sum()
     unusual = np.ones(len(trials))
     for derivative in logits.by_parameter:
         squares = (derivative - share @ derivative) ** 2
         unusual += squares / (len(logits.by_parameter) * (share @ squares or 1))
-    return trials.thinned(likely * unusual, 2 * sample_size(trials))
+    return trials.thinned(likely * unusual, 2 * trials.sample_size)

@@ -1,19 +1,30 @@
-"""How well predicted logits sort and match the trials' outcomes."""
+"""How well predicted logits sort and match the trials' outcomes.
+
+The area under the precision–recall curve is the average precision, Σ (rise in recall) × precision, over every
+threshold at which the recall rises. Accuracies are taken at the threshold that makes those of first,
+secondary and non-responses most equal, as in Table S2 of Fahimipour et al. 2023.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from escapekit.core.arrays import Floats, Ints, evenly_spaced
+from escapekit.decisions.exposure import Numbers
 from escapekit.decisions.trials import FIRST, NO_RESPONSE, SECONDARY
 
-_THRESHOLDS, _CURVE_POINTS, _BINS = 1000, 300, 8
+_THRESHOLDS = 1000
+_CURVE_POINTS = 300
+_BINS = 8
+_LEAST_IN_A_BIN = 5
 
 
 @dataclass(frozen=True)
 class PredictionScores:
+    """One model's scores on the trials that it was fitted to."""
+
     pr_auc: float
-    """The average precision: the area under the precision–recall curve, taken in steps."""
     recall: Floats
     precision: Floats
     threshold: float
@@ -24,28 +35,29 @@ class PredictionScores:
     """Rows of (trials, expected responses, observed responses), from the least likely trials to the most."""
 
 
-def scores_of(logits: Floats, outcome: Ints) -> PredictionScores:
-    classes = [np.sort(logits[outcome == kind]) for kind in (NO_RESPONSE, FIRST, SECONDARY)]
-    others, fled = classes[NO_RESPONSE], np.sort(logits[outcome != NO_RESPONSE])
+def scores_of(logits: Floats, outcome: Numbers) -> PredictionScores:
+    """The scores. There may be millions of `logits`, so they are sorted in place."""
+    responders = [np.sort(logits[outcome == kind]) for kind in (FIRST, SECONDARY)]
+    fled = np.sort(np.concatenate(responders))
+    others = logits[outcome == NO_RESPONSE]
+    others.sort()
     levels = np.unique(fled)[::-1]
     hits = _at_or_above(fled, levels)
-    recall, precision = hits / len(fled), hits / (hits + _at_or_above(others, levels))
+    recall = hits / len(fled)
+    precision = hits / (hits + _at_or_above(others, levels))
     shown = evenly_spaced(len(levels), _CURVE_POINTS)
-    threshold, accuracy = _fairest(
-        classes, np.union1d(levels, others[:: -max(1, len(others) // _THRESHOLDS)])
-    )
+    candidates = np.union1d(levels, others[:: -max(1, len(others) // _THRESHOLDS)])
+    threshold, accuracy = _fairest([others, *responders], candidates)
+    del others
+    logits.sort()
     return PredictionScores(
         pr_auc=float(np.diff(recall, prepend=0) @ precision),
         recall=recall[shown],
         precision=precision[shown],
-        threshold=float(probability(threshold)),
+        threshold=float(expit(threshold)),
         accuracy=accuracy,
-        calibration=_calibration(np.sort(logits), fled),
+        calibration=_calibration(logits, fled),
     )
-
-
-def probability(logits: Floats | float) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-np.maximum(logits, -700))))
 
 
 def _at_or_above(ordered: Floats, levels: Floats) -> Ints:
@@ -59,13 +71,15 @@ def _fairest(classes: list[Floats], levels: Floats) -> tuple[float, Floats]:
     accuracy[NO_RESPONSE] = 1 - accuracy[NO_RESPONSE]
     present = accuracy[[len(ordered) > 0 for ordered in classes]]
     best = np.lexsort((-present.mean(axis=0), present.std(axis=0).round(12)))[0]
-    return float(levels[best]), accuracy[:, best]
+    return float(levels[best]), accuracy[:, best].copy()
 
 
 def _calibration(ordered: Floats, fled: Floats) -> Floats:
     """Bins that each expect about as many responses. Equal logits stay in one bin."""
-    expected = np.append(0, np.cumsum(probability(ordered)))
-    bins = int(np.clip(len(fled) // 5, 1, _BINS))
+    # The number of responses that is expected below each trial.
+    expected = np.zeros(len(ordered) + 1)
+    np.cumsum(expit(ordered, out=expected[1:]), out=expected[1:])
+    bins = int(np.clip(len(fled) // _LEAST_IN_A_BIN, 1, _BINS))
     cuts = np.searchsorted(expected, np.linspace(0, expected[-1], bins + 1)[:-1]).clip(1) - 1
     levels = np.append(np.unique(ordered[cuts]), np.inf)
     edges = np.searchsorted(ordered, levels)

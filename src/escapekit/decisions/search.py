@@ -1,17 +1,23 @@
 """The maximum of a model's likelihood over all its parameters.
 
 The wide search runs on a weighted sample of the trials, and its few best optima are then refined on them all.
+In a very large study a nonlinear model is refined on a second sample instead, which keeps every response and
+the trials in which one was likely. Its NLL is still that of all the trials, at the point that was found.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError
+from escapekit.core.parallel import blocks
 from escapekit.decisions.descent import Descent, descend
 from escapekit.decisions.forms import BoundedForm, Form, ShapedForm
+from escapekit.decisions.likelihood import cluster_nlls, independent_terms
+from escapekit.decisions.rules.linear import LinearModel
 from escapekit.decisions.rules.model import DecisionModel
 from escapekit.decisions.trials import DecisionTrials
 
@@ -23,10 +29,8 @@ _ROUGH = 0.02
 _OPTIMA = 3
 _CONTENDING_NLL = 4.0
 _IMPOSSIBLE_NLL = 1e100
-# The trials without a response in the sample.
-_OTHERS_PER_RESPONSE = 20
-_LEAST_OTHERS = 4000
-_MOST_SEARCHED = 20_000
+_MOST_REFINED = 500_000
+_BLOCK = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,8 @@ class ModelOptimum:
     nll: float
     separated: bool
     """The likelihood goes on rising as some gain grows without limit."""
+    missed: Floats
+    """For each cluster, how much the NLL of all the trials exceeds that of the form's sample."""
 
     @property
     def values(self) -> Floats:
@@ -48,23 +54,53 @@ class ModelOptimum:
 
 def best_fit(model: DecisionModel, trials: DecisionTrials) -> ModelOptimum:
     """The global optimum, as far as a search that suits the model's form can find it."""
-    form = model.form(trials)
-    if isinstance(form, BoundedForm):
+    single_frames = trials.windows is None and not trials.sets
+    if len(trials) <= _MOST_REFINED or not single_frames or isinstance(model, LinearModel):
+        return _optimum(model, model.form(trials))
+    rough = _optimum(model, model.form(trials.search_sample))
+    form = model.form(_likely_trials(model, rough.values, trials))
+    found = [descend(form, form.point(rough.form.values(point)), _CLOSE) for point in rough.points]
+    points = [descent.point for descent in sorted(found, key=lambda one: one.nll)]
+    optimum = _optimum(model, form, points)
+    losses = logits_at(model, optimum.values, trials)
+    for block in blocks(len(trials), _BLOCK):
+        losses[block] = independent_terms(losses[block], trials.responded[block])[0]
+    sampled = cluster_nlls(form.logits(points[0]), points[0], form.trials, trials.clusters)
+    return replace(optimum, nll=float(losses.sum()), missed=np.bincount(trials.cluster, losses) - sampled)
+
+
+def _likely_trials(model: DecisionModel, values: Floats, trials: DecisionTrials) -> DecisionTrials:
+    likely = logits_at(model, values, trials)
+    expit(likely, out=likely)
+    likely += likely.mean() / 2
+    return trials.thinned(likely, 3 * trials.sample_size)
+
+
+def logits_at(model: DecisionModel, values: Floats, trials: DecisionTrials) -> Floats:
+    """The logits of trials that are single frames, a block at a time so that little memory is needed."""
+    logits = np.empty(len(trials))
+    for block in blocks(len(trials), _BLOCK):
+        intercepts = values[trials.family[block]]
+        logits[block] = model.logits(
+            intercepts, values[trials.families :], trials.exposure, trials.frames[block]
+        )
+    return logits
+
+
+def _optimum(model: DecisionModel, form: Form, points: list[Floats] | None = None) -> ModelOptimum:
+    """Search for the best `points` unless they are known, and then polish the first."""
+    trials = form.trials
+    if points is None and isinstance(form, BoundedForm):
         points = _evolve(model, form)
-    elif isinstance(form, ShapedForm) or len(form.starts()) > 1:
-        points = _local_optima(model, form)
-    else:
-        points = form.starts()
+    elif points is None:
+        several = isinstance(form, ShapedForm) or len(form.starts()) > 1
+        points = _local_optima(model, form) if several else form.starts()
     inner = form.with_shape_held(points[0])
     count = len(inner.lower)
     last = descend(inner, points[0][:count], _CLOSE if trials.sets else _EXACT)
     points[0] = np.append(last.point, points[0][count:])
-    return ModelOptimum(model, form, points, last.nll, not trials.sets and _diverges(inner, last))
-
-
-def sample_size(trials: DecisionTrials) -> int:
-    """How many trials without a response carry nearly all that such trials can tell."""
-    return max(_LEAST_OTHERS, _OTHERS_PER_RESPONSE * len(trials.responses))
+    separated = not trials.sets and _diverges(inner, last)
+    return ModelOptimum(model, form, points, last.nll, separated, np.zeros(trials.clusters))
 
 
 def _diverges(form: Form, last: Descent) -> bool:
@@ -75,25 +111,17 @@ def _diverges(form: Form, last: Descent) -> bool:
     return bool(np.abs(there - form.logits(last.point).values).max() > 0.3)
 
 
-def _sample(trials: DecisionTrials) -> DecisionTrials:
-    """A sample that favours strong stimuli, on which a search is quick."""
-    if trials.windows is not None:
-        return trials
-    importance = np.ones(len(trials.exposure), trials.exposure.views.dtype)
-    for field in trials.exposure.views:
-        importance += field * (0.5 / (field.mean() or 1))
-    return trials.thinned(importance[trials.frames].astype(float), min(sample_size(trials), _MOST_SEARCHED))
-
-
 def _local_optima(model: DecisionModel, form: Form) -> list[Floats]:
     """The distinct optima that the form's starts, or the dips of its grid, lead to. The best is first."""
-    trials = _sample(form.trials)
+    trials = form.trials.search_sample
     sample = form if trials is form.trials else model.form(trials)
     starts = _dips_of_grid(sample) if isinstance(sample, ShapedForm) else sample.starts()
     found = sorted((descend(sample, start, _ROUGH / 20) for start in starts), key=lambda one: one.nll)
     distinct = found[:1]
+    # A sample that leaves out responses is that much less sure which optimum is best.
+    margin = _CONTENDING_NLL * len(form.trials.responses) / len(trials.responses)
     for descent in found[1:]:
-        if distinct[-1].nll + 0.05 < descent.nll < found[0].nll + _CONTENDING_NLL:
+        if distinct[-1].nll + margin / 50 < descent.nll < found[0].nll + margin:
             distinct.append(descent)
     refined = [descend(form, form.point(sample.values(one.point)), _CLOSE) for one in distinct[:_OPTIMA]]
     return [descent.point for descent in sorted(refined, key=lambda one: one.nll)]
@@ -135,7 +163,7 @@ def _evolve(model: DecisionModel, form: BoundedForm) -> list[Floats]:
     bounds: Any = list(zip(form.lower[form.common :], form.upper[form.common :], strict=True))
     shapes = [np.empty(0)]
     if bounds:
-        sample = model.form(_sample(form.trials))
+        sample = model.form(form.trials.search_sample)
         evolved = differential_evolution(
             cost, bounds, (sample,), maxiter=100, tol=0, atol=0.3, polish=False, seed=0
         )

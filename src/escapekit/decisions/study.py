@@ -177,9 +177,9 @@ class Study:
             exposure=self.exposure,
             frames=rows[keep],
             outcome=self.outcome[period] * fled[keep],
-            family=family[period],
+            family=family[period].astype(np.int16),
             families=len(families),
-            cluster=np.unique(cluster, return_inverse=True)[1],
+            cluster=np.unique(cluster, return_inverse=True)[1].astype(np.int16),
             weight=np.ones(len(period)),
             sets=MatchedSets(index, covariates),
         )
@@ -205,9 +205,11 @@ class Study:
             frames=rows[self.exposure.tracked[rows]],
             windows=offsets_of(frames[order]) if averaged else None,
             outcome=outcomes,
-            family=np.repeat((np.cumsum(mixed) - 1)[family[order]], counts),
+            family=np.repeat((np.cumsum(mixed) - 1)[family[order]].astype(np.int16), counts),
             families=int(mixed.sum()),
-            cluster=np.repeat(np.unique(self._clusters()[order], return_inverse=True)[1], counts),
+            cluster=np.repeat(
+                np.unique(self._clusters()[order], return_inverse=True)[1].astype(np.int16), counts
+            ),
             weight=np.ones(len(outcomes)),
         )
         return trials, np.flatnonzero(mixed)

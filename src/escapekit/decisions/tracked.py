@@ -49,6 +49,8 @@ class Handling:
     """Whether only the paper's windows are needed, and not all the time at risk."""
     traits: Sequence[str] = ()
     """The columns of the rows that a user's rule reads."""
+    all_distances: bool = False
+    """Whether a rule reads the distances of neighbours that are not fleeing."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -93,7 +95,7 @@ def study_of_tracks(
     periods, stretches = _placed(periods, scenes, how)
     study = Study(
         name=name,
-        exposure=_exposure(rows, periods, scenes, stretches, flight_s, jobs),
+        exposure=_exposure(rows, periods, scenes, stretches, replace(how, flight_s=flight_s), jobs),
         periods=periods,
         available=(*INPUTS, TIME_SERIES, *how.traits),
     )
@@ -194,7 +196,7 @@ def _exposure(
     periods: pd.DataFrame,
     scenes: Mapping[str, Scene],
     stretches: Mapping[str, Ints],
-    flight_s: float,
+    how: Handling,
     jobs: int | None,
 ) -> Exposure:
     """What all the animals saw in these stretches."""
@@ -210,12 +212,16 @@ def _exposure(
         needed_until = np.zeros(len(scene.tracks.individuals), np.int64)
         np.maximum.at(needed_until, at_risk[name]["animal"], at_risk[name]["needed_until"])
         known = Happenings(
-            fleeing=fleeing_frames(scene, own["animal"][fled], own["onset"][fled].astype(np.int64), flight_s),
+            fleeing=fleeing_frames(
+                scene, own["animal"][fled], own["onset"][fled].astype(np.int64), how.flight_s or 0
+            ),
             needed_until=needed_until,
         )
         known = _with_threats(known, scene, own) if threatened else known
         for start, stop in stretches[name].tolist():
-            yield from expose(scene, start, stop, known, threads)
+            yield from expose(
+                scene, start, stop, known, lean=not (how.windows_only or how.all_distances), jobs=threads
+            )
 
     if len(scenes) == 1:
         return joined(exposures(next(iter(scenes)), jobs))

@@ -2,17 +2,22 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from escapekit.core.arrays import Bools, Floats, Ints, evenly_spaced
-from escapekit.decisions.exposure import Exposure
+from escapekit.decisions.exposure import Exposure, Numbers
 from escapekit.vision.sight import offsets_of
 
 NO_RESPONSE, FIRST, SECONDARY = range(3)
 CLASSES = ("none", "first", "secondary")
 
 _MOST_PROBED = 1500
+# The trials without a response in a sample.
+_OTHERS_PER_RESPONSE = 20
+_LEAST_OTHERS = 4000
+_MOST_SEARCHED = 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +47,11 @@ class DecisionTrials:
     exposure: Exposure
     frames: Ints
     """The rows of the exposure that enter."""
-    outcome: Ints
-    family: Ints
+    outcome: Numbers
+    family: Numbers
     """Numbered from 0."""
     families: int
-    cluster: Ints
+    cluster: Numbers
     """What is resampled or held out as a whole, numbered from 0."""
     weight: Floats
     """How many trials each stands for."""
@@ -96,6 +101,21 @@ class DecisionTrials:
             return self.exposure, self.frames
         return self.exposure.window_means(self.frames, self.windows), np.arange(len(self))
 
+    @property
+    def sample_size(self) -> int:
+        """How many trials without a response carry nearly all that such trials can tell."""
+        return max(_LEAST_OTHERS, _OTHERS_PER_RESPONSE * len(self.responses))
+
+    @cached_property
+    def search_sample(self) -> "DecisionTrials":
+        """A sample that favours strong stimuli, on which a wide search is quick."""
+        if self.windows is not None:
+            return self
+        importance = np.ones(len(self))
+        for field in self.exposure.views:
+            importance += field[self.frames] * (0.5 / (field.mean() or 1))
+        return self.thinned(importance * self.weight, min(self.sample_size, _MOST_SEARCHED))
+
     def per_trial(self, values: Floats) -> Floats:
         """From a value for each of `frames`."""
         if self.windows is None:
@@ -117,7 +137,7 @@ class DecisionTrials:
     def thinned(self, importance: Floats, size: int) -> "DecisionTrials":
         """Every response and about `size` other trials, evenly spread by importance and weighted to match.
 
-        Matched sets cannot be split, so every n-th set is kept whole.
+        `importance` is overwritten. Matched sets cannot be split, so every n-th set is kept whole.
         """
         if self.windows is not None or 2 * size > len(self) - len(self.responses):
             return self
@@ -126,13 +146,20 @@ class DecisionTrials:
             sample = self.only(self.sets.index % stride == 0)
             return replace(sample, weight=sample.weight * stride)
         # The chance of being kept is proportional to the importance, but cannot exceed 1.
-        chance = importance * (1 - self.responded)
+        # The arrays are long, so the work is done in place.
+        chance = importance
+        chance[self.responses] = 0
         for _ in range(3):
-            chance = np.minimum(chance * (size / chance.sum()), 1)
-        keep = np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0) > 0
+            chance *= size / chance.sum()
+            chance.clip(max=1, out=chance)
+        # A trial is kept where the running sum of the chances passes a half.
+        passed = np.cumsum(chance)
+        keep = np.zeros(len(self), dtype=bool)
+        keep[np.searchsorted(passed, np.arange(0.5, passed[-1]))] = True
+        del passed
         keep[self.responses] = True
         chance[self.responses] = 1
         # A family must keep a trial without a response, or its intercept would have no finite value.
-        quiet = np.flatnonzero(self.outcome == NO_RESPONSE)
-        keep[quiet[np.searchsorted(quiet, self.family_offsets[:-1])]] = True
+        for first, stop in pairwise(self.family_offsets):
+            keep[first + (self.outcome[first:stop] == NO_RESPONSE).argmax()] = True
         return replace(self.only(keep), weight=self.weight[keep] / np.maximum(chance[keep], 1 / len(self)))

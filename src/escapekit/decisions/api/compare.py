@@ -37,7 +37,7 @@ def compare_decisions(options: CompareDecisionsOptions) -> DecisionResult:
     table = read_decision_table(options.responses, options.columns or {}, options.sheet, chosen.columns)
     delays = _delays(table, options, chosen) if options.delay_s == "fit" else pd.DataFrame()
     delay_s = float(delays["delay_s"].iloc[int(delays["aic"].argmin())]) if len(delays) else options.delay_s
-    prepared = prepare(table, replace(options, delay_s=delay_s), chosen.columns)
+    prepared = prepare(table, replace(options, delay_s=delay_s), chosen)
 
     study = prepared.study
     in_time = study.exposure.interval_s is not None
@@ -109,7 +109,7 @@ def compare_decisions(options: CompareDecisionsOptions) -> DecisionResult:
 
 
 def _delays(table: Table, options: CompareDecisionsOptions, chosen: ChosenModels) -> pd.DataFrame:
-    study = prepare(table, replace(options, delay_s=0.0), chosen.columns).study
+    study = prepare(table, replace(options, delay_s=0.0), chosen).study
     return delay_profile(study, chosen.supported(study, averaged=False)[0], options.jobs)
 
 

@@ -12,6 +12,8 @@ from escapekit.core.errors import InputError, listing, require_range
 from escapekit.core.options import one_or_many
 from escapekit.core.parallel import map_parallel
 from escapekit.decisions.animals import NOMINAL_LENGTH_M, USUAL_FLIGHT_S, FittedAnimals
+from escapekit.decisions.api.choosing import ChosenModels
+from escapekit.decisions.exposure import DISTANCE
 from escapekit.decisions.onsets import USUAL_REFINE_S
 from escapekit.decisions.options import DecisionOptions
 from escapekit.decisions.periods import require_families, with_animals, with_unlisted
@@ -19,6 +21,7 @@ from escapekit.decisions.read.boris import on_the_tracks_clocks
 from escapekit.decisions.read.columns import track_columns, unused_columns
 from escapekit.decisions.read.responses import Responses, responses_of
 from escapekit.decisions.read.stimuli import is_stimulus_table, study_of_stimuli
+from escapekit.decisions.rules.contagion import ContagionModel
 from escapekit.decisions.study import Study
 from escapekit.decisions.tracked import Handling, study_of_tracks
 from escapekit.tables.table import Table
@@ -51,12 +54,19 @@ class PreparedStudy:
     notes: Sequence[str]
 
 
-def prepare(table: Table, options: DecisionOptions, own_columns: Sequence[str]) -> PreparedStudy:
-    """The study of a table of responses or of stimuli, with the columns that users' rules read."""
+def prepare(table: Table, options: DecisionOptions, chosen: ChosenModels) -> PreparedStudy:
+    """The study of a table of responses or of stimuli, with all that these models read."""
+    own_columns = chosen.columns
     if is_stimulus_table(table):
         return _from_stimuli(table, options, own_columns)
     responses = responses_of(table, options, own_columns)
-    how = handling_of(responses, options, [name for name in own_columns if name in table])
+    how = replace(
+        handling_of(responses, options),
+        traits=[name for name in own_columns if name in table],
+        all_distances=any(
+            DISTANCE in model.needs and not isinstance(model, ContagionModel) for model in chosen.models
+        ),
+    )
     recordings, rows, notes = read_recordings(responses, options)
     require_families(rows, responses.name)
     tracked = study_of_tracks(responses.name, rows, recordings, how, options.jobs)
@@ -83,7 +93,7 @@ def prepare(table: Table, options: DecisionOptions, own_columns: Sequence[str]) 
     )
 
 
-def handling_of(responses: Responses, options: DecisionOptions, traits: Sequence[str] = ()) -> Handling:
+def handling_of(responses: Responses, options: DecisionOptions) -> Handling:
     """The sensing and other settings that the options give, or else the table's columns."""
     stated = dict(responses.settings)
     refine_s = stated.pop("refine_s", USUAL_REFINE_S)
@@ -93,7 +103,6 @@ def handling_of(responses: Responses, options: DecisionOptions, traits: Sequence
         refine_s=refine_s if options.refine_s is None else options.refine_s,
         flight_s=options.flight_s or flight_s,
         windows_only=options.likelihood == "window-mean",
-        traits=traits,
     )
     require_range("refine_s", how.refine_s, 0, 60)
     require_range("flight_s", how.flight_s or 0, 0, 600)
@@ -113,13 +122,19 @@ def read_recordings(
         return read_tracks(cast(TrackSource, responses.sources[name]), **vars(camera))
 
     names = list(responses.sources)
-    tracks = map_parallel(read, names, jobs=options.jobs, label="Reading the tracks")
-    fastest = max(one.rate for one in tracks)
-    tracks = [replace(one, fps=fastest) if one.rate > fastest * (1 - _SAME_RATE) else one for one in tracks]
-    rates = sorted({one.rate for one in tracks})
+    tracks = dict(
+        zip(names, map_parallel(read, names, jobs=options.jobs, label="Reading the tracks"), strict=True)
+    )
+    fastest = max(one.rate for one in tracks.values())
+    tracks = {
+        name: replace(one, fps=fastest) if one.rate > fastest * (1 - _SAME_RATE) else one
+        for name, one in tracks.items()
+    }
+    rates = sorted({one.rate for one in tracks.values()})
     cleaning = replace(split_options(given)[1], resample_fps=options.rate_hz or fastest)
+    # Each recording is let go as it is cleaned, so that they are not all held twice.
     cleaned = map_parallel(
-        lambda one: clean(one, cleaning), tracks, jobs=options.jobs, label="Cleaning the tracks"
+        lambda name: clean(tracks.pop(name), cleaning), names, jobs=options.jobs, label="Cleaning the tracks"
     )
     recordings = dict(zip(names, cleaned, strict=True))
     notes = distinct_notes([note for one in cleaned for note in one.notes])

@@ -164,6 +164,9 @@ def _spread(
     Independent causes add on the scale of the hazard, −log(1 − p).
     """
     out = np.zeros((5, len(rows)))
+    # What does not change from one trial to the next is worked out once.
+    hazard, chance, _ = terms_of(betas[0], 0.0)
+    known = spontaneous = by_intercept = np.nan
     for trial, row in enumerate(rows):
         out[0, trial] = intercepts[trial]
         out[1, trial] = 1.0
@@ -172,7 +175,10 @@ def _spread(
         social = by_level = by_distance = by_rank = 0.0
         for pair in range(fleers.offsets[row], fleers.offsets[row + 1]):
             distance = fleers.log_distance[pair]
-            hazard, chance, _ = terms_of(betas[0] + betas[1] * distance + betas[2] * fleers.rank[pair], 0.0)
+            if betas[1] or betas[2]:
+                hazard, chance, _ = terms_of(
+                    betas[0] + betas[1] * distance + betas[2] * fleers.rank[pair], 0.0
+                )
             social += hazard
             by_level += chance
             by_distance += chance * distance
@@ -183,7 +189,9 @@ def _spread(
             shared = -math.expm1(-social) / visible
             inner = math.exp(-social) / (visible * (1 - shared))
             social = -math.log1p(-shared)
-        spontaneous, by_intercept, _ = terms_of(intercepts[trial], 0.0)
+        if intercepts[trial] != known:
+            known = intercepts[trial]
+            spontaneous, by_intercept, _ = terms_of(known, 0.0)
         out[0, trial], outer = logit_of_hazard(spontaneous + social)
         out[1, trial] = outer * by_intercept
         out[2, trial] = outer * inner * by_level

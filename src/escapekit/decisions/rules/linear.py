@@ -17,6 +17,7 @@ import numpy as np
 
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.compiled import compiled_fast, compiled_inline
+from escapekit.core.parallel import blocks
 from escapekit.decisions.exposure import Exposure, Numbers
 from escapekit.decisions.forms import Form, LinearForm
 from escapekit.decisions.likelihood import Logits, terms_of
@@ -28,6 +29,7 @@ from escapekit.vision.stimuli import STIMULI
 GAINS = dict(zip(("size_gain", "loom_gain", "translation_gain"), STIMULI, strict=True))
 """The stimulus of each gain."""
 
+_ROWS_AT_A_TIME = 50_000
 _PAIRS_AT_A_TIME = 1024
 _PAIRS_SAMPLED = 20_000
 
@@ -75,7 +77,8 @@ class LinearModel(GainsModel, FeatureModel):
     def _terms(self, exposure: Exposure, rows: Ints) -> Floats:
         terms = np.empty((len(self.parameters), len(rows)))
         for term, name in zip(terms, self.parameter_names, strict=True):
-            term[:] = self.term(name, exposure, rows)
+            for block in blocks(len(rows), _ROWS_AT_A_TIME):
+                term[block] = self.term(name, exposure, rows[block])
         return terms
 
 
@@ -109,7 +112,7 @@ class _CombinedForm(Form):
         super().__init__(trials, np.full(len(model.gains), -np.inf), np.full(len(model.gains), np.inf))
         self._model = model
         self._exposure, self._rows = trials.one_row_each
-        stride = max(1, len(self._exposure.neighbours) // _PAIRS_SAMPLED)
+        stride = max(1, int(self._exposure.offsets[-1]) // _PAIRS_SAMPLED)
         samples = [self._exposure.inputs[need][::stride].astype(float) for need in model.needs]
         self._scales = np.array([math.sqrt(some @ some / max(len(some), 1)) or 1.0 for some in samples])
 

@@ -31,6 +31,7 @@ _PARAMETERS = (
 )
 _MOTION = slice(View._fields.index("loom"), View._fields.index("translation") + 1)
 _LONGEST_TAU_S = 10.0
+_MANY_ROWS = 100_000
 # With this much of the memory's weight on the present frame, nothing is remembered.
 _ALL_PRESENT = 0.9
 
@@ -67,7 +68,7 @@ class RescalingModel(SaturatingModel):
     def bound_to(self, exposure: Exposure, rows: Ints) -> Feature:
         motion = _motion(exposure, rows)
         # A search tries many ratios and γ at each τ, and the two sums can be remembered apart.
-        memory = lru_cache(4)(partial(self.remembered, exposure, rows))
+        memory = lru_cache(2 if len(rows) > _MANY_ROWS else 4)(partial(self.remembered, exposure, rows))
         return lambda values: _features(values, motion, memory(values[3]))
 
     def remembered(self, exposure: Exposure, rows: Ints, tau_s: float) -> Floats:
@@ -128,8 +129,8 @@ class _RescalingForm(ShapedForm):
         return np.log([1 + share / 0.02, parameters[1] / (self._loom * (1 + share)), *parameters[2:]])
 
 
-def _motion(exposure: Exposure, rows: Ints) -> Floats:
-    return np.array([exposure.viewed("loom", rows), exposure.viewed("translation", rows)])
+def _motion(exposure: Exposure, rows: Ints) -> Numbers:
+    return exposure.views[_MOTION].take(rows, axis=1)
 
 
 @compiled_inline
@@ -145,7 +146,7 @@ def _rescaled(values: Floats, excitation: float, memory: float) -> float:
 
 
 @compiled
-def _features(values: Floats, motion: Floats, memory: Floats) -> Floats:
+def _features(values: Floats, motion: Numbers, memory: Numbers) -> Floats:
     out = np.empty(motion.shape[1])
     for row in range(len(out)):
         now = _excitation(values, motion[0, row], motion[1, row])
