@@ -1,8 +1,8 @@
 """Is contagion told from a common cause? `python -m benchmarks.study_social [STUDIES]`.
 
-The shoals of `baselines/simulated_shoals.py` have known causes, and share no code with escapekit. Two harder
-designs are built on them: a wave that spreads from a known place, and contagion on top of a shared stimulus.
-With 20 studies of each it takes about 10 CPU-minutes.
+The shoals of `baselines/simulated_shoals.py` have known causes, and share no code with escapekit. A harder
+design is built on them: a stimulus that spreads from one side of the tank.
+With 20 studies of each it takes about 5 CPU-minutes.
 """
 
 import sys
@@ -15,6 +15,7 @@ import escapekit as ek
 from benchmarks.measuring import baseline
 
 SETTINGS = {"fps": 60, "px_per_mm": 1, "body_length_mm": 50, "resamples": 0, "folds": 0, "jobs": 1}
+THREAT = (100.0, 500.0)
 SHOALS = {
     "25 fish": {},
     "10 fish": {"n": 10, "radius": 250.0},
@@ -35,16 +36,36 @@ def shoals(cause, seed, clips=12, **shoal):
     return pd.concat(tables, ignore_index=True), tracks
 
 
+def from_a_place(seed, clips=12, speed_mm_s=1500.0, fps=60):
+    """A stimulus that spreads from `THREAT`, and weakens. Nobody responds to anybody."""
+    rng = np.random.default_rng(seed)
+    tables = []
+    tracks = {}
+    for event in map(str, range(clips)):
+        calm, _ = baseline("simulated_shoals").clip(rng, "none", frames=170)
+        away = calm[60] - THREAT
+        distance = np.linalg.norm(away, axis=1)
+        onsets = np.round(60 + fps * (distance / speed_mm_s + 0.05 * rng.lognormal(0, 0.5, len(distance))))
+        onsets[rng.random(len(distance)) > 1.1 - distance / 1200] = np.nan
+        since = np.nan_to_num(np.arange(len(calm))[:, None] - onsets).clip(0)
+        tracks[event] = calm + 105 * (1 - np.exp(-since / 9))[..., None] * away / distance[:, None]
+        tables.append(pd.DataFrame({"event": event, "individual": range(len(onsets)), "onset_s": onsets / fps}))
+    return pd.concat(tables, ignore_index=True), tracks
+
+
+def report(name, studies, **options):
+    results = [ek.compare_decisions(table, tracks=tracks, **SETTINGS, **options) for table, tracks in studies]
+    named = dict(Counter(result.best for result in results if result.social))
+    print(f"{name}: a social rule in {sum(named.values())} of {len(results)} {named or ''}", flush=True)
+
+
 def main(studies=20):
+    seeds = range(100, 100 + studies)
     for name, shoal in SHOALS.items():
-        for cause in ("shared", "chance", "social"):
-            results = []
-            for seed in range(studies):
-                table, tracks = shoals(cause, seed, **shoal)
-                results.append(ek.compare_decisions(table, tracks=tracks, **SETTINGS))
-            social = sum(result.social for result in results)
-            named = dict(Counter(result.best for result in results if result.social))
-            print(f"{name}, {cause}: a social rule in {social} of {studies} {named or ''}", flush=True)
+        for cause in ("social", "shared", "chance"):
+            report(f"{name}, {cause}", (shoals(cause, seed, **shoal) for seed in seeds))
+    report("from one side, position unknown", map(from_a_place, seeds))
+    report("from one side, position given", map(from_a_place, seeds), threat_at=THREAT)
 
 
 if __name__ == "__main__":

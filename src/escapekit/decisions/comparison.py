@@ -4,9 +4,12 @@ Animals that each answer one stimulus also flee together, and the early ones the
 ones. So where groups are followed in time, both the test and the ranking use the likelihood of matched sets,
 in which any time course that an event's animals share cancels (see `likelihood`). The test is
 
-    2 (NLL of the null model − NLL of the model) against χ² with as many degrees as the model has parameters
+    2 (NLL of the null model − NLL of the model) against χ²
 
-with Bonferroni's correction for the number of models and delays tried.
+with Bonferroni's correction for the number of models and delays tried. A linear model has a degree of freedom
+for each parameter. The shape of any other is undefined under the null model, and a search over it finds more
+by chance than that (Davies 1977). In matched sets its parameters therefore count twice, and its intercept
+counts too if it does not cancel. That is a rule of thumb, which `benchmarks/study_social.py` checks.
 """
 
 from collections.abc import Sequence
@@ -24,6 +27,7 @@ from escapekit.decisions.exposure import FLEEING
 from escapekit.decisions.forms import LinearForm
 from escapekit.decisions.models import MODELS, NULL
 from escapekit.decisions.refits import Resampled, held_out_nlls, refitter_for, resample
+from escapekit.decisions.rules.linear import LinearModel
 from escapekit.decisions.rules.model import DecisionModel, FeatureModel
 from escapekit.decisions.scores import PredictionScores, scores_of
 from escapekit.decisions.search import best_fit, logits_at
@@ -86,6 +90,7 @@ class ModelFits:
     clusters: int
     family_responses: Floats
     """The responses of each (family, resample)."""
+    is_matched: bool
 
     @cached_property
     def by_aic(self) -> Ranking[FittedModel]:
@@ -96,10 +101,11 @@ class ModelFits:
         if name == NULL:
             return np.nan
         fit = self.fits[name]
+        freedom = max(len(fit.model.parameters), 1)
+        if self.is_matched and not isinstance(fit.model, LinearModel):
+            freedom = 2 * freedom + (not isinstance(fit.model, FeatureModel))
         ratio = 2 * max(self.fits[NULL].nll - fit.nll, 0)
-        return min(
-            1.0, float(chdtrc(max(len(fit.model.parameters), 1), ratio)) * (len(self.fits) - 1) * delays
-        )
+        return min(1.0, float(chdtrc(freedom, ratio)) * (len(self.fits) - 1) * delays)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,9 +145,13 @@ class DecisionComparison:
 
     @cached_property
     def p_value(self) -> float:
-        """The corrected test of the model of lowest AIC: against a shared stimulus, if that can be run."""
-        tested = self.matched or self.plain
-        return tested.p_value(tested.by_aic.best.model.name, self.delays)
+        """The corrected test against a shared stimulus or, if that cannot be run, against no visual input."""
+        if self.matched is None:
+            return self.plain.p_value(self.plain.by_aic.best.model.name, self.delays)
+        return min(
+            (self.matched.p_value(name, self.delays) for name in self.matched.fits if name != NULL),
+            default=1.0,
+        )
 
     @property
     def social(self) -> bool | None:
@@ -152,6 +162,7 @@ class DecisionComparison:
 
     @property
     def best(self) -> str:
+        """The ranking's choice, if the data support any rule."""
         supported = self.p_value < SIGNIFICANCE if self.social is None else self.social
         return self.ranking.best.model.name if supported else NULL
 
@@ -316,4 +327,6 @@ def fit_all(
     by_family = np.zeros((trials.families, len(clusters)), dtype=np.float32)
     np.add.at(by_family, (trials.family[trials.responses], trials.cluster[trials.responses]), 1)
     in_order = {model.name: found[model.name] for model in models}
-    return ModelFits(in_order, len(clusters), np.asarray(by_family @ counts.T, dtype=float))
+    return ModelFits(
+        in_order, len(clusters), np.asarray(by_family @ counts.T, dtype=float), bool(trials.sets)
+    )

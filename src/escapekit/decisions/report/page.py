@@ -117,11 +117,15 @@ def _certainty(models: pd.DataFrame, best: str, design: DecisionDesign) -> list[
             f"Held-out {design.unit}s were predicted best by "
             f"{held_out}{' too' if held_out == top['model'] else ''}."
         )
-    if top["model"] != NULL:
-        null = "a shared stimulus" if design.matched_responses else "no visual input"
-        p_value = top["p_against_shared" if design.matched_responses else "p_against_blind"]
+    if design.matched_responses and len(models) > 1:
         sentences.append(
-            f"Against {null}, allowing for the number of models tried, {top['model']} has {p_text(p_value)}."
+            "Against a stimulus that the animals share, allowing for the number of models tried, the "
+            f"strongest evidence for any rule has {p_text(models['p_against_shared'].min())}."
+        )
+    elif top["model"] != NULL:
+        sentences.append(
+            f"Against no visual input, allowing for the number of models tried, {top['model']} has "
+            f"{p_text(top['p_against_blind'])}."
         )
     limit = (
         "That does not show that the neighbours played no part: a weak effect needs more responses."
@@ -194,8 +198,8 @@ def _methods(models: pd.DataFrame, design: DecisionDesign) -> str:
         )
     which = "conditional " * bool(design.matched_responses)
     sentences.append(
-        f"They were ranked by {which * is_matched(models, design.likelihood)}AIC, and the first was tested "
-        f"against the null model by its {which}likelihood ratio, with Bonferroni's correction."
+        f"They were ranked by {which * is_matched(models, design.likelihood)}AIC, and tested "
+        f"against the null model by their {which}likelihood ratios, with Bonferroni's correction."
     )
     if models["held_out_nll"].notna().any():
         sentences.append(f"Held-out scores came from {design.folds}-fold cross-validation by {design.unit}.")
