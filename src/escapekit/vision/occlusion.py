@@ -40,12 +40,12 @@ def sort_by_start(start: Floats, count: int, order: Ints, tally: Ints) -> None:
         bucket = int(start[span] * (buckets / FULL_TURN))
         order[tally[bucket]] = span
         tally[bucket] += 1
-    for place in range(1, count):
-        span = order[place]
-        while place > 0 and start[order[place - 1]] > start[span]:
-            order[place] = order[place - 1]
-            place -= 1
-        order[place] = span
+    for index in range(1, count):
+        span = order[index]
+        while index > 0 and start[order[index - 1]] > start[span]:
+            order[index] = order[index - 1]
+            index -= 1
+        order[index] = span
 
 
 @compiled
@@ -58,19 +58,25 @@ def nearest_pieces(
     Piece p ends at `edges[0, p]` and shows `whose[0, p]`. The other two rows of both are scratch.
     """
     # The sweep goes round once. Row 1 is a stack of the pieces still ahead of it, the next one on top.
-    edges[1, 0], whose[1, 0] = FULL_TURN, NOBODY
-    edges[0, 0], whose[0, 0] = 0.0, NOBODY
+    edges[1, 0] = FULL_TURN
+    whose[1, 0] = NOBODY
+    edges[0, 0] = 0.0
+    whose[0, 0] = NOBODY
     top = last = 0
-    for place in range(count):
-        span = order[place]
-        here, end, body = spans[0, span], spans[1, span], owners[span]
+    for index in range(count):
+        span = order[index]
+        here = spans[0, span]
+        end = spans[1, span]
+        body = owners[span]
         while edges[1, top] <= here:
             last = _extend(edges, whose, 0, last, edges[1, top], whose[1, top])
             top -= 1
         last = _extend(edges, whose, 0, last, here, whose[1, top])
-        fresh, whose[2, 0] = 0, NOBODY - 1
+        fresh = 0
+        whose[2, 0] = NOBODY - 1
         while here < end:
-            there, rival = min(edges[1, top], end), whose[1, top]
+            there = min(edges[1, top], end)
+            rival = whose[1, top]
             top -= edges[1, top] <= end
             crossing, first, second = _contest(nearness, body, rival, here, there)
             if first != second:
@@ -79,7 +85,8 @@ def nearest_pieces(
             here = there
         for piece in range(fresh, 0, -1):
             top += 1
-            edges[1, top], whose[1, top] = edges[2, piece], whose[2, piece]
+            edges[1, top] = edges[2, piece]
+            whose[1, top] = whose[2, piece]
     for piece in range(top, -1, -1):
         last = _extend(edges, whose, 0, last, edges[1, piece], whose[1, piece])
     return last + 1
@@ -89,7 +96,8 @@ def nearest_pieces(
 def _extend(edges: Floats, whose: Ints, row: int, last: int, end: float, body: int) -> int:
     """Add a piece to a row, or lengthen its last piece if that shows the same body."""
     last += whose[row, last] != body
-    edges[row, last], whose[row, last] = end, body
+    edges[row, last] = end
+    whose[row, last] = body
     return int(last)
 
 
@@ -98,10 +106,13 @@ def _contest(nearness: Floats, body: int, rival: int, start: float, end: float) 
     """(Where they cross, who is nearer before that, who is nearer after it.)"""
     if rival == NOBODY:
         return end, body, body
-    a, b = nearness[0, body] - nearness[0, rival], nearness[1, body] - nearness[1, rival]
+    a = nearness[0, body] - nearness[0, rival]
+    b = nearness[1, body] - nearness[1, rival]
     c = nearness[2, body] - nearness[2, rival]
-    (x0, y0), (x1, y1) = ray_of(start), ray_of(end)
-    before, after = a * x0 + b * y0 + c, a * x1 + b * y1 + c
+    (x0, y0) = ray_of(start)
+    (x1, y1) = ray_of(end)
+    before = a * x0 + b * y0 + c
+    after = a * x1 + b * y1 + c
     if before * after >= 0:
         nearer = body if before + after > 0 else rival
         return end, nearer, nearer

@@ -25,24 +25,27 @@ class Panorama:
 
 
 def panorama(pose: Floats, viewer: int, optics: Optics) -> Panorama:
-    animals, centred = pose.shape[1], pose.copy()
+    animals = pose.shape[1]
+    centred = pose.copy()
     points = pose[:LENGTH:2] + 1j * pose[1:LENGTH:2] - complex(pose[EYE_X, viewer], pose[EYE_Y, viewer])
     points *= np.exp(-1j * np.nan_to_num(pose[HEADING, viewer]))
-    centred[:LENGTH:2], centred[1:LENGTH:2] = points.real, points.imag
+    centred[:LENGTH:2] = points.real
+    centred[1:LENGTH:2] = points.imag
     # Seen facing −x, the circle is cut straight behind the viewer, which is where the picture is cut.
     backwards = np.vstack([-centred[:LENGTH], pose[LENGTH], pose[HEADING] * 0 + np.pi])
-    outline, spans, owners = (
-        np.empty((7, animals)),
-        np.empty((2, 2 * animals)),
-        np.empty(2 * animals, np.int64),
-    )
+    outline = np.empty((7, animals))
+    spans = np.empty((2, 2 * animals))
+    owners = np.empty(2 * animals, np.int64)
     count = spans_of(outline, outline_bodies(backwards, viewer, optics, outline), spans, owners)
-    edges, whose = np.empty((3, 32 * animals)), np.empty((3, 32 * animals), np.int64)
+    edges = np.empty((3, 32 * animals))
+    whose = np.empty((3, 32 * animals), np.int64)
     count = nearest_pieces(spans, owners, np.argsort(spans[0, :count]), count, outline[2:5], edges, whose)
     ends = direction(np.array([ray_of(edge) for edge in (0.0, *edges[0, :count])]))
     shown = np.flatnonzero(whose[0, :count] != NOBODY)
-    starts, widths = ends[shown] % (2 * np.pi), np.abs(wrap(np.diff(ends)))[shown]
-    angles, bodies = starts[:, None] + widths[:, None] * np.linspace(0, 1, _POINTS), whose[0, shown]
+    starts = ends[shown] % (2 * np.pi)
+    widths = np.abs(wrap(np.diff(ends)))[shown]
+    angles = starts[:, None] + widths[:, None] * np.linspace(0, 1, _POINTS)
+    bodies = whose[0, shown]
     a, b, behind, height = outline[2:6, bodies, None]
     if optics.cylinders:
         distances = np.maximum(-behind, optics.nearest) * np.ones_like(angles)

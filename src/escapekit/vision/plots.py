@@ -24,11 +24,13 @@ def from_the_eye(view: Panorama, sight: Sight, viewer: int, scene: Scene) -> Fig
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 5.6), layout="constrained")
     above, field = figure.subplots(2, height_ratios=[3, 1.2])
     colours = np.full(view.pose.shape[1], LIGHT_GREY, dtype=object)
-    colours[sight.neighbours], colours[viewer] = BLUE, BLACK
+    colours[sight.neighbours] = BLUE
+    colours[viewer] = BLACK
     if len(sight.neighbours):
         colours[sight.neighbours[dominant_of(*sight.arrays[1:], 0, len(sight.neighbours))]] = VERMILION
     _from_above(above, view, colours.tolist(), scene)
-    bearings, heights = np.degrees(view.bearings), np.degrees(view.heights) / 2
+    bearings = np.degrees(view.bearings)
+    heights = np.degrees(view.heights) / 2
     outlines = np.stack(
         [np.hstack([bearings, bearings[:, ::-1]]), np.hstack([heights, -heights[:, ::-1]])], axis=-1
     )
@@ -81,7 +83,8 @@ def _from_above(axes: Axes, view: Panorama, colours: list[str], scene: Scene) ->
 
 def over_time(time_s: Floats, views: Floats, marked: int) -> Figure:
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 4.4), layout="constrained")
-    panels, field = figure.subplots(4, sharex=True), dict(zip(View._fields, views.T, strict=True))
+    panels = figure.subplots(4, sharex=True)
+    field = dict(zip(View._fields, views.T, strict=True))
     panels[0].plot(time_s, field["neighbours"], drawstyle="steps-mid", linewidth=0.8)
     panels[0].set_ylabel("Visible")
     for axes, name, label in zip(panels[1:], ("size", "loom", "translation"), _LABELS.values(), strict=True):

@@ -19,7 +19,8 @@ _HEADINGS = {
     "translation_sum_deg_s": "Σ |translation| (°/s)",
 }
 _FORMATS = dict.fromkeys(_HEADINGS.values(), ".1f")
-_MOST_ANIMALS_PRINTED, _MOST_NOTES = 12, 8
+_MOST_ANIMALS_PRINTED = 12
+_MOST_NOTES = 8
 
 CONVENTIONS = Picture(
     "conventions",
@@ -88,10 +89,8 @@ def vision_page(
     animals: pd.DataFrame, distributions: pd.DataFrame, name: str, scene: Scene, viewer: int, frame: int
 ) -> Page:
     tracks = scene.tracks
-    who, sightings = (
-        tracks.individuals[viewer],
-        int(distributions.loc[distributions["stimulus"] == "size_deg", "pairs"].sum()),
-    )
+    who = tracks.individuals[viewer]
+    sightings = int(distributions.loc[distributions["stimulus"] == "size_deg", "pairs"].sum())
     smoothing = (
         f"smoothed with a Savitzky–Golay filter of order {scene.order} over {scene.window} frames"
         + ", ending at the frame itself" * scene.causal

@@ -18,7 +18,8 @@ SIZE, LOOM, TRANSLATION, BEARING, DISTANCE, WIDTH = range(6)
 
 _NODES, _WEIGHTS = (tuple(values[2:].tolist()) for values in np.polynomial.legendre.leggauss(4))
 # Four Gauss points give the height to about 1e-10 over a panel this many radians wide.
-_PANEL, _MOST_PANELS = 0.4, 256
+_PANEL = 0.4
+_MOST_PANELS = 256
 _SLIVER_RAD = 1e-9
 
 
@@ -41,17 +42,22 @@ def watch(poses: Floats, viewer: int, optics: Optics, counts: Ints, neighbours: 
     `counts` gets their number in each frame.
     """
     animals = poses.shape[2]
-    outline, spans, owners = (
-        np.empty((7, animals)),
-        np.empty((2, 2 * animals)),
-        np.empty(2 * animals, np.int64),
-    )
-    order, tally = np.empty(2 * animals, np.int64), np.empty(4 * animals + 2, np.int64)
+    outline = np.empty((7, animals))
+    spans = np.empty((2, 2 * animals))
+    owners = np.empty(2 * animals, np.int64)
+    order = np.empty(2 * animals, np.int64)
+    tally = np.empty(4 * animals + 2, np.int64)
     # n segments have at most 2n·α(n) + O(n) visible pieces, and Ackermann's inverse α is below 5.
     room = 32 * animals
-    edges, whose, pieces = np.empty((3, room)), np.empty((3, room), np.int64), np.empty((7, room))
-    width, area, size_before = np.zeros(animals), np.zeros(animals), np.zeros(animals)
-    seen, scratch, total = np.empty(animals + 1, np.int64), np.empty((7, animals)), 0
+    edges = np.empty((3, room))
+    whose = np.empty((3, room), np.int64)
+    pieces = np.empty((7, room))
+    width = np.zeros(animals)
+    area = np.zeros(animals)
+    size_before = np.zeros(animals)
+    seen = np.empty(animals + 1, np.int64)
+    scratch = np.empty((7, animals))
+    total = 0
     for frame in range(len(poses)):
         pose = poses[frame]
         least = outline_bodies(pose, viewer, optics, outline)
@@ -61,17 +67,19 @@ def watch(poses: Floats, viewer: int, optics: Optics, counts: Ints, neighbours: 
         _measure(edges[0], whose[0], count, outline, optics, pieces, width, area)
         count = _discernible(width, outline[6], optics.least_visible, seen)
         before = poses[max(frame - 1, 0)]
-        for place in range(count):
-            other = seen[place]
-            neighbours[total + place], stimuli[WIDTH, total + place] = other, width[other]
-            scratch[0, place], scratch[1, place] = area[other], size_before[other]
+        for index in range(count):
+            other = seen[index]
+            neighbours[total + index] = other
+            stimuli[WIDTH, total + index] = width[other]
+            scratch[0, index] = area[other]
+            scratch[1, index] = size_before[other]
             for axis in range(2):
-                scratch[2 + axis, place] = pose[axis, other] - pose[axis, viewer]
-                scratch[4 + axis, place] = before[axis, other] - pose[axis, viewer]
+                scratch[2 + axis, index] = pose[axis, other] - pose[axis, viewer]
+                scratch[4 + axis, index] = before[axis, other] - pose[axis, viewer]
         _stimulate(scratch, count, pose[HEADING, viewer], optics.interval_s, stimuli, total)
         size_before[:] = 0.0
-        for place in range(count):
-            size_before[seen[place]] = stimuli[SIZE, total + place]
+        for index in range(count):
+            size_before[seen[index]] = stimuli[SIZE, total + index]
         if frame:
             counts[frame - 1] = count
             total += count
@@ -84,28 +92,41 @@ def outline_bodies(pose: Floats, viewer: int, optics: Optics, out: Floats) -> fl
 
     A body out of sight starts at NaN. Returns the bearing at which the blind sector ends.
     """
-    eye_x, eye_y, heading = pose[EYE_X, viewer], pose[EYE_Y, viewer], pose[HEADING, viewer]
-    sine, cosine, least = 0.0, 1.0, 0.0
+    eye_x = pose[EYE_X, viewer]
+    eye_y = pose[EYE_Y, viewer]
+    heading = pose[HEADING, viewer]
+    sine = 0.0
+    cosine = 1.0
+    least = 0.0
     if optics.blind_rad > 0 and not math.isnan(heading):
         # Turned so that the circle is cut straight behind the viewer.
-        sine, cosine = -math.sin(heading), -math.cos(heading)
+        sine = -math.sin(heading)
+        cosine = -math.cos(heading)
         least = bearing_of(math.cos(optics.blind_rad / 2), math.sin(optics.blind_rad / 2))
     for other in range(pose.shape[1]):
-        x, y, length = pose[EYE_X, other] - eye_x, pose[EYE_Y, other] - eye_y, pose[LENGTH, other]
-        x0, y0 = pose[SNOUT_X, other] - eye_x, pose[SNOUT_Y, other] - eye_y
-        x1, y1 = pose[TAIL_X, other] - eye_x, pose[TAIL_Y, other] - eye_y
+        x = pose[EYE_X, other] - eye_x
+        y = pose[EYE_Y, other] - eye_y
+        length = pose[LENGTH, other]
+        x0 = pose[SNOUT_X, other] - eye_x
+        y0 = pose[SNOUT_Y, other] - eye_y
+        x1 = pose[TAIL_X, other] - eye_x
+        y1 = pose[TAIL_Y, other] - eye_y
         distance = math.sqrt(x * x + y * y)
-        half, faces = 0.5 * length / max(distance, optics.nearest), math.isnan(x0)
+        half = 0.5 * length / max(distance, optics.nearest)
+        faces = math.isnan(x0)
         x0, y0 = (x + half * y, y - half * x) if faces else (x0, y0)
         x1, y1 = (x - half * y, y + half * x) if faces else (x1, y1)
         x0, y0 = cosine * x0 + sine * y0, cosine * y0 - sine * x0
         x1, y1 = cosine * x1 + sine * y1, cosine * y1 - sine * x1
-        cross, snout, tail = x0 * y1 - y0 * x1, bearing_of(x0, y0), bearing_of(x1, y1)
+        cross = x0 * y1 - y0 * x1
+        snout = bearing_of(x0, y0)
+        tail = bearing_of(x1, y1)
         in_sight = (distance <= optics.range) & (abs(cross) > _SLIVER_RAD * length * length)
         out[0, other] = (snout if cross > 0 else tail) if in_sight else np.nan
         out[1, other] = tail if cross > 0 else snout
         flat = 0.0 if optics.cylinders else 1 / cross
-        out[2, other], out[3, other] = (y1 - y0) * flat, (x0 - x1) * flat
+        out[2, other] = (y1 - y0) * flat
+        out[3, other] = (x0 - x1) * flat
         out[4, other] = -distance if optics.cylinders else 0.0
         out[5, other] = optics.height_ratio * length
         out[6, other] = arctan2(abs(cross), x0 * x1 + y0 * y1)
@@ -116,15 +137,21 @@ def outline_bodies(pose: Floats, viewer: int, optics: Optics, out: Floats) -> fl
 @compiled
 def spans_of(outline: Floats, least: float, spans: Floats, owners: Ints) -> int:
     """The bodies' spans outside the blind sector. One that lies across the cut has two."""
-    count, most = 0, FULL_TURN - least
+    count = 0
+    most = FULL_TURN - least
     for other in range(outline.shape[1]):
-        start, end = outline[0, other], outline[1, other]
+        start = outline[0, other]
+        end = outline[1, other]
         # A body fills less than half the circle, which tells a true crossing of the cut from rounding.
         if start > end + 1:
-            spans[0, count], spans[1, count], owners[count] = least, min(end, most), other
+            spans[0, count] = least
+            spans[1, count] = min(end, most)
+            owners[count] = other
             count += end > least
             end = most
-        spans[0, count], spans[1, count], owners[count] = max(start, least), min(end, most), other
+        spans[0, count] = max(start, least)
+        spans[1, count] = min(end, most)
+        owners[count] = other
         count += (start < end) & (start < most) & (end > least)
     return count
 
@@ -143,26 +170,35 @@ def _measure(
     """Each body's visible width, and its angular height integrated over that width."""
     shown = 0
     for piece in range(1, count + 1):
-        body, start = whose[piece - 1], edges[piece - 2] if piece > 1 else 0.0
-        pieces[0, shown], pieces[1, shown], pieces[2, shown] = start, edges[piece - 1], body
+        body = whose[piece - 1]
+        start = edges[piece - 2] if piece > 1 else 0.0
+        pieces[0, shown] = start
+        pieces[1, shown] = edges[piece - 1]
+        pieces[2, shown] = body
         half_height = 0.5 * outline[5, body]
-        pieces[3, shown], pieces[4, shown] = half_height * outline[2, body], half_height * outline[3, body]
+        pieces[3, shown] = half_height * outline[2, body]
+        pieces[4, shown] = half_height * outline[3, body]
         shown += body != NOBODY
     for piece in range(shown):
-        (x, y), (x1, y1) = ray_of(pieces[0, piece]), ray_of(pieces[1, piece])
-        angle, norm = arctan2(abs(x * y1 - y * x1), x * x1 + y * y1), 1 / math.sqrt(x * x + y * y)
-        a, b = pieces[3, piece], pieces[4, piece]
-        along, across = (a * x + b * y) * norm, (b * x - a * y) * norm
-        pieces[3, piece], pieces[4, piece], pieces[5, piece] = along, across, angle
+        (x, y) = ray_of(pieces[0, piece])
+        (x1, y1) = ray_of(pieces[1, piece])
+        angle = arctan2(abs(x * y1 - y * x1), x * x1 + y * y1)
+        norm = 1 / math.sqrt(x * x + y * y)
+        a = pieces[3, piece]
+        b = pieces[4, piece]
+        along = (a * x + b * y) * norm
+        across = (b * x - a * y) * norm
+        pieces[3, piece] = along
+        pieces[4, piece] = across
+        pieces[5, piece] = angle
         pieces[6, piece] = _panel_area(along, across, 0.0, angle)
-    width[:], area[:] = 0.0, 0.0
+    width[:] = 0.0
+    area[:] = 0.0
     for piece in range(shown):
-        body, along, across, angle = (
-            int(pieces[2, piece]),
-            pieces[3, piece],
-            pieces[4, piece],
-            pieces[5, piece],
-        )
+        body = int(pieces[2, piece])
+        along = pieces[3, piece]
+        across = pieces[4, piece]
+        angle = pieces[5, piece]
         width[body] += angle
         steepness = max(1.0, along * along + across * across)
         if optics.cylinders:
@@ -179,17 +215,19 @@ def _measure(
 def _panel_area(along: float, across: float, start: float, angle: float) -> float:
     """The integral of a strip's angular height, 2 atan(along·cos θ + across·sin θ), from θ = `start`."""
     sine, cosine = sin_cos(start + 0.5 * angle)
-    middle, slope = along * cosine + across * sine, across * cosine - along * sine
-    inner = _two_heights(middle, slope, 0.5 * angle * _NODES[0])
-    outer = _two_heights(middle, slope, 0.5 * angle * _NODES[1])
+    middle = along * cosine + across * sine
+    gradient = across * cosine - along * sine
+    inner = _two_heights(middle, gradient, 0.5 * angle * _NODES[0])
+    outer = _two_heights(middle, gradient, 0.5 * angle * _NODES[1])
     return float(angle * (_WEIGHTS[0] * inner + _WEIGHTS[1] * outer))
 
 
 @compiled_inline
-def _two_heights(middle: float, slope: float, offset: float) -> float:
+def _two_heights(middle: float, gradient: float, offset: float) -> float:
     """atan p + atan q, for the two points at ±offset, as the argument of (1 + ip)(1 + iq)."""
     sine, cosine = sin_cos(offset)
-    even, odd = middle * cosine, slope * sine
+    even = middle * cosine
+    odd = gradient * sine
     return arctan2(abs(2 * even), 1 - even * even + odd * odd)
 
 
@@ -205,17 +243,25 @@ def _discernible(width: Floats, whole_width: Floats, least_visible: float, seen:
 @compiled
 def _stimulate(scratch: Floats, count: int, heading: float, interval: float, out: Floats, first: int) -> None:
     """Rows of `scratch`: area, size before, then x and y now and before, all from the present eye."""
-    sine, cosine, stop = math.sin(heading), math.cos(heading), first + count
-    size, loom, translation = out[SIZE, first:stop], out[LOOM, first:stop], out[TRANSLATION, first:stop]
-    bearing, distance, width = out[BEARING, first:stop], out[DISTANCE, first:stop], out[WIDTH, first:stop]
-    for place in range(count):
-        size[place] = size_of(width[place], scratch[0, place] / width[place])
-        loom[place] = loom_of(size[place], scratch[1, place], interval) if scratch[1, place] > 0 else 0.0
-    for place in range(count):
-        x, y = scratch[2, place], scratch[3, place]
-        turning = translation_of(x, y, scratch[4, place], scratch[5, place], interval)
-        translation[place] = turning if scratch[1, place] > 0 else 0.0
-    for place in range(count):
-        x, y = scratch[2, place], scratch[3, place]
-        bearing[place] = arctan2(cosine * y - sine * x, cosine * x + sine * y)
-        distance[place] = math.sqrt(x * x + y * y)
+    sine = math.sin(heading)
+    cosine = math.cos(heading)
+    stop = first + count
+    size = out[SIZE, first:stop]
+    loom = out[LOOM, first:stop]
+    translation = out[TRANSLATION, first:stop]
+    bearing = out[BEARING, first:stop]
+    distance = out[DISTANCE, first:stop]
+    width = out[WIDTH, first:stop]
+    for index in range(count):
+        size[index] = size_of(width[index], scratch[0, index] / width[index])
+        loom[index] = loom_of(size[index], scratch[1, index], interval) if scratch[1, index] > 0 else 0.0
+    for index in range(count):
+        x = scratch[2, index]
+        y = scratch[3, index]
+        turning = translation_of(x, y, scratch[4, index], scratch[5, index], interval)
+        translation[index] = turning if scratch[1, index] > 0 else 0.0
+    for index in range(count):
+        x = scratch[2, index]
+        y = scratch[3, index]
+        bearing[index] = arctan2(cosine * y - sine * x, cosine * x + sine * y)
+        distance[index] = math.sqrt(x * x + y * y)

@@ -19,7 +19,9 @@ MOST_ANIMALS = 20_000
 EYE_BEHIND_SNOUT = 0.15
 """In body lengths, unless the head itself is tracked."""
 
-_USUAL_WINDOW_S, _USUAL_WINDOW_FRAMES, _MOST_WINDOW = 0.183, 11, 2001
+_USUAL_WINDOW_S = 0.183
+_USUAL_WINDOW_FRAMES = 11
+_MOST_WINDOW = 2001
 _ORDER = 5
 
 
@@ -113,11 +115,14 @@ class Scene:
 
     def poses(self, start: int, stop: int) -> Floats:
         """The frames `start − 1 : stop`, shaped (frame, row of `retina`, animal). A lost animal is NaN."""
-        clean, frames = self._clean, np.arange(start - 1, stop, dtype=float)
-        heading, centre = self._smoothed(self._heading, frames), self._smoothed(clean.centre, frames)
+        clean = self._clean
+        frames = np.arange(start - 1, stop, dtype=float)
+        heading = self._smoothed(self._heading, frames)
+        centre = self._smoothed(clean.centre, frames)
         poses = np.full((len(frames), HEADING + 1, len(self.tracks.individuals)), np.nan)
         eye, snout, tail = (poses[:, row : row + 2].transpose(0, 2, 1) for row in (EYE_X, SNOUT_X, TAIL_X))
-        eye[:], poses[:, HEADING] = centre, heading
+        eye[:] = centre
+        poses[:, HEADING] = heading
         poses[:, LENGTH] = self.lengths
         if not self.optics.cylinders:
             self._place_bodies(frames, eye, snout, tail, heading)
@@ -128,7 +133,8 @@ class Scene:
     def _place_bodies(
         self, frames: Floats, eye: Floats, snout: Floats, tail: Floats, heading: Floats
     ) -> None:
-        body, positions = self._clean.body, self.tracks.positions
+        body = self._clean.body
+        positions = self.tracks.positions
         axis = self._given_lengths[:, None] * np.stack([np.cos(heading), np.sin(heading)], axis=-1)
         eye += np.nan_to_num((0.5 - EYE_BEHIND_SNOUT) * axis)
         own = self._has_ends & np.isnan(self._given_lengths)
@@ -142,7 +148,8 @@ class Scene:
         snout[:] = eye + EYE_BEHIND_SNOUT * axis
         tail[:] = snout - axis
         if own.any():
-            snout[:, own], tail[:, own] = front[:, own], back[:, own]
+            snout[:, own] = front[:, own]
+            tail[:, own] = back[:, own]
             eye[own & np.isnan(front[..., 0] + back[..., 0])] = np.nan
 
     def _smoothed(self, values: Floats, frames: Floats) -> Floats:
@@ -190,7 +197,8 @@ def _has_ends(clean: CleanTracks) -> Bools:
 
 def _steady_heading(clean: CleanTracks, causal: bool) -> Floats:
     """Unwrapped, and kept through a pause: an animal that stops still points the way that it was going."""
-    heading, by_motion = clean.heading_rad, np.array(clean.heading_source) == "motion"
+    heading = clean.heading_rad
+    by_motion = np.array(clean.heading_source) == "motion"
     if causal and by_motion.any():
         past = travel_heading(clean.centre, clean.jitter.max(axis=1), clean.tracks.rate, look_ahead=False)
         heading = np.where(by_motion, past, heading)

@@ -13,13 +13,17 @@ from escapekit.vision.sight import Sight, see
 from escapekit.vision.stimuli import View, dominant_of, view_of
 
 FIELDS = (*View._fields, "dominant", "dominant_bearing", "dominant_distance", "seen_by", "size_to_others")
-_DOMINANT, _SEEN_BY = FIELDS.index("dominant"), FIELDS.index("seen_by")
+_DOMINANT = FIELDS.index("dominant")
+_SEEN_BY = FIELDS.index("seen_by")
 
 # The leading bits of a positive float number its bin: two to each doubling, with no logarithm to take.
-_SHIFT, _BINS = 51, 4096
+_SHIFT = 51
+_BINS = 4096
 BIN_EDGES = (np.arange(_BINS - 1, dtype=np.int64) << _SHIFT).view(np.float64)
 
-_PAIRS_AT_A_TIME, _LEAST_FRAMES, _MOST_FRAMES = 500_000, 8, 5000
+_PAIRS_AT_A_TIME = 500_000
+_LEAST_FRAMES = 8
+_MOST_FRAMES = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +84,9 @@ def _tally(
     histograms: Ints,
 ) -> None:
     for frame in range(len(views)):
-        first, stop, row = offsets[frame], offsets[frame + 1], views[frame, viewer]
+        first = offsets[frame]
+        stop = offsets[frame + 1]
+        row = views[frame, viewer]
         for field, value in enumerate(view_of(size, loom, translation, first, stop)):
             row[field] = value
         best = dominant_of(size, loom, translation, first, stop)

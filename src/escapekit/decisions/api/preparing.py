@@ -132,6 +132,7 @@ def read_recordings(
     }
     rates = sorted({one.rate for one in tracks.values()})
     cleaning = replace(split_options(given)[1], resample_fps=options.rate_hz or fastest)
+    timed, changes = on_the_tracks_clocks(responses.rows, tracks)
     # Each recording is let go as it is cleaned, so that they are not all held twice.
     cleaned = map_parallel(
         lambda name: clean(tracks.pop(name), cleaning), names, jobs=options.jobs, label="Cleaning the tracks"
@@ -143,7 +144,6 @@ def read_recordings(
             f"Tracks at {listing([f'{rate:g}' for rate in rates])} fps were resampled to "
             f"{cleaning.resample_fps:g}."
         )
-    timed, changes = on_the_tracks_clocks(responses.rows, dict(zip(names, tracks, strict=True)))
     notes += changes
     rows = with_unlisted(with_animals(timed, recordings, responses.name), recordings)
     rows["aggressor"] |= rows["individual"].isin(_aggressors(options, recordings))

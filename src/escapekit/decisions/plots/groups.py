@@ -56,7 +56,8 @@ def families(animals: pd.DataFrame, table: pd.DataFrame) -> Figure:
     colours = [*PALETTE, *[LIGHT_GREY] * len(table)][: len(table)]
     once = animals.drop_duplicates(["event", "individual"])
     counts = pd.crosstab(once["event"], once["family"]).loc[once["event"].unique()]
-    edges, below = np.arange(len(counts) + 1) + 0.5, np.zeros(len(counts))
+    edges = np.arange(len(counts) + 1) + 0.5
+    below = np.zeros(len(counts))
     make_up.stairs(counts.sum(axis=1), edges, fill=True, color=LIGHT_GREY)
     for family, colour in zip(table["family"], PALETTE, strict=False):
         make_up.stairs(below + counts[family].to_numpy(), edges, baseline=below, fill=True, color=colour)

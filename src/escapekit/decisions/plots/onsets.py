@@ -20,8 +20,8 @@ def around_onset(table: pd.DataFrame) -> Figure:
     rows, columns = (1, len(measures)) if len(measures) < 4 else (2, (len(measures) + 1) // 2)
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 0.3 + 2.0 * rows), layout="constrained")
     lines = {}
-    for place, measure in enumerate(measures, 1):
-        axes = figure.add_subplot(rows, columns, place)
+    for index, measure in enumerate(measures, 1):
+        axes = figure.add_subplot(rows, columns, index)
         for response, colour in RESPONSE_COLOURS.items():
             curve = table[(table["measure"] == measure) & (table["response"] == response)]
             if len(curve):

@@ -35,7 +35,8 @@ Stretch = tuple[str, slice]
 
 # Beyond this many rows the views are not kept, but found again when they are asked for.
 _MOST_ROWS_KEPT = 200_000
-_SHOWN_S, _MOST_FRAMES_SHOWN = 10.0, 2000
+_SHOWN_S = 10.0
+_MOST_FRAMES_SHOWN = 2000
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -93,8 +94,8 @@ class VisionResult(Result):
         return stream_parallel(piece, _stretches(self._scenes), jobs=self._jobs, label=label)
 
     def _write_views(self, path: Path) -> None:
-        for place, piece in enumerate(self.iter_views()):
-            write_csv(path, piece, append=place > 0)
+        for index, piece in enumerate(self.iter_views()):
+            write_csv(path, piece, append=index > 0)
 
     def _files(self) -> Mapping[str, Content]:
         files: dict[str, Content] = {"views.csv": self._write_views}
@@ -107,16 +108,18 @@ class VisionResult(Result):
 
         name, viewer, frame = self._example
         scene = self._scenes[name]
-        reach = min(round(_SHOWN_S * scene.tracks.rate), _MOST_FRAMES_SHOWN) // 2
-        start, stop = max(0, frame - reach), min(len(scene), frame + reach + 1)
+        half_span = min(round(_SHOWN_S * scene.tracks.rate), _MOST_FRAMES_SHOWN) // 2
+        start = max(0, frame - half_span)
+        stop = min(len(scene), frame + half_span + 1)
         poses = scene.poses(start, stop)
-        sight, place = see(poses, viewer, scene.optics), frame - start
+        sight = see(poses, viewer, scene.optics)
+        index = frame - start
         views = np.where(np.isnan(poses[1:, EYE_X, viewer, None]), np.nan, sight.views)
         return {
             "eye": lambda: draw.from_the_eye(
-                panorama(poses[place + 1], viewer, scene.optics), sight.take(np.array([place])), viewer, scene
+                panorama(poses[index + 1], viewer, scene.optics), sight.take(np.array([index])), viewer, scene
             ),
-            "time": lambda: draw.over_time(scene.tracks.time_s[start:stop], views, place),
+            "time": lambda: draw.over_time(scene.tracks.time_s[start:stop], views, index),
             "distributions": lambda: draw.distributions(self.distributions),
             "conventions": draw.conventions,
         }
@@ -191,7 +194,9 @@ def _survey_all(
     totals = {name: np.zeros((size, len(FIELDS))) for name, size in sizes.items()}
     tracked = {name: np.zeros(size, dtype=np.int64) for name, size in sizes.items()}
     keep = sum(len(scenes[name]) * size for name, size in sizes.items()) <= _MOST_ROWS_KEPT
-    stretches, kept, histograms = _stretches(scenes), {}, np.zeros(1, dtype=np.int64)
+    stretches = _stretches(scenes)
+    kept = {}
+    histograms = np.zeros(1, dtype=np.int64)
     surveys = stream_parallel(
         lambda one: survey(scenes[one[0]], one[1]), stretches, jobs=jobs, label="Seeing"
     )
@@ -210,7 +215,8 @@ def _example(scenes: Mapping[str, Scene], focal: str | None, at_s: float | None)
     name = next(
         (name for name, scene in scenes.items() if focal in scene.tracks.individuals), next(iter(scenes))
     )
-    tracks, present = scenes[name].tracks, scenes[name].present
+    tracks = scenes[name].tracks
+    present = scenes[name].present
     viewer = int(present.sum(axis=0).argmax()) if focal is None else tracks.individual(focal)
     frames = np.flatnonzero(present[:, viewer])
     if not len(frames):

@@ -67,9 +67,9 @@ def animals_table(name: str, scene: Scene, totals: Floats, frames: Ints) -> pd.D
 def distributions_table(histograms: Ints, stimuli: Iterable[str]) -> pd.DataFrame:
     """The bins that hold any pair. Values of exactly 0 have a bin from 0 to 0."""
     rows = [
-        (stimulus, BIN_EDGES[place], BIN_EDGES[place + 1] if place else 0.0, counts[place])
+        (stimulus, BIN_EDGES[index], BIN_EDGES[index + 1] if index else 0.0, counts[index])
         for stimulus, counts in zip(stimuli, histograms, strict=True)
-        for place in np.flatnonzero(counts[: len(BIN_EDGES) - 1])
+        for index in np.flatnonzero(counts[: len(BIN_EDGES) - 1])
     ]
     return pd.DataFrame(rows, columns=["stimulus", "from", "to", "pairs"])
 
@@ -78,7 +78,8 @@ def _whose(name: str, scene: Scene, frames: slice, rows: Ints) -> dict[str, obje
     tracks = scene.tracks
     frame, viewer = np.divmod(rows, len(tracks.individuals))
     frame += frames.start + tracks.first_frame
-    file, individual = _names(np.zeros_like(rows), [name]), _names(viewer, tracks.individuals)
+    file = _names(np.zeros_like(rows), [name])
+    individual = _names(viewer, tracks.individuals)
     return {"file": file, "frame": frame, "time_s": frame / tracks.rate, "individual": individual}
 
 
