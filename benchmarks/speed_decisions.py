@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
-from escapekit.decisions.chances import Exposure, Spells, chances_of
 from scipy.special import expit
 
 import escapekit as ek
 from benchmarks.measuring import baseline, seconds, show, show_job, show_ratio
 from benchmarks.shoals import experiment, shoal, write_experiment
+from escapekit.decisions.exposure import Exposure
 from escapekit.decisions.models import MODELS
 from escapekit.decisions.search import best_fit
-from escapekit.vision.sight import Sight
+from escapekit.decisions.trials import DecisionTrials
+from escapekit.vision.stimuli import STIMULI
 
 
 def vision():
@@ -32,12 +33,23 @@ def linear_fits():
     rng = np.random.default_rng(0)
     for rows in (10**6, 10**7):
         stimuli = rng.gamma(2, [[5], [10], [20]], (3, rows))
-        fled, each = rng.random(rows) < expit(-6 + [0.08, 0.03, 0.01] @ stimuli), np.arange(rows)
-        exposure = Exposure(Sight(np.arange(rows + 1), 0 * each, stimuli), np.ones_like(each), None)
-        chances = chances_of(exposure, Spells(each, each + 1, fled.astype(int), 0 * each, each), False)[0]
+        fled = rng.random(rows) < expit(-6 + [0.08, 0.03, 0.01] @ stimuli)
+        zeros = np.zeros(rows, np.int16)
+        exposure = Exposure(
+            offsets=np.arange(rows + 1), neighbours=zeros, inputs=dict(zip(STIMULI, stimuli, strict=True))
+        )
+        trials = DecisionTrials(
+            exposure=exposure,
+            frames=np.arange(rows),
+            outcome=fled.astype(np.int8),
+            family=zeros,
+            families=1,
+            cluster=zeros,
+            weight=np.ones(rows),
+        )
         for name, columns in (("p1", stimuli), ("p3", stimuli[1:2]))[: 2 if rows == 10**6 else 1]:
             design = sm.add_constant(columns.T)
-            ours = seconds(partial(best_fit, MODELS[name], chances), 2)
+            ours = seconds(partial(best_fit, MODELS[name], trials), 2)
             theirs = seconds(lambda design=design, fled=fled: sm.Logit(fled, design).fit(disp=0), 1)
             show_ratio(f"{name} on {rows:,} rows, against statsmodels' Logit", ours, theirs, "2×")
 
@@ -56,7 +68,9 @@ def compare_command(folder):
         table, tracks = experiment("p1", -9, [0.02, 0.003, 0.004], events, shifts=(0, -1, 0.5))
         fits = seconds(partial(ek.compare_decisions, table, tracks=tracks, folds=0, resamples=0), 1)
         show(
-            f"vision and twelve fits, {events} events of 20 animals for 3 s", f"{fits:.1f} s", "seconds at 50"
+            f"vision and all the fits, {events} events of 20 animals for 3 s",
+            f"{fits:.1f} s",
+            "seconds at 50",
         )
         path = write_experiment(Path(tempfile.mkdtemp(dir=folder)), table, tracks)
         function = partial(ek.compare_decisions, path)

@@ -15,7 +15,6 @@ from benchmarks.shoals import exposure_of, first_responses, intercept_for, logit
 from escapekit.decisions.comparison import compare
 from escapekit.decisions.models import MODELS
 from escapekit.decisions.study import Study
-from escapekit.inference.intervals import bootstrap_interval
 
 # The file states neither; these are usual for juvenile zebrafish in such an arena.
 FPS, PX_PER_MM, SENSING = 32, 2.5, ek.Sensing(body_length_mm=30)
@@ -44,12 +43,27 @@ def real_tracks():
 
 
 def study_of(exposure, onsets):
-    """Each animal's recording is four spells, one in each event."""
+    """Each animal's recording is four periods, one in each event."""
     animal, event = np.divmod(np.arange(len(onsets)), 4)
     last = event * FRAMES + np.nan_to_num(onsets, nan=FRAMES - 1).astype(int)
     labels = {"event": event, "individual": animal, "family": "all", "responded": onsets >= 0}
-    spells = pd.DataFrame({**labels, "origin": animal * 4 * FRAMES, "first": event * FRAMES, "last": last})
-    return Study(name="simulated", exposure=exposure, spells=spells)
+    periods = pd.DataFrame({**labels, "origin": animal * 4 * FRAMES, "first": event * FRAMES, "last": last})
+    return Study(name="simulated", exposure=exposure, periods=periods, available=())
+
+
+def compared(study, likelihood, names, resamples=0, seed=0):
+    trials, families, _ = study.trials(likelihood)
+    models = [MODELS[name] for name in names]
+    return compare(
+        trials,
+        study.matched_trials(families),
+        models,
+        has_groups=True,
+        folds=0,
+        resamples=resamples,
+        seed=seed,
+        jobs=1,
+    )
 
 
 def main(replicates=20):
@@ -59,24 +73,23 @@ def main(replicates=20):
         logits = logits_of(truth, intercept, values, exposure).reshape(-1, FRAMES)
         planted, estimates, covered = np.array([intercept, *values]), [], []
         for replicate in range(replicates):
-            rng = np.random.default_rng([replicate, MODELS[truth].number])
+            rng = np.random.default_rng([replicate, list(PLANTED).index(truth)])
             onsets = first_responses(rng, logits)
             for likelihood, off in ANALYSES:
                 scored = (onsets + rng.integers(-off, off + 1, len(onsets))).clip(0, FRAMES - 1)
-                chances = study_of(exposure, scored).chances(likelihood)[0]
-                found = compare(chances, list(MODELS.values()), folds=0, resamples=0, seed=0, jobs=1)
-                winners[likelihood, off].append((truth, found.winner.rule.name))
-            chances = study_of(exposure, onsets).chances("hazard")[0]
-            (fit,) = compare(chances, [MODELS[truth]], folds=0, resamples=100, seed=replicate, jobs=1).fits
-            low, high = bootstrap_interval(fit.resampled.values, int(chances.cluster.max()) + 1)
-            estimates.append(fit.values)
-            covered.append((low <= planted) & (planted <= high))
+                winners[likelihood, off].append(
+                    (truth, compared(study_of(exposure, scored), likelihood, PLANTED).best)
+                )
+            names = dict.fromkeys([truth, "intercept-only"])
+            found = compared(study_of(exposure, onsets), "hazard", names, 100, replicate).estimates(truth)
+            estimates.append(found.values)
+            covered.append((found.low <= planted) & (planted <= found.high))
         summary = zip(
             planted, *np.quantile(estimates, [0.5, 0.25, 0.75], axis=0), np.mean(covered, axis=0), strict=True
         )
         recovery += [
             (truth, name, *row)
-            for name, row in zip(["intercept", *MODELS[truth].parameters], summary, strict=True)
+            for name, row in zip(["intercept", *MODELS[truth].parameter_names], summary, strict=True)
         ]
         print(
             truth,
@@ -86,7 +99,7 @@ def main(replicates=20):
     for (likelihood, off), pairs in winners.items():
         right = [truth == winner or winner in NESTED_IN.get(truth, ()) for truth, winner in pairs]
         table = pd.crosstab(*map(list, np.array(pairs).T[:, None])).reindex(
-            index=list(MODELS), columns=list(MODELS), fill_value=0
+            index=list(PLANTED), columns=list(PLANTED), fill_value=0
         )
         print(
             f"\n{likelihood}, onsets off by up to {off} frames: {np.mean(right):.0%} "

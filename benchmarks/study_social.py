@@ -61,11 +61,11 @@ def report(name, studies, **options):
 
 def main(studies=20):
     seeds = range(100, 100 + studies)
-    for name, shoal in SHOALS.items():
-        for cause in ("social", "shared", "chance"):
-            report(f"{name}, {cause}", (shoals(cause, seed, **shoal) for seed in seeds))
     report("from one side, position unknown", map(from_a_place, seeds))
     report("from one side, position given", map(from_a_place, seeds), threat_at=THREAT)
+    for cause in ("social", "shared", "chance"):
+        for name, shoal in SHOALS.items():
+            report(f"{name}, {cause}", (shoals(cause, seed, **shoal) for seed in seeds))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 
 import escapekit as ek
 from benchmarks.shoals import experiment, shoal, startled, write_experiment
@@ -338,7 +339,27 @@ def test_the_onsets_and_statuses_of_tracks_escapes_are_understood(tmp_path):
             animals[["event", "individual"]].to_numpy().tolist()
             == scored[["file", "individual"]].to_numpy().tolist()
         )
+        # Onsets between frames are fitted at the nearest.
         assert animals["onset_s"].to_numpy() == pytest.approx(
-            scored["onset_s"].to_numpy(), abs=1e-6, nan_ok=True
+            scored["onset_s"].to_numpy(), abs=0.501 / 60, nan_ok=True
         )
         assert "aggressor_distance_lengths" in set(result.around_onset["measure"])
+
+
+def test_the_trend_of_the_stimuli_with_density_is_that_of_statsmodels(study):
+    table, tracks = study
+    areas = table.assign(arena_m2=table["event"].str[-1].astype(int) + 2)
+    result = ek.compare_decisions(areas, tracks=tracks, models="p3", loom_threshold_deg_s=77, **QUICK)
+    fled = result.animals.dropna(subset="onset_s")
+    line = sm.formula.ols("loom_sum_deg_s ~ density_per_m2", fled)
+    robust = line.fit(cov_type="cluster", cov_kwds={"groups": pd.factorize(fled["event"])[0]})
+    ours = result.density_trends.iloc[0]
+    assert [ours["slope"], ours["p_ordinary"]] == pytest.approx(
+        [line.fit().params.iloc[1], line.fit().pvalues.iloc[1]]
+    )
+    # Statsmodels also allows for its two coefficients.
+    error = robust.bse.iloc[1] * np.sqrt((len(fled) - 2) / (len(fled) - 1))
+    assert ours["high"] - ours["slope"] == pytest.approx(
+        stats.t.ppf(0.975, fled["event"].nunique() - 2) * error
+    )
+    assert any(line.get_ydata()[0] == 77 for axes in result.plot("onsets").axes for line in axes.lines)

@@ -36,6 +36,9 @@ def groups(hazard, seed=0, clips=10, animals=14, frames=70, again_after=10**6):
             onset[fled] = frame
             rows += [(event, animal, frame / FPS) for animal in np.flatnonzero(fled)]
             heading = heading + rng.normal(0, 0.1, animals)
+            # Animals that leave the tank turn back towards its middle.
+            outside = np.abs(position - 250).max(axis=1) > 300
+            heading[outside] = np.arctan2(*(250 - position[outside]).T[::-1])
             stride = np.where(frame - onset < FLIGHT, 12.0, 1.5)
             position = position + stride[:, None] * np.c_[np.cos(heading), np.sin(heading)]
         rows += [(event, animal, np.nan) for animal in np.flatnonzero(onset < 0)]
@@ -54,7 +57,7 @@ def contagious(frame, position, since, delay=0):
 
 @pytest.fixture(scope="module")
 def copying():
-    table, tracks = groups(contagious)
+    table, tracks = groups(contagious, clips=14, animals=18)
     return ek.compare_decisions(table, tracks=tracks, models=[*FEW, "rr"], **SETTINGS | {"resamples": 40})
 
 
@@ -138,15 +141,15 @@ def test_a_design_without_matched_animals_says_so():
 
 
 def test_every_startle_of_an_animal_counts_in_one_long_recording():
-    table, tracks = groups(contagious, clips=1, frames=900, again_after=25)
+    table, tracks = groups(contagious, clips=1, frames=2400, again_after=25)
     result = ek.compare_decisions(table, tracks=tracks, models=FEW, **SETTINGS)
     assert len(table) > 3 * 14
     assert result.animals["onset_s"].count() == len(table)
     recovery = round(result.fit().animals.recovery_s * FPS)
     assert recovery == round(table.groupby("individual")["onset_s"].diff().min() * FPS)
     # Every frame from the third on is at risk, but for those that follow an onset too soon.
-    resting = np.minimum(recovery - 1, 899 - np.round(table["onset_s"] * FPS)).sum()
-    assert result.animals["at_risk_s"].sum() * FPS == pytest.approx(14 * 898 - resting)
+    resting = np.minimum(recovery - 1, 2399 - np.round(table["onset_s"] * FPS)).sum()
+    assert result.animals["at_risk_s"].sum() * FPS == pytest.approx(14 * 2398 - resting)
     assert (result.social, result.best) == (True, "distance-rank")
 
 

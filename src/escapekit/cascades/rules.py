@@ -1,4 +1,13 @@
-"""What a rule is to the simulator, and the rules that count fleeing neighbours."""
+"""What a rule is to the simulator, and the rules that count fleeing neighbours.
+
+With f of n visible neighbours fleeing, the probability of fleeing in one reference step is (Fahimipour et al.
+2023, supplement):
+
+    simple       1 − (1 − q)^f
+    fractional   (1 − (1 − q)^f) / n
+
+It depends on two small whole numbers, so a rule is asked once for each pair, and is then looked up.
+"""
 
 import inspect
 import math

@@ -10,6 +10,9 @@ with Bonferroni's correction for the number of models and delays tried. A linear
 for each parameter. The shape of any other is undefined under the null model, and a search over it finds more
 by chance than that (Davies 1977). In matched sets its parameters therefore count twice, and its intercept
 counts too if it does not cancel. That is a rule of thumb, which `benchmarks/study_social.py` checks.
+
+That test is cautious, and small groups need a keener one. Two fifths of the 5% therefore go to one question
+that is fixed in advance: are the responders nearer to fleeing neighbours than the others in their sets?
 """
 
 from collections.abc import Sequence
@@ -17,16 +20,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtr
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, counted, require_range
 from escapekit.core.parallel import map_parallel, random_stream
 from escapekit.decisions.descent import descend
-from escapekit.decisions.exposure import FLEEING
 from escapekit.decisions.forms import LinearForm
 from escapekit.decisions.models import MODELS, NULL
 from escapekit.decisions.refits import Resampled, held_out_nlls, refitter_for, resample
+from escapekit.decisions.rules.contagion import NEARNESS
 from escapekit.decisions.rules.linear import LinearModel
 from escapekit.decisions.rules.model import DecisionModel, FeatureModel
 from escapekit.decisions.scores import PredictionScores, scores_of
@@ -38,6 +41,7 @@ from escapekit.inference.resampling import assign_folds, bootstrap_counts
 
 SIGNIFICANCE = 0.05
 
+_SHARE_FOR_NEARNESS = 0.4
 _MOST_COUNTS = 500_000_000
 _EXPLAINS_ALL_NLL = 1e-3
 # How unlikely the hazard's estimates must be in the matched sets before they are given up.
@@ -96,8 +100,8 @@ class ModelFits:
     def by_aic(self) -> Ranking[FittedModel]:
         return _LowestAic(list(self.fits.values()), self.clusters)
 
-    def p_value(self, name: str, delays: int = 1) -> float:
-        """The likelihood-ratio test against the null model, times the number of tests."""
+    def p_value(self, name: str, tests: float = 1) -> float:
+        """The likelihood-ratio test against the null model, times the number of models and of `tests`."""
         if name == NULL:
             return np.nan
         fit = self.fits[name]
@@ -105,7 +109,7 @@ class ModelFits:
         if self.is_matched and not isinstance(fit.model, LinearModel):
             freedom = 2 * freedom + (not isinstance(fit.model, FeatureModel))
         ratio = 2 * max(self.fits[NULL].nll - fit.nll, 0)
-        return min(1.0, float(chdtrc(freedom, ratio)) * (len(self.fits) - 1) * delays)
+        return min(1.0, float(chdtrc(freedom, ratio)) * (len(self.fits) - 1) * tests)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,17 +152,35 @@ class DecisionComparison:
         """The corrected test against a shared stimulus or, if that cannot be run, against no visual input."""
         if self.matched is None:
             return self.plain.p_value(self.plain.by_aic.best.model.name, self.delays)
-        return min(
-            (self.matched.p_value(name, self.delays) for name in self.matched.fits if name != NULL),
-            default=1.0,
-        )
+        each = [self.p_against_shared(name) for name in self.matched.fits if name != NULL]
+        if self._p_of_nearness is not None:
+            each.append(self._p_of_nearness * self.delays / _SHARE_FOR_NEARNESS)
+        return min([*each, 1.0])
+
+    def p_against_shared(self, name: str) -> float:
+        """One model's corrected test in the matched sets."""
+        share = 1 if self._p_of_nearness is None else 1 - _SHARE_FOR_NEARNESS
+        return self.matched.p_value(name, self.delays / share) if self.matched else np.nan
+
+    @cached_property
+    def _p_of_nearness(self) -> float | None:
+        """One-sided, from the signed root of the likelihood ratio. None unless some model reads the same."""
+        if not self.matched or not self.matched_trials:
+            return None
+        if not any(set(NEARNESS.needs) <= set(fit.model.needs) for fit in self.matched.fits.values()):
+            return None
+        optimum = best_fit(NEARNESS, self.matched_trials)
+        ratio = 2 * max(self.matched.fits[NULL].nll - optimum.nll, 0)
+        return float(ndtr(-np.sign(optimum.values[-1]) * np.sqrt(ratio)))
 
     @property
     def social(self) -> bool | None:
         """Whether a social rule beats a shared stimulus. None if no group is followed in time."""
         if not self.has_groups:
             return None
-        return self.matched is not None and self.p_value < SIGNIFICANCE
+        return (
+            self.matched is not None and self.p_value < SIGNIFICANCE and self.ranking.best.model.name != NULL
+        )
 
     @property
     def best(self) -> str:
@@ -320,7 +342,7 @@ def fit_all(
         )
 
     # Made once here, and not by several threads at a time.
-    _ = trials.search_sample, FLEEING in trials.exposure.inputs and trials.exposure.fleers
+    _ = trials.search_sample
     # Those with most parameters are slowest, and go first so that the threads finish together.
     by_cost = sorted(models, key=lambda model: -len(model.parameters))
     found = {one.model.name: one for one in map_parallel(fit, by_cost, jobs=jobs, label="Fitting the models")}

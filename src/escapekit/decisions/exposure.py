@@ -49,11 +49,11 @@ class Exposure:
 
     offsets: Ints
     neighbours: Numbers
-    """Who each pair's neighbour is. A study of tracks leaves it empty unless it averages over windows."""
+    """Who each pair's neighbour is. It is empty in a `lean` exposure."""
     inputs: Mapping[str, Numbers]
     """A value for each pair, by name. The three `STIMULI` are always there, if only as zeros."""
-    fleer_distances: Numbers | None = None
-    """The distances of the fleeing pairs alone. They save memory if no rule needs the others."""
+    kept_fleers: Fleers | None = None
+    """Stands in for the inputs that `lean` drops."""
     interval_s: float | None = None
     age: Numbers = field(default_factory=lambda: np.empty(0, np.int32))
     """For how many frames, this one included, the viewer has been followed without a break."""
@@ -91,16 +91,21 @@ class Exposure:
     @cached_property
     def fleers(self) -> Fleers:
         """The fleeing neighbours are few, so models that read no others go through them alone."""
+        if self.kept_fleers is not None:
+            return self.kept_fleers
         pairs = np.flatnonzero(self.inputs[FLEEING][: self.offsets[-1]])
-        offsets = np.searchsorted(pairs, self.offsets).astype(np.int32)
-        distance = self.inputs[DISTANCE][pairs] if DISTANCE in self.inputs else self.fleer_distances
-        if distance is None:
-            distance = np.ones(len(pairs))
+        offsets = np.searchsorted(pairs, self.offsets)
+        distance = self.inputs[DISTANCE][pairs] if DISTANCE in self.inputs else np.ones(len(pairs))
         if RANK in self.inputs:
             rank = self.inputs[RANK][pairs]
         else:
             rank = _ranks_of(pairs, offsets, self.offsets, self.stimuli[0])
         return Fleers(offsets, np.log10(np.maximum(distance, _LEAST_DISTANCE_M), dtype=float), rank)
+
+    def lean(self) -> "Exposure":
+        """Only what the built-in models read frame by frame, in two thirds of the memory."""
+        stimuli = {name: self.inputs[name] for name in STIMULI}
+        return replace(self, neighbours=np.empty(0, np.int16), inputs=stimuli, kept_fleers=self.fleers)
 
     @cached_property
     def _ranks(self) -> Numbers:
@@ -148,20 +153,26 @@ def joined(parts: Iterable[Exposure]) -> Exposure:
             "neighbours": part.neighbours,
             "age": part.age,
             "tracked": part.tracked,
-            "fleer_distances": part.fleer_distances,
             "threat": None if part.threat is None else part.threat.T,
             **part.inputs,
         }
+        if fleers := part.kept_fleers:
+            arrays |= {
+                "fleer counts": np.diff(fleers.offsets),
+                "fleer distances": fleers.log_distance,
+                "fleer ranks": fleers.rank,
+            }
         for name, values in arrays.items():
             if values is not None:
                 buffers[name] += values.tobytes()
                 types[name] = values.dtype
-    whole = {name: np.frombuffer(buffer, types[name]) for name, buffer in buffers.items()}
+    whole: dict[str, Any] = {name: np.frombuffer(buffer, types[name]) for name, buffer in buffers.items()}
     return Exposure(
         offsets=offsets_of(whole["counts"]),
         neighbours=whole["neighbours"],
         inputs={name: whole[name] for name in part.inputs},
-        fleer_distances=whole.get("fleer_distances"),
+        kept_fleers=part.kept_fleers
+        and Fleers(offsets_of(whole["fleer counts"]), whole["fleer distances"], whole["fleer ranks"]),
         interval_s=part.interval_s,
         age=whole["age"],
         tracked=whole["tracked"],

@@ -49,8 +49,8 @@ class Handling:
     """Whether only the paper's windows are needed, and not all the time at risk."""
     traits: Sequence[str] = ()
     """The columns of the rows that a user's rule reads."""
-    all_distances: bool = False
-    """Whether a rule reads the distances of neighbours that are not fleeing."""
+    all_inputs: bool = False
+    """Whether a rule reads what a lean exposure lacks."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -220,7 +220,7 @@ def _exposure(
         known = _with_threats(known, scene, own) if threatened else known
         for start, stop in stretches[name].tolist():
             yield from expose(
-                scene, start, stop, known, lean=not (how.windows_only or how.all_distances), jobs=threads
+                scene, start, stop, known, lean=not (how.windows_only or how.all_inputs), jobs=threads
             )
 
     if len(scenes) == 1:

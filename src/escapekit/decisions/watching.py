@@ -42,10 +42,7 @@ def fleeing_frames(scene: Scene, animals: Ints, onsets: Ints, flight_s: float) -
 def expose(
     scene: Scene, start: int, stop: int, known: Happenings, *, lean: bool = False, jobs: int | None = 1
 ) -> Iterator[Exposure]:
-    """Each animal's frames `start:stop` in turn.
-
-    A `lean` exposure has only what the built-in models read frame by frame, in two thirds of the memory.
-    """
+    """Each animal's frames `start:stop` in turn."""
     poses = scene.poses(start, stop)
     present = ~np.isnan(poses[:, retina.EYE_X])
     observed = scene.observed(start, stop)
@@ -61,22 +58,20 @@ def expose(
         followed = present[1:, viewer] & present[:-1, viewer]
         followed[frames:] = False
         size, loom, translation = sight.stimuli[: retina.TRANSLATION + 1].astype(np.float32)
-        flees = fleeing[sight.rows * animals + sight.neighbours]
-        distance = (unit * sight.stimuli[retina.DISTANCE]).astype(np.float32)
-        return Exposure(
+        exposure = Exposure(
             offsets=np.append(sight.offsets, np.full(stop - start - frames, sight.offsets[-1])),
-            neighbours=sight.neighbours[: 0 if lean else None].astype(np.int16),
+            neighbours=sight.neighbours.astype(np.int16),
             inputs={
                 **dict(zip(STIMULI, (size, loom, np.abs(translation)), strict=True)),
-                **({} if lean else {DISTANCE: distance}),
-                FLEEING: flees,
+                DISTANCE: (unit * sight.stimuli[retina.DISTANCE]).astype(np.float32),
+                FLEEING: fleeing[sight.rows * animals + sight.neighbours],
             },
-            fleer_distances=distance[flees] if lean else None,
             interval_s=scene.optics.interval_s,
             age=ages(followed, first_row),
             tracked=followed & observed[:, viewer],
             threat=_threat(poses[1:], viewer, sight, known, slice(start, stop), unit),
         )
+        return exposure.lean() if lean else exposure
 
     if jobs == 1:
         return map(of_viewer, range(animals))

@@ -43,6 +43,10 @@ class SightOptions(TrackOptions):
     rate_hz: Annotated[
         float | None, Option("Frames per second to resample to.", flag="--rate", above=0, most=1e7)
     ] = None
+    loom_threshold_deg_s: Annotated[
+        float | None,
+        Option("A published threshold of loom, to mark in the figures.", flag="--loom-threshold", above=0),
+    ] = None
 
     def sensing_over(self, default: Sensing) -> Sensing:
         """`sensing`, or else `default`, with the single options that were given in place of its own."""
@@ -67,6 +71,10 @@ class VisionOptions(SightOptions, Threads):
             "animal's own flight leaks into the frames before it, so do not fit decisions to them."
         ),
     ] = False
+    size_threshold_deg: Annotated[
+        float | None,
+        Option("A published threshold of size, to mark in the figures.", flag="--size-threshold", above=0),
+    ] = None
     focal: Annotated[
         str | None, Option("The animal whose view the report shows (default: the best tracked).")
     ] = None

@@ -1,5 +1,7 @@
 """Figures of what the animals saw."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -102,7 +104,8 @@ def over_time(time_s: Floats, views: Floats, marked: int) -> Figure:
     return figure
 
 
-def distributions(table: pd.DataFrame) -> Figure:
+def distributions(table: pd.DataFrame, thresholds: Mapping[str, float | None]) -> Figure:
+    """Histograms of the stimuli, with any published threshold of each."""
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 2.2), layout="constrained")
     for axes, name in zip(
         figure.subplots(1, 3), ("loom_deg_s", "translation_deg_s", "size_deg"), strict=True
@@ -125,6 +128,9 @@ def distributions(table: pd.DataFrame) -> Figure:
         axes.axvline(median, color=BLACK, linestyle="--", linewidth=0.8)
         axes.set_xscale("log")
         axes.set_xlim(min(low[np.searchsorted(below, 0.002)], median / 10), max(high[-1], median * 10))
+        if threshold := thresholds.get(name):
+            axes.axvline(threshold, color=VERMILION, linewidth=1)
+            axes.set_xlim(min(axes.get_xlim()[0], threshold / 2), max(axes.get_xlim()[1], 2 * threshold))
         axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
         zero = 1 - pairs.sum() / rows["pairs"].sum()
         axes.set_title(f"median {float(f'{median:.2g}'):g}" + (f"; {zero:.0%} are 0" if zero else ""))

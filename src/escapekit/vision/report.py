@@ -109,7 +109,8 @@ def vision_page(
     spread = Picture(
         "distributions",
         "The stimuli from single neighbours, over all viewers and frames, on logarithmic axes (as Fig. S4 of "
-        "Fahimipour et al.). The dashed line is the median of the values above 0.",
+        "Fahimipour et al.). The dashed line is the median of the values above 0, and a red line is a "
+        "threshold that you gave.",
     )
     return Page(
         title="What each animal saw",

@@ -1,4 +1,12 @@
-"""One viewer's sight of its neighbours, frame by frame."""
+"""One viewer's sight of its neighbours, frame by frame: the pinhole model of Fahimipour et al. 2023.
+
+A neighbour of height H that shows over the directions Θ, at the distance r(θ), has the size
+
+    S = √( ∫ over Θ of 2 atan(H / 2r(θ)) dθ )
+
+which is the geometric mean of its visible width and its mean height. `occlusion` finds Θ exactly, and Gauss's
+rule gives the integral. The work is split into short loops over plain arrays, so that they vectorise.
+"""
 
 import math
 from typing import NamedTuple
@@ -60,12 +68,14 @@ def watch(poses: Floats, viewer: int, optics: Optics, counts: Ints, neighbours: 
     total = 0
     for frame in range(len(poses)):
         pose = poses[frame]
+        # Which part of each body shows?
         least = outline_bodies(pose, viewer, optics, outline)
         count = spans_of(outline, least, spans, owners)
         sort_by_start(spans[0], count, order, tally)
         count = nearest_pieces(spans, owners, order, count, outline[2:5], edges, whose)
         _measure(edges[0], whose[0], count, outline, optics, pieces, width, area)
         count = _discernible(width, outline[6], optics.least_visible, seen)
+        # Compare those that are seen with the frame before.
         before = poses[max(frame - 1, 0)]
         for index in range(count):
             other = seen[index]
@@ -112,6 +122,7 @@ def outline_bodies(pose: Floats, viewer: int, optics: Optics, out: Floats) -> fl
         x1 = pose[TAIL_X, other] - eye_x
         y1 = pose[TAIL_Y, other] - eye_y
         distance = math.sqrt(x * x + y * y)
+        # A body without a snout is drawn across the line of sight.
         half = 0.5 * length / max(distance, optics.nearest)
         faces = math.isnan(x0)
         x0, y0 = (x + half * y, y - half * x) if faces else (x0, y0)
@@ -124,6 +135,7 @@ def outline_bodies(pose: Floats, viewer: int, optics: Optics, out: Floats) -> fl
         in_sight = (distance <= optics.range) & (abs(cross) > _SLIVER_RAD * length * length)
         out[0, other] = (snout if cross > 0 else tail) if in_sight else np.nan
         out[1, other] = tail if cross > 0 else snout
+        # A strip's inverse distance is linear in the ray. Of two cylinders, the nearer centre is in front.
         flat = 0.0 if optics.cylinders else 1 / cross
         out[2, other] = (y1 - y0) * flat
         out[3, other] = (x0 - x1) * flat
@@ -168,6 +180,7 @@ def _measure(
     area: Floats,
 ) -> None:
     """Each body's visible width, and its angular height integrated over that width."""
+    # Rows of `pieces`: first and last bearing, body, half height over distance (two terms), width, area.
     shown = 0
     for piece in range(1, count + 1):
         body = whose[piece - 1]

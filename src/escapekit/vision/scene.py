@@ -1,4 +1,8 @@
-"""From cleaned tracks to eyes and bodies, smoothed a stretch of frames at a time."""
+"""From cleaned tracks to eyes and bodies, smoothed a stretch of frames at a time.
+
+The smoothing is Savitzky and Golay's (1964): the value of a polynomial that is fitted by least squares to a
+window of frames. Fahimipour et al. 2023 centre the window on the frame. In a causal scene it ends there.
+"""
 
 import math
 from dataclasses import replace
@@ -133,6 +137,7 @@ class Scene:
     def _place_bodies(
         self, frames: Floats, eye: Floats, snout: Floats, tail: Floats, heading: Floats
     ) -> None:
+        """Move each eye from the centre to the head, and fill in the snouts and tails."""
         body = self._clean.body
         positions = self.tracks.positions
         axis = self._given_lengths[:, None] * np.stack([np.cos(heading), np.sin(heading)], axis=-1)
@@ -161,12 +166,14 @@ class Scene:
         plain = series.sample(stretch, times - first)
         if self.window <= self.order + 1:
             return plain
+        # The polynomial through the window that ends at the next whole frame, evaluated at the delayed time.
         ends = np.ceil(times - 1e-6)
         lags = np.arange(self.window)
         basis = np.vander((ends[0] - lags - times[0]) / self.window, self.order + 1, increasing=True)
         smoothed = np.zeros_like(plain)
         for lag, weight in enumerate(np.linalg.pinv(basis)[0]):
             smoothed += weight * series.sample(stretch, ends - lag - first)
+        # A window that holds a gap is not smoothed.
         return np.where(np.isnan(smoothed), plain, smoothed)
 
     def _lengths(self, lengths_mm: Floats | None) -> Floats:

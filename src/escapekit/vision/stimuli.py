@@ -1,6 +1,10 @@
 """Size, loom, translation and the dominant neighbour, as both tracked and simulated animals sense them.
 
-Sizes are in degrees and rates in degrees per second, the units of every fitted gain.
+    size = √(visible width × height)      loom = max(0, d size / dt)      translation = d direction / dt
+
+The direction is taken with the viewer held where it is now, so a still neighbour never translates (Fahimipour
+et al. 2023, supplement). Sizes are in degrees and rates in degrees per second, the units of every fitted
+gain.
 """
 
 import math
@@ -50,7 +54,7 @@ def loom_of(size: float, size_before: float, interval: float) -> float:
 
 @compiled_inline
 def translation_of(x: float, y: float, x_before: float, y_before: float, interval: float) -> float:
-    """T, positive counter-clockwise. Both of the neighbour's places are measured from the present eye."""
+    """T, positive counter-clockwise. Both of the neighbour's positions are measured from the present eye."""
     turn = DEGREES * arctan2(x_before * y - y_before * x, x_before * x + y_before * y)
     return turn * (1 / interval) if abs(turn) > _STILL_DEG else 0.0
 

@@ -13,6 +13,7 @@ from escapekit.decisions.api.result import DecisionResult
 from escapekit.decisions.around_onset import around_onset
 from escapekit.decisions.comparison import Estimates, compare
 from escapekit.decisions.delay import delay_profile
+from escapekit.decisions.density import density_trends
 from escapekit.decisions.models import MODELS
 from escapekit.decisions.options import CompareDecisionsOptions
 from escapekit.decisions.read.columns import read_decision_table
@@ -65,6 +66,7 @@ def compare_decisions(options: CompareDecisionsOptions) -> DecisionResult:
         trials=len(trials),
         responses=len(trials.responses),
         matched_responses=len(comparison.matched_trials.responses) if comparison.matched_trials else 0,
+        p_value=comparison.p_value,
         threat=study.exposure.threat is not None,
         families=len(families),
         events=study.periods["event"].nunique() if study.has_events else 0,
@@ -74,6 +76,7 @@ def compare_decisions(options: CompareDecisionsOptions) -> DecisionResult:
         delays=len(delays),
     )
     estimates = {name: comparison.estimates(name) for name in tables.ranked_names(comparison)}
+    animals = tables.animals_table(study, options.arena_m2) if in_time else pd.DataFrame()
     fitted = comparison.plain.fits
     resolved = {"models": list(fitted), "likelihood": likelihood, "refine_s": prepared.refine_s}
     return DecisionResult(
@@ -99,7 +102,8 @@ def compare_decisions(options: CompareDecisionsOptions) -> DecisionResult:
         precision_recall=tables.curves_table(comparison),
         calibration=tables.calibration_table(comparison),
         families=tables.families_table(study),
-        animals=tables.animals_table(study, options.arena_m2) if in_time else pd.DataFrame(),
+        animals=animals,
+        density_trends=density_trends(animals),
         around_onset=around_onset(study, prepared.movements, prepared.sensing.delay_s)
         if in_time
         else pd.DataFrame(),

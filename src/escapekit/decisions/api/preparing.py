@@ -13,7 +13,7 @@ from escapekit.core.options import one_or_many
 from escapekit.core.parallel import map_parallel
 from escapekit.decisions.animals import NOMINAL_LENGTH_M, USUAL_FLIGHT_S, FittedAnimals
 from escapekit.decisions.api.choosing import ChosenModels
-from escapekit.decisions.exposure import DISTANCE
+from escapekit.decisions.exposure import DISTANCE, FLEEING
 from escapekit.decisions.onsets import USUAL_REFINE_S
 from escapekit.decisions.options import DecisionOptions
 from escapekit.decisions.periods import require_families, with_animals, with_unlisted
@@ -36,7 +36,7 @@ from escapekit.vision.sensing import Sensing
 # Rates that were worked out from the files' times differ in their last digits.
 _SAME_RATE = 1e-5
 _ONLY_FOR_TRACKS = ("tracks", "refine_s", "arena_m2", "aggressors", "threat_at")
-_FOR_ANY_TABLE = ("sensing", "columns", "sheet")
+_FOR_ANY_TABLE = ("sensing", "columns", "sheet", "loom_threshold_deg_s")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -63,8 +63,9 @@ def prepare(table: Table, options: DecisionOptions, chosen: ChosenModels) -> Pre
     how = replace(
         handling_of(responses, options),
         traits=[name for name in own_columns if name in table],
-        all_distances=any(
-            DISTANCE in model.needs and not isinstance(model, ContagionModel) for model in chosen.models
+        all_inputs=any(
+            {DISTANCE, FLEEING} & set(model.needs) and not isinstance(model, ContagionModel)
+            for model in chosen.models
         ),
     )
     recordings, rows, notes = read_recordings(responses, options)

@@ -27,6 +27,7 @@ _TABLES = (
     "animals",
     "around_onset",
     "delays",
+    "density_trends",
 )
 
 
@@ -59,6 +60,8 @@ class DecisionResult(Result):
     """Quartiles of movement and stimuli around the onsets. Empty unless there are time series."""
     delays: pd.DataFrame
     """The best model and its AIC at each delay. Empty unless the delay was fitted."""
+    density_trends: pd.DataFrame
+    """How the responders' stimuli change with the group's density. Empty without the arena's area."""
     _design: words.DecisionDesign
 
     def fit(self, name: str | None = None) -> DecisionFit:
@@ -86,17 +89,23 @@ class DecisionResult(Result):
         return files | {_file_of(name): fit.to_json() for name, fit in self.fits.items()}
 
     def _plots(self) -> Plots:
-        return _plots({name: getattr(self, name) for name in _TABLES}, self._design.likelihood)
+        return _plots({name: getattr(self, name) for name in _TABLES}, self.run.arguments)
 
     def _page(self) -> Page:
         return page.decisions_page(
-            self.models, self.parameters, self.families, self.best, self._design, self.figures
+            self.models,
+            self.parameters,
+            self.families,
+            self.density_trends,
+            self.best,
+            self._design,
+            self.figures,
         )
 
     @classmethod
     def _saved_plots(cls, saved: "SavedResult") -> Plots:
         tables = {name: saved.table(name) if name in saved.tables else pd.DataFrame() for name in _TABLES}
-        return _plots(tables, saved.arguments["likelihood"])
+        return _plots(tables, saved.arguments)
 
     @classmethod
     def _saved_fit(cls, saved: "SavedResult", name: str | None, **which: Any) -> DecisionFit:
@@ -116,14 +125,14 @@ def _file_of(name: str) -> str:
     return "fit-" + re.sub(r"[^\w-]", "_", name) + ".json"
 
 
-def _plots(tables: Mapping[str, pd.DataFrame], likelihood: str) -> Plots:
+def _plots(tables: Mapping[str, pd.DataFrame], arguments: Mapping[str, Any]) -> Plots:
     from escapekit.decisions.plots import groups, models, onsets
     from escapekit.reporting.style import OnePanel
     from escapekit.vision.plots import conventions
 
     animals = tables["animals"]
     plots: dict[str, Any] = {
-        "ranking": partial(models.ranking, words.as_ranked(tables["models"], likelihood)),
+        "ranking": partial(models.ranking, words.as_ranked(tables["models"], arguments["likelihood"])),
         "prediction": partial(
             models.prediction, tables["models"], tables["precision_recall"], tables["calibration"]
         ),
@@ -131,7 +140,9 @@ def _plots(tables: Mapping[str, pd.DataFrame], likelihood: str) -> Plots:
     if len(tables["delays"]):
         plots["delay"] = OnePanel(partial(models.delay, tables["delays"]))
     if len(tables["around_onset"]):
-        plots["onsets"] = partial(onsets.around_onset, tables["around_onset"])
+        plots["onsets"] = partial(
+            onsets.around_onset, tables["around_onset"], arguments.get("loom_threshold_deg_s")
+        )
     if "density_per_m2" in animals and animals["density_per_m2"].notna().any():
         plots["density"] = partial(groups.density, animals)
     if len(tables["families"]) > 1 and len(animals):

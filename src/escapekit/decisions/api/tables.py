@@ -41,7 +41,7 @@ def models_table(comparison: DecisionComparison) -> pd.DataFrame:
     }
     if matched := comparison.matched:
         columns |= {f"matched_{name}": values for name, values in _likelihood_columns(matched, names).items()}
-        columns["p_against_shared"] = [matched.p_value(name, comparison.delays) for name in names]
+        columns["p_against_shared"] = [comparison.p_against_shared(name) for name in names]
     return pd.DataFrame(columns)
 
 

@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from escapekit.decisions.density import DENSITY, responders_of, spans_densities
 from escapekit.decisions.plots.onsets import RESPONSE_COLOURS
 from escapekit.inference.intervals import wilson
 from escapekit.reporting.style import BLACK, DOUBLE_COLUMN_IN, LIGHT_GREY, PALETTE
 
-_DENSITY = "density_per_m2"
 _STIMULI = {"loom_sum_deg_s": "Summed loom (°/s)", "translation_sum_deg_s": "Summed |translation| (°/s)"}
 _MOST_FAMILIES_SHOWN = 30
 
@@ -17,12 +17,12 @@ _MOST_FAMILIES_SHOWN = 30
 def density(animals: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 2.5), layout="constrained")
     panels = figure.subplots(1, 3, sharex=True)
-    fled = animals[animals["response"] != "none"].dropna(subset=[_DENSITY, *_STIMULI])
+    fled = responders_of(animals)
     for axes, (column, label) in zip(panels, _STIMULI.items(), strict=False):
         for response, colour in RESPONSE_COLOURS.items():
             points = fled[fled["response"] == response]
             axes.scatter(
-                points[_DENSITY],
+                points[DENSITY],
                 points[column],
                 s=8,
                 c=colour,
@@ -31,16 +31,16 @@ def density(animals: pd.DataFrame) -> Figure:
                 label=f"{response} responders",
                 rasterized=len(points) > 1000,
             )
-        ends = np.array([fled[_DENSITY].min(), fled[_DENSITY].max()])
-        if ends[1] > 1.1 * ends[0]:
-            axes.plot(ends, np.polyval(np.polyfit(fled[_DENSITY], fled[column], 1), ends), color=BLACK)
+        ends = np.array([fled[DENSITY].min(), fled[DENSITY].max()])
+        if spans_densities(fled):
+            axes.plot(ends, np.polyval(np.polyfit(fled[DENSITY], fled[column], 1), ends), color=BLACK)
         axes.set_ylabel(label)
     events = (
-        animals.assign(fled=animals["response"] != "none")
+        animals.assign(fled=animals["response"].isin(list(RESPONSE_COLOURS)))
         .groupby("event")
-        .agg({_DENSITY: "mean", "fled": "sum"})
+        .agg({DENSITY: "mean", "fled": "sum"})
     )
-    panels[2].scatter(events[_DENSITY], events["fled"], s=12, c=BLACK, alpha=0.5, linewidths=0, clip_on=False)
+    panels[2].scatter(events[DENSITY], events["fled"], s=12, c=BLACK, alpha=0.5, linewidths=0, clip_on=False)
     panels[2].set_ylabel("Responses in the event")
     panels[2].yaxis.set_major_locator(MaxNLocator(integer=True))
     for axes in panels:

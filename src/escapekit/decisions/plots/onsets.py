@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from escapekit.reporting.style import BLUE, DOUBLE_COLUMN_IN, GREY, VERMILION
+from escapekit.reporting.style import BLACK, BLUE, DOUBLE_COLUMN_IN, GREY, VERMILION
 
 RESPONSE_COLOURS = {"first": VERMILION, "secondary": BLUE}
 _LABELS = {
@@ -15,7 +15,8 @@ _LABELS = {
 }
 
 
-def around_onset(table: pd.DataFrame) -> Figure:
+def around_onset(table: pd.DataFrame, loom_threshold: float | None) -> Figure:
+    """A panel for each measure, with the median and quartiles over the responders."""
     measures = [name for name in _LABELS if (table["measure"] == name).any()]
     rows, columns = (1, len(measures)) if len(measures) < 4 else (2, (len(measures) + 1) // 2)
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 0.3 + 2.0 * rows), layout="constrained")
@@ -34,7 +35,11 @@ def around_onset(table: pd.DataFrame) -> Figure:
                     linewidth=0,
                 )
                 (lines[f"{response} responders"],) = axes.plot(curve["time_s"], curve["median"], color=colour)
+        if loom_threshold and measure == "dominant_loom_deg_s":
+            lines["threshold of loom"] = axes.axhline(
+                loom_threshold, color=BLACK, linestyle="--", linewidth=0.8
+            )
         axes.axvline(0, color=GREY, linestyle=":", linewidth=0.8)
         axes.set(xlabel="Time from onset (s)", ylabel=_LABELS[measure])
-    figure.legend(lines.values(), lines.keys(), loc="outside upper right", ncols=2)
+    figure.legend(lines.values(), lines.keys(), loc="outside upper right", ncols=3)
     return figure

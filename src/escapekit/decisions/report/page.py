@@ -48,6 +48,7 @@ def decisions_page(
     models: pd.DataFrame,
     parameters: pd.DataFrame,
     families: pd.DataFrame,
+    trends: pd.DataFrame,
     best: str,
     design: DecisionDesign,
     figures: Collection[str],
@@ -65,7 +66,7 @@ def decisions_page(
     )
     ranking = Picture(
         "ranking",
-        "Lower is better. Left: each model's AIC above the lowest, with its 95% interval over resampled "
+        "Lower is better. Left: each model's AIC above the lowest, with its 90% interval over resampled "
         f"{design.unit}s. Right: its NLL on {design.unit}s that it was not fitted to, above the "
         f"lowest.{matched}",
     )
@@ -87,7 +88,7 @@ def decisions_page(
         Section("The leading models", [_estimates(models, parameters, best), prediction]),
         *([Section("The delay", [_DELAY])] if "delay" in figures else []),
         *([Section("Around the onset", [onsets])] if "onsets" in figures else []),
-        Section("The animals", [*groups, _families(families)]),
+        Section("The animals", [*groups, *([_trends(trends)] if len(trends) else []), _families(families)]),
         Section("Conventions", [CONVENTIONS]),
     ]
     return Page(
@@ -120,7 +121,7 @@ def _certainty(models: pd.DataFrame, best: str, design: DecisionDesign) -> list[
     if design.matched_responses and len(models) > 1:
         sentences.append(
             "Against a stimulus that the animals share, allowing for the number of models tried, the "
-            f"strongest evidence for any rule has {p_text(models['p_against_shared'].min())}."
+            f"strongest evidence for any rule has {p_text(design.p_value)}."
         )
     elif top["model"] != NULL:
         sentences.append(
@@ -144,6 +145,17 @@ def _estimates(models: pd.DataFrame, parameters: pd.DataFrame, best: str) -> Lis
         "Estimates with 95% intervals. Gains are per unit of their stimulus: degrees, and degrees a "
         "second, unless your table of stimuli has others.",
         dict.fromkeys(("estimate", "low", "high"), ".3g"),
+    )
+
+
+def _trends(trends: pd.DataFrame) -> Listing:
+    names = {"loom_sum_deg_s": "summed loom", "translation_sum_deg_s": "summed translation"}
+    headings = {"p_value": "p", "p_ordinary": "p if independent"}
+    return Listing(
+        trends.assign(stimulus=trends["stimulus"].map(names)).rename(columns=headings),
+        "The rise of each stimulus, in degrees a second, for one more animal per square metre. The 95% "
+        "interval and p allow for responders that share an event. The last column does not, as in Fig. S5.",
+        dict.fromkeys(("slope", "low", "high", *headings.values()), ".3g"),
     )
 
 
@@ -201,6 +213,10 @@ def _methods(models: pd.DataFrame, design: DecisionDesign) -> str:
         f"They were ranked by {which * is_matched(models, design.likelihood)}AIC, and tested "
         f"against the null model by their {which}likelihood ratios, with Bonferroni's correction."
     )
+    if design.matched_responses and "distance-rank" in set(models["model"]):
+        sentences.append(
+            "Two fifths of the 5% level went to a one-sided test of the nearness of fleeing neighbours."
+        )
     if models["held_out_nll"].notna().any():
         sentences.append(f"Held-out scores came from {design.folds}-fold cross-validation by {design.unit}.")
     if design.resamples:

@@ -42,6 +42,7 @@ class DecisionDesign:
     responses: int
     matched_responses: int
     """Those in frames in which another animal of the event was at risk and did not respond."""
+    p_value: float
     threat: bool
     """Whether the threat's position was known."""
     families: int

@@ -30,6 +30,7 @@ from escapekit.decisions.rules.linear import LinearModel, logit_of_hazard
 from escapekit.decisions.rules.model import DecisionModel
 from escapekit.decisions.trials import DecisionTrials
 from escapekit.inference.model import Parameter
+from escapekit.vision.sight import pairs_of
 
 _LEVEL = "contagion_intercept"
 _GAINS = {"log_distance_gain": DISTANCE, "rank_gain": RANK}
@@ -116,6 +117,25 @@ def _of_the_startler(gain: str, exposure: Exposure, rows: Ints) -> Floats:
     """The log distance or the rank of each row's only neighbour."""
     values: Floats = exposure.inputs[_GAINS[gain]][exposure.offsets[rows]]
     return np.log10(values) if _GAINS[gain] == DISTANCE else values
+
+
+def _nearness(gain: str, exposure: Exposure, rows: Ints) -> Floats:
+    """log Σ distance⁻³ over the fleeing neighbours, and one more that is as far away as any ever was."""
+    fleers = exposure.fleers
+    counts = np.diff(fleers.offsets)[rows]
+    weights = 10 ** (_USUAL_DISTANCE_GAIN * fleers.log_distance[pairs_of(fleers.offsets, rows)])
+    sums = np.bincount(np.repeat(np.arange(len(rows)), counts), weights, len(rows))
+    return np.asarray(np.log(sums + (weights.min() if len(weights) else 1.0)))
+
+
+NEARNESS = LinearModel(
+    name="nearness",
+    description="nearness of fleers",
+    parameters=(Parameter("gain"),),
+    needs=(FLEEING, DISTANCE),
+    term=_nearness,
+)
+"""Distance-rank with its usual shape fixed. It is never ranked: with one parameter, it makes a keen test."""
 
 
 class _ContagionForm(Form):

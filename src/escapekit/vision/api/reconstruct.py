@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,9 @@ from escapekit.vision.sensing import Sensing
 from escapekit.vision.sight import see
 from escapekit.vision.stimuli import STIMULI
 from escapekit.vision.survey import FIELDS, pairs_in, stretches_of, survey
+
+if TYPE_CHECKING:
+    from escapekit.reporting.saved import SavedResult
 
 Stretch = tuple[str, slice]
 
@@ -120,8 +124,16 @@ class VisionResult(Result):
                 panorama(poses[index + 1], viewer, scene.optics), sight.take(np.array([index])), viewer, scene
             ),
             "time": lambda: draw.over_time(scene.tracks.time_s[start:stop], views, index),
-            "distributions": lambda: draw.distributions(self.distributions),
+            "distributions": lambda: draw.distributions(self.distributions, _thresholds(self.run.arguments)),
             "conventions": draw.conventions,
+        }
+
+    @classmethod
+    def _saved_plots(cls, saved: "SavedResult") -> Plots:
+        from escapekit.vision import plots as draw
+
+        return {
+            "distributions": lambda: draw.distributions(saved.distributions, _thresholds(saved.arguments))
         }
 
     def _page(self) -> Page:
@@ -173,6 +185,13 @@ def reconstruct_vision(options: VisionOptions) -> VisionResult:
         _saves_pairs=options.pairs,
         _jobs=jobs,
     )
+
+
+def _thresholds(arguments: Mapping[str, Any]) -> dict[str, float | None]:
+    return {
+        "loom_deg_s": arguments.get("loom_threshold_deg_s"),
+        "size_deg": arguments.get("size_threshold_deg"),
+    }
 
 
 def _recordings(source: TrackSource) -> tuple[Mapping[str, TrackSource], list[str]]:
