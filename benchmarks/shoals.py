@@ -8,7 +8,7 @@ from scipy.special import expit
 import escapekit as ek
 from escapekit.decisions.exposure import joined
 from escapekit.decisions.models import MODELS
-from escapekit.decisions.study import Study
+from escapekit.decisions.study import DecisionStudy
 from escapekit.decisions.watching import Happenings, expose
 from escapekit.vision.scene import Scene
 
@@ -67,7 +67,7 @@ def study_of(exposure, onsets, frames, animals):
         "last": np.nan_to_num(onsets, nan=frames - 1).astype(int),
         "responded": onsets >= 0,
     }
-    return Study(name="simulated", exposure=exposure, periods=pd.DataFrame(periods), available=())
+    return DecisionStudy(name="simulated", exposure=exposure, periods=pd.DataFrame(periods), available=())
 
 
 def intercept_for(share, model, values, exposure, frames):

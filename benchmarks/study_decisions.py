@@ -14,7 +14,7 @@ from benchmarks.measuring import SHARED
 from benchmarks.shoals import exposure_of, first_responses, intercept_for, logits_of
 from escapekit.decisions.comparison import compare
 from escapekit.decisions.models import MODELS
-from escapekit.decisions.study import Study
+from escapekit.decisions.study import DecisionStudy
 
 # The file states neither; these are usual for juvenile zebrafish in such an arena.
 FPS, PX_PER_MM, SENSING = 32, 2.5, ek.Sensing(body_length_mm=30)
@@ -48,7 +48,7 @@ def study_of(exposure, onsets):
     last = event * FRAMES + np.nan_to_num(onsets, nan=FRAMES - 1).astype(int)
     labels = {"event": event, "individual": animal, "family": "all", "responded": onsets >= 0}
     periods = pd.DataFrame({**labels, "origin": animal * 4 * FRAMES, "first": event * FRAMES, "last": last})
-    return Study(name="simulated", exposure=exposure, periods=periods, available=())
+    return DecisionStudy(name="simulated", exposure=exposure, periods=periods, available=())
 
 
 def compared(study, likelihood, names, resamples=0, seed=0):

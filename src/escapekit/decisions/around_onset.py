@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.arrays import Floats
-from escapekit.decisions.study import Study
+from escapekit.decisions.study import DecisionStudy
 from escapekit.decisions.trials import CLASSES, FIRST, SECONDARY
 from escapekit.tracks.body import lengths
 
@@ -38,7 +38,7 @@ def movement(centre: Floats, animal: int, aggressors: Sequence[int], onset: int,
     return np.array([speed[1:], np.diff(speed) / (stride * interval_s), nearest])
 
 
-def around_onset(study: Study, movements: Mapping[int, Floats], delay_s: float) -> pd.DataFrame:
+def around_onset(study: DecisionStudy, movements: Mapping[int, Floats], delay_s: float) -> pd.DataFrame:
     """Quartiles of each measure at each time from the onset, for first and for secondary responders.
 
     `movements` holds `movement` by the index of the period. Each period needs `known_from` and `known_to`.

@@ -14,14 +14,14 @@ from escapekit.core.arrays import evenly_spaced
 from escapekit.core.errors import InputError
 from escapekit.decisions.comparison import fit_all
 from escapekit.decisions.rules.model import DecisionModel
-from escapekit.decisions.study import Study
+from escapekit.decisions.study import DecisionStudy
 
 LONGEST_DELAY_S = 0.3
 
 _MOST_DELAYS = 19
 
 
-def delay_profile(study: Study, models: Sequence[DecisionModel], jobs: int | None) -> pd.DataFrame:
+def delay_profile(study: DecisionStudy, models: Sequence[DecisionModel], jobs: int | None) -> pd.DataFrame:
     """For each `delay_s`, the `model` of lowest AIC and that `aic`. The study itself must have no delay."""
     interval_s = study.exposure.interval_s
     if interval_s is None:

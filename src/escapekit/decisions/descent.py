@@ -18,7 +18,7 @@ responder, and in matched sets, where it cancels. It is worth a thousandth of a 
 
 
 @dataclass(frozen=True)
-class Descent:
+class DescentEnd:
     """Where a descent ended."""
 
     point: Floats
@@ -35,7 +35,7 @@ def descend(
     *,
     most_steps: int = 100,
     give_up_above: float = np.inf,
-) -> Descent:
+) -> DescentEnd:
     """Go downhill until a step promises less than `tolerance`. Giving a `weight` makes it a refit."""
     trials = form.trials
     pull = np.zeros(len(start))
@@ -67,7 +67,7 @@ def descend(
             damping /= 5
         elif not gained > 0.25 * promised:
             damping = max(3 * damping, 3 * promised / float(step @ step))
-    return Descent(point, nll if np.isfinite(nll) else np.inf, step)
+    return DescentEnd(point, nll if np.isfinite(nll) else np.inf, step)
 
 
 def bounded_step(

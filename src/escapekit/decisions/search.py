@@ -14,7 +14,7 @@ from scipy.special import expit
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError
 from escapekit.core.parallel import blocks
-from escapekit.decisions.descent import Descent, descend
+from escapekit.decisions.descent import DescentEnd, descend
 from escapekit.decisions.forms import BoundedForm, Form, ShapedForm
 from escapekit.decisions.likelihood import cluster_nlls, independent_terms
 from escapekit.decisions.rules.linear import LinearModel
@@ -103,7 +103,7 @@ def _optimum(model: DecisionModel, form: Form, points: list[Floats] | None = Non
     return ModelOptimum(model, form, points, last.nll, separated, np.zeros(trials.clusters))
 
 
-def _diverges(form: Form, last: Descent) -> bool:
+def _diverges(form: Form, last: DescentEnd) -> bool:
     """Whether a step that gains nothing would still move some logit a long way."""
     if not len(last.step) > form.common or np.abs(last.step).max() < 1e-4:
         return False
@@ -182,7 +182,7 @@ def _evolve(model: DecisionModel, form: BoundedForm) -> list[Floats]:
     return [one.point for one in sorted(found, key=lambda one: one.nll) if one.nll < _IMPOSSIBLE_NLL]
 
 
-def _with_best_intercepts(form: Form, shape: Floats) -> Descent:
+def _with_best_intercepts(form: Form, shape: Floats) -> DescentEnd:
     """The profile likelihood at these coordinates of the model's own."""
     trials = form.trials
     start = trials.null_point.copy()
@@ -190,8 +190,8 @@ def _with_best_intercepts(form: Form, shape: Floats) -> Descent:
     with np.errstate(all="ignore"):
         logits = inner.logits(start).values
         if not np.isfinite(logits).all():
-            return Descent(np.append(start, shape), _IMPOSSIBLE_NLL, np.empty(0))
+            return DescentEnd(np.append(start, shape), _IMPOSSIBLE_NLL, np.empty(0))
         # Where the rule raises the responders' logits a lot, the intercepts must be lower.
         start[: trials.families] -= (logits[trials.responses].mean() - start[: trials.families].mean()) / 2
         found = descend(inner, start, 1e-4)
-    return Descent(np.append(found.point, shape), min(found.nll, _IMPOSSIBLE_NLL), found.step)
+    return DescentEnd(np.append(found.point, shape), min(found.nll, _IMPOSSIBLE_NLL), found.step)

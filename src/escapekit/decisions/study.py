@@ -28,7 +28,7 @@ _EVENT_STRIDE = 2**40
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Study:
+class DecisionStudy:
     """An exposure, and the periods for which animals were at risk in it."""
 
     name: str

@@ -26,7 +26,7 @@ from escapekit.decisions.exposure import INPUTS, TIME_SERIES, Exposure, joined, 
 from escapekit.decisions.models import MEMORY_S
 from escapekit.decisions.onsets import SpeedBursts
 from escapekit.decisions.periods import in_frames, periods_of, shared_time
-from escapekit.decisions.study import WINDOW_MARGIN_S, Study
+from escapekit.decisions.study import WINDOW_MARGIN_S, DecisionStudy
 from escapekit.decisions.watching import Happenings, expose, fleeing_frames
 from escapekit.tracks import series
 from escapekit.tracks.cleaning import CleanTracks
@@ -57,7 +57,7 @@ class Handling:
 class TrackedStudy:
     """A study, with what else its tracks showed."""
 
-    study: Study
+    study: DecisionStudy
     sensing: Sensing
     animals: FittedAnimals
     movements: Mapping[int, Floats]
@@ -93,7 +93,7 @@ def study_of_tracks(
     periods["onset_s"] = ((periods["last"] + periods["first_frame"]) / fps).where(periods["responded"])
     notes = [] if how.windows_only else shared_time(periods, name)
     periods, stretches = _placed(periods, scenes, how)
-    study = Study(
+    study = DecisionStudy(
         name=name,
         exposure=_exposure(rows, periods, scenes, stretches, replace(how, flight_s=flight_s), jobs),
         periods=periods,
@@ -272,7 +272,7 @@ def _add_surroundings(
     return movements
 
 
-def _traits(study: Study, names: Sequence[str]) -> dict[str, Floats]:
+def _traits(study: DecisionStudy, names: Sequence[str]) -> dict[str, Floats]:
     """Columns of the periods, as a value for each row of the exposure."""
     periods = study.periods
     frames = (periods["last"] - periods["first"] + 1).clip(lower=0).to_numpy()

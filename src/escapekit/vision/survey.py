@@ -27,7 +27,7 @@ _MOST_FRAMES = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class SightSurvey:
     views: Floats
     """Shaped (frame, viewer, one of `FIELDS`). NaN for a lost viewer, and for a missing dominant."""
     histograms: Ints
@@ -40,7 +40,7 @@ def stretches_of(scene: Scene) -> list[slice]:
     return blocks(len(scene), min(max(frames, _LEAST_FRAMES), _MOST_FRAMES))
 
 
-def survey(scene: Scene, frames: slice) -> Survey:
+def survey(scene: Scene, frames: slice) -> SightSurvey:
     poses = scene.poses(frames.start, frames.stop)
     views = np.zeros((len(poses) - 1, poses.shape[2], len(FIELDS)))
     histograms = np.zeros((TRANSLATION + 1, _BINS), dtype=np.int64)
@@ -57,7 +57,7 @@ def survey(scene: Scene, frames: slice) -> Survey:
             histograms,
         )
     views[np.isnan(poses[1:, EYE_X]) | ~observed] = np.nan
-    return Survey(views, histograms)
+    return SightSurvey(views, histograms)
 
 
 def pairs_in(scene: Scene, frames: slice) -> Sight:

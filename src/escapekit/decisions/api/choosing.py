@@ -9,7 +9,7 @@ from escapekit.core.errors import InputError, listing, require_choice
 from escapekit.core.options import one_or_many
 from escapekit.decisions.models import MODELS, NULL
 from escapekit.decisions.rules.model import DecisionModel
-from escapekit.decisions.study import Study
+from escapekit.decisions.study import DecisionStudy
 from escapekit.inference.user_files import defined_in
 from escapekit.tables.files import FilePath
 
@@ -30,7 +30,7 @@ class ChosenModels:
         """The user's own columns that any of them reads."""
         return list(dict.fromkeys(column for model in self.models for column in model.columns))
 
-    def supported(self, study: Study, averaged: bool) -> tuple[list[DecisionModel], list[str]]:
+    def supported(self, study: DecisionStudy, averaged: bool) -> tuple[list[DecisionModel], list[str]]:
         """The versions of the models that suit the data, and notes on those that changed or were left out."""
         suited = [model.suited_to(study.available) for model in self.models]
         lacks = {

@@ -22,7 +22,7 @@ from escapekit.decisions.read.columns import track_columns, unused_columns
 from escapekit.decisions.read.responses import Responses, responses_of
 from escapekit.decisions.read.stimuli import is_stimulus_table, study_of_stimuli
 from escapekit.decisions.rules.contagion import ContagionModel
-from escapekit.decisions.study import Study
+from escapekit.decisions.study import DecisionStudy
 from escapekit.decisions.tracked import Handling, study_of_tracks
 from escapekit.tables.table import Table
 from escapekit.tracks.api.reading import TrackSource, read_tracks, split_options
@@ -43,7 +43,7 @@ _FOR_ANY_TABLE = ("sensing", "columns", "sheet", "loom_threshold_deg_s")
 class PreparedStudy:
     """A study, with how it was made."""
 
-    study: Study
+    study: DecisionStudy
     sensing: Sensing
     flight_s: float
     refine_s: float = 0.0

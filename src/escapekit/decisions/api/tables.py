@@ -8,7 +8,7 @@ import pandas as pd
 from escapekit.core.arrays import Floats
 from escapekit.decisions.comparison import DecisionComparison, Estimates, ModelFits
 from escapekit.decisions.scores import PredictionScores
-from escapekit.decisions.study import Study
+from escapekit.decisions.study import DecisionStudy
 from escapekit.decisions.trials import CLASSES, FIRST, NO_RESPONSE, SECONDARY
 
 UNSEEN = "unseen"
@@ -98,7 +98,7 @@ def calibration_table(comparison: DecisionComparison) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "trials", "expected_responses", "observed_responses"])
 
 
-def animals_table(study: Study, arena_m2: float | None) -> pd.DataFrame:
+def animals_table(study: DecisionStudy, arena_m2: float | None) -> pd.DataFrame:
     """A row for each period at risk. The stimuli and the density are means over the paper's window."""
     periods = study.periods
     table = periods.filter(["event", "individual", "family", "scored_onset_s", "onset_s"])
@@ -112,7 +112,7 @@ def animals_table(study: Study, arena_m2: float | None) -> pd.DataFrame:
     return table
 
 
-def families_table(study: Study) -> pd.DataFrame:
+def families_table(study: DecisionStudy) -> pd.DataFrame:
     """An animal counts once in each event, and not at all if it was mostly lost."""
     periods = study.periods.assign(initiated=study.outcome == FIRST)[~study.unseen]
     if study.exposure.interval_s is not None:

@@ -89,7 +89,7 @@ def track_columns(columns: Mapping[str, str] | None) -> dict[str, str] | None:
 def unused_columns(table: Table, used: Collection[str], columns: Mapping[str, str] | None) -> list[str]:
     """The columns that nothing reads, besides `used` and those that the user has given a meaning."""
     known = {column_key(name) for name in (*used, *(columns or {}).values(), "neighbor")}
-    known |= set(_NAMES if "onset_s" in table else _OF_STIMULI)
+    known |= set(_NAMES if "onset_s" in table else (*_OF_STIMULI, "file", "frame"))
     return [name for name in table.columns if column_key(name) not in known]
 
 

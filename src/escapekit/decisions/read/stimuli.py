@@ -21,7 +21,7 @@ from escapekit.decisions.exposure import (
 )
 from escapekit.decisions.periods import periods_of
 from escapekit.decisions.read.columns import THREAT_DISTANCE, aggressors_in, families_in, required_labels
-from escapekit.decisions.study import Study
+from escapekit.decisions.study import DecisionStudy
 from escapekit.tables.table import Labels, Table
 from escapekit.vision.sight import offsets_of
 from escapekit.vision.stimuli import STIMULI
@@ -34,7 +34,7 @@ _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 class StimulusStudy:
     """The study of a table of stimuli. It has a frame interval only if the table is a time series."""
 
-    study: Study
+    study: DecisionStudy
     notes: list[str]
     used: Bools
     """Which rows of the table are in the study."""
@@ -114,7 +114,7 @@ def _with_all_stimuli(inputs: dict[str, Floats], pairs: int) -> dict[str, Floats
     return {name: np.zeros(pairs) for name in STIMULI} | inputs
 
 
-def _single_chances(table: Table, responded: Floats, inputs: dict[str, Floats]) -> Study:
+def _single_chances(table: Table, responded: Floats, inputs: dict[str, Floats]) -> DecisionStudy:
     """Each row is one animal's one chance to respond to one neighbour."""
     rows = np.arange(len(table))
     periods = pd.DataFrame(
@@ -137,7 +137,7 @@ def _single_chances(table: Table, responded: Floats, inputs: dict[str, Floats]) 
         age=np.ones(len(rows), np.int32),
         tracked=np.ones(len(rows), dtype=bool),
     )
-    return Study(
+    return DecisionStudy(
         name=table.name,
         exposure=exposure,
         periods=periods,
@@ -148,11 +148,12 @@ def _single_chances(table: Table, responded: Floats, inputs: dict[str, Floats]) 
 
 def _time_series(
     table: Table, responded: Floats, inputs: dict[str, Floats], flight_s: float, notes: list[str]
-) -> tuple[Study, Ints]:
+) -> tuple[DecisionStudy, Ints]:
     """The study without any delay, and each row's row of its exposure."""
     labels = pd.DataFrame(
         {
-            "event": required_labels(table, "event") if "event" in table else "1",
+            # The tables of `vision` name each recording in `file`.
+            "event": next((required_labels(table, name) for name in ("event", "file") if name in table), "1"),
             "individual": required_labels(table, "individual"),
             "family": families_in(table),
             "time": table.numbers("time_s"),
@@ -215,7 +216,7 @@ def _time_series(
     )
     ranked = [RANK] if STIMULI[0] in inputs and "neighbour" in table else []
     periods = _periods(animals, onsets, flight)
-    return Study(
+    return DecisionStudy(
         name=table.name, exposure=exposure, periods=periods, available=[*inputs, *ranked, TIME_SERIES]
     ), rows
 
