@@ -8,6 +8,7 @@ import pandas as pd
 from escapekit.core.errors import counted
 from escapekit.decisions.models import NULL
 from escapekit.decisions.report.words import FORMATS, HEADINGS, DecisionDesign, as_ranked, is_matched, p_text
+from escapekit.inference.ranking import CLEARLY
 from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.reporting.references import FAHIMIPOUR_2023
 from escapekit.vision.report import CONVENTIONS, describe_sensing
@@ -224,4 +225,5 @@ def _methods(models: pd.DataFrame, design: DecisionDesign) -> str:
             f"Intervals are percentiles of {design.resamples:,} bootstrap resamples of {design.unit}s, "
             "widened by Student's t for their number."
         )
+        sentences.append(CLEARLY)
     return " ".join(sentences)
