@@ -1,8 +1,11 @@
 import pandas as pd
 import pytest
+from cascades_reference import condition
 
 import escapekit as ek
 from escapekit.cascades.api import work
+from escapekit.cascades.api.choosing import BUILT_IN
+from escapekit.cascades.probe import behaviour_digest
 from escapekit.cascades.read import journal
 from escapekit.core.parallel import progress_listener
 
@@ -128,6 +131,12 @@ def test_a_change_that_the_staged_groups_miss_is_found_by_simulating_chunks_agai
     assert resumed.notes[-1].endswith("so it began again.")
     pd.testing.assert_frame_equal(resumed.runs, job().runs)
     assert "Resumed" in job(checkpoint=tmp_path).notes[-1]
+
+
+def test_each_built_in_rule_behaves_the_same_every_time_and_unlike_the_others():
+    digests = [behaviour_digest(condition(rule)) for rule in [*BUILT_IN.values()] * 2]
+    assert len(set(digests)) == len(BUILT_IN)
+    assert digests[: len(BUILT_IN)] == digests[len(BUILT_IN) :]
 
 
 def test_the_chunks_of_version_0_1_are_neither_used_nor_removed(tmp_path):

@@ -90,6 +90,7 @@ def simulate_charges(
     # A rule with a memory or a delay must start to look before the first decision.
     first_look = timing.start - (0 if odds else rule.history(condition.parameters))
     step = 0
+    # Each step: see, decide on the states of the step before, end the runs that are over, and move.
     while len(world.running):
         if step >= first_look or watcher:
             near = world.near_flight(step)
@@ -98,6 +99,7 @@ def simulate_charges(
                     step, world.keys, world.running, odds, world.flees_until, charges
                 )
             else:
+                # Everyone's degree is needed at the start, even under pure contagion.
                 everyone = not rule.contagious or step == timing.start or watcher is not None
                 viewers = _viewers(world.running, condition.agents, near, everyone)
             views = world.look(viewers)
@@ -119,6 +121,7 @@ def simulate_charges(
 
 
 def _nothing_yet(world: World) -> Charges:
+    """The record of a batch before its first step. The target is chosen when the charge begins."""
     shape = world.heading.shape
     runs = shape[0]
     return Charges(
@@ -137,6 +140,7 @@ def _nothing_yet(world: World) -> Charges:
 
 
 def _timing(condition: Condition) -> _Timing:
+    """The condition's durations as whole steps, in a form that compiled code can read."""
     p = condition.parameters
     return _Timing(
         start=condition.first_decision,

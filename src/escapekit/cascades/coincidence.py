@@ -46,6 +46,7 @@ class BlindRuns:
         return np.array([self._mean(self.size >= size, selection) for size in sizes])
 
     def _mean(self, values: Ints | Bools, selection: str) -> float:
+        """The weights are divided by their sum, which is steadier than dividing by the number of runs."""
         weight = self.weight * self.kept if selection == "kept" else self.weight
         return float(weight @ values / weight.sum()) if weight.any() else np.nan
 
@@ -79,6 +80,7 @@ def blind_runs(
 def _weighted(
     condition: Condition, seed: int, chance: float, raised: float, batch: tuple[int, int]
 ) -> tuple[Ints, Bools, Floats]:
+    """The size of each run in a batch, whether it is kept, and its likelihood ratio."""
     odds = FixedOdds(everyone=float(logit(chance)), target=float(logit(raised)))
     charges = simulate_charges(condition, seed, *batch, odds=odds)
     # The target is known, and its odds are raised, from the step after the first decision.

@@ -55,7 +55,20 @@ def move(
     position: Floats,
     after: Floats,
 ) -> None:
-    """Turn, and write the next positions to `after`. `chase` is (run, [pursuer, target]), or −1 for none."""
+    """Turn every agent of these runs, and find where it goes.
+
+    Args:
+        step: The number of this step, which selects its random draws.
+        runs: The runs that have not ended.
+        keys: The key of each run's random draws.
+        per_step: The lengths and turns of one step.
+        flees_until: An agent flees in the steps before its entry here.
+        chase: The pursuer and the target of each run, or −1 for none.
+        views: What the agents see. Every fleeing agent must have looked.
+        heading: Is changed in place.
+        position: Shaped (x or y, run, agent).
+        after: Is filled with the next positions.
+    """
     agents = heading.shape[1]
     for run in runs:
         x = position[0, run]

@@ -125,6 +125,8 @@ class GroupOptions(Options):
 
 @dataclass(frozen=True)
 class CascadeOptions(GroupOptions, StartOptions, WorkOptions):
+    """The arguments of `run_cascades`."""
+
     rule: Annotated["Rules", _RULE] = "rescaling"
     _: KW_ONLY
     runs: Annotated[
@@ -142,6 +144,8 @@ class CascadeOptions(GroupOptions, StartOptions, WorkOptions):
 
 @dataclass(frozen=True)
 class AlarmOptions(GroupOptions, WorkOptions):
+    """The arguments of `run_false_alarms`."""
+
     rule: Annotated["Rules", _RULE] = ("rescaling", "simple", "fractional")
     _: KW_ONLY
     rate_per_s: Annotated[
@@ -161,6 +165,8 @@ class AlarmOptions(GroupOptions, WorkOptions):
 
 @dataclass(frozen=True)
 class CalibrationOptions(Workbooks, WorkOptions):
+    """The arguments of `calibrate_rule`."""
+
     observed: Annotated[
         "TableSource",
         Option(
@@ -195,6 +201,8 @@ class CalibrationOptions(Workbooks, WorkOptions):
 
 @dataclass(frozen=True)
 class ReplayOptions(StartOptions, WorldOptions):
+    """The arguments of `replay_cascade`."""
+
     run: Annotated[
         int | None,
         Option("The run's number in runs.csv (default: the first that is kept).", least=0, most=MOST_RUNS),
@@ -207,6 +215,8 @@ class ReplayOptions(StartOptions, WorldOptions):
 
 @dataclass(frozen=True)
 class ObserveOptions(DecisionOptions):
+    """The arguments of `observe_cascades`. It passes those of `DecisionOptions` to `compare_decisions`."""
+
     startles: Annotated[
         "TableSource",
         Option(

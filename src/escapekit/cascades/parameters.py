@@ -37,25 +37,35 @@ _LARGEST = 1e6
 
 @dataclass(frozen=True, kw_only=True)
 class Parameters:
-    """docs/methods/cascades.md gives the meaning of each."""
+    """Users set these by name. Each name ends in its unit."""
 
     step_s: float = 0.03
+    """The time step."""
     reference_step_s: float = 0.03
     """The step to which turns, pursuit and the probabilities of contagion refer."""
 
     # Bodies and sight.
     body_length_m: float = 0.2
+    """The diameter of the cylinder, which is the same from every side."""
     body_height_m: float = 0.04
     nearest_m: float = 0.05
+    """A nearer body looks as it would at this distance, since bodies may overlap."""
     range_m: float = 2.5
+    """How far agents see, all round. A body beyond it hides nothing."""
     least_visible: float = 0.1
+    """A neighbour is unseen if less than this share of its width shows. It still hides others."""
     memory_s: float = MEMORY_S
+    """How far back rescaling remembers."""
 
     # The start: founders anywhere near the middle, and the others in clumps round them.
     founder_share: float = 0.25
+    """The share of agents that found a clump."""
     founder_spread: float = 0.8
+    """Founders fill this central share, on each axis, of a square of side √(N / density)."""
     clump_m: float = 0.5
+    """Each other agent starts within this of a random founder, on each axis."""
     spacing_m: float = 0.05
+    """No two agents start closer."""
 
     # A round tank or a rectangular one. 0 is no wall.
     tank_diameter_m: float = 0.0
@@ -64,20 +74,30 @@ class Parameters:
 
     # Movement. Turns are standard deviations per reference step.
     forage_speed_m_s: float = 0.4
+    """The most. A forager's speed is uniform below it."""
     forage_turn_rad: float = 0.05
     flee_speed_m_s: float = 1.0
+    """Of fleeing and of charging."""
     flee_turn_rad: float = 0.3
     avoidance_rad_per_deg: float = 1 / 180
+    """The mean turn to the right, for each degree by which ΣS on the left exceeds that on the right."""
     flight_s: float = 0.69
     refractory_s: float = 0.69
+    """How long after the end of a flight an agent cannot begin another."""
 
     # The course of a run.
     warm_up_s: float = 0.6
+    """Nobody decides until then, so that memories can fill."""
     charge_s: float = 0.69
+    """A charge lapses after this."""
     pursuit_share: float = 0.5
+    """The share of its heading error that the aggressor removes in a reference step."""
     contact_m: float = 0.05
+    """A charge is completed at this distance."""
     shortest_s: float = 0.69
+    """With `longest_s`, the limits of a run, from the start of the charge."""
     quiet_s: float = 0.15
+    """Between those limits, a run ends once nobody has fled for this long."""
     longest_s: float = 9.36
 
     def __post_init__(self) -> None:

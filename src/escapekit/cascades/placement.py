@@ -28,7 +28,21 @@ def place(
     position: Floats,
     heading: Floats,
 ) -> bool:
-    """Fill `position` (x or y, run, agent) and `heading`. False if an agent found no room."""
+    """Draw the start of each run.
+
+    Args:
+        keys: The key of each run's random draws.
+        founders: How many of the agents, from the first, are founders.
+        founder_side: The side of the square that they fill, in metres.
+        clump: How far each other agent may be from its founder, on each axis.
+        spacing: The least distance between two agents.
+        walls: The tank.
+        position: Is filled. Shaped (x or y, run, agent).
+        heading: Is filled with uniform angles.
+
+    Returns:
+        False if some agent found no room.
+    """
     agents = position.shape[2]
     # Agents are chained by the square of side 2·spacing that they are in, hashed, to find those too near.
     buckets = 2 ** math.ceil(math.log2(8 * agents))

@@ -45,10 +45,12 @@ class RecordedRun:
 
     @property
     def aggressor(self) -> int:
+        """The agent that began the run, by charging or by startling."""
         return int(self.charges.aggressor[0])
 
     @property
     def target(self) -> int:
+        """The agent that was charged, or else the one that startled."""
         return int(self.charges.target[0])
 
     @property
@@ -61,6 +63,7 @@ class RecordedRun:
         """Whether the agent was free to decide: past the warm-up, and not charging, fleeing or refractory."""
         steps = np.arange(len(self.heading))[:, None]
         p = self.condition.parameters
+        # A decision is made on the flights of the step before.
         until = np.vstack([self.flees_until[:1], self.flees_until[:-1]])
         free = (steps >= self.condition.first_decision) & (steps >= until + p.steps(p.refractory_s))
         # A first startle is listed like any other, as it would be in real data. A charge is not.
@@ -96,6 +99,7 @@ class RecordedRun:
         at_risk = self.at_risk
         step_s = self.condition.parameters.step_s
         onset = at_risk & self.fleeing
+        # At risk in the step before and did not flee, so that the same period goes on.
         waiting = np.vstack([at_risk[:1], (at_risk & ~onset)[:-1]])
         # Transposed, so that starts and ends both come in order of agent and then of time.
         agent, start = np.nonzero((at_risk & ~waiting).T)

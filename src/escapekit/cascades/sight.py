@@ -91,7 +91,18 @@ def look(
     earlier: Views,
     views: Views,
 ) -> None:
-    """Fill `views`, from the positions (x or y, agent) and the views of the step before."""
+    """Find what the viewers see in this step.
+
+    Args:
+        viewers: The agents that look, by their numbers through all the runs.
+        position: Everyone's position, shaped (x or y, agent).
+        before: The same, one step earlier.
+        lists: Each agent's possible neighbours, of which the first `lengths[agent]` count.
+        lengths: The length of each list.
+        optics: The bodies and the limits of sight.
+        earlier: The views of the step before, from which loom is found.
+        views: Is filled. It must have room for every entry of `lists`.
+    """
     room = _PAIRS_AT_ONCE + lists.shape[1] + LANES
     # Stale entries are computed too, so they start as numbers that cannot divide by zero.
     near = np.ones((3, room))

@@ -69,6 +69,11 @@ class Tally:
         return {name: labelled(pd.concat(parts), self.condition) for name, parts in tables.items()}
 
     def _responses(self, selection: str, rows: pd.DataFrame, blind: BlindRuns) -> pd.DataFrame:
+        """One row of `response_by_density`.
+
+        The mean cascade is treated as a share of the agents that could join it, so that its interval stays
+        within the possible sizes however skewed they are.
+        """
         others = self.condition.agents - 1
         startled = self.condition.start == "startle"
         certain = int(selection == "kept" or startled)

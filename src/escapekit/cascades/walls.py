@@ -60,4 +60,5 @@ def bounce(walls: Walls, runs: Ints, position: Floats, heading: Floats) -> None:
 
 @compiled_inline
 def _mirrored(distance: float, wall: float) -> float:
+    """A distance beyond the wall as the same distance inside it, but no farther than the opposite wall."""
     return max(2 * wall - distance, -wall)

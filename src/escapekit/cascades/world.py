@@ -69,7 +69,11 @@ class Condition:
         return self.first_decision + self.parameters.steps(self.parameters.longest_s)
 
     def batches(self, first: int, stop: int, *, few_look: bool = False) -> list[tuple[int, int]]:
-        """(first run, count) of the groups in which to step these runs. Cheaper steps make larger groups."""
+        """(first run, count) of the groups in which to step these runs.
+
+        A group should be large enough to hide Python's cost per step, and small enough to stay in the cache.
+        The work is the pairs in range, so groups are larger where only a few agents look.
+        """
         in_range = min(self.agents, 1.5 * self.density * math.pi * self.parameters.range_m**2)
         pairs = _PAIRS_IN_A_BATCH * (3 if few_look or self.rule.contagious else 1)
         size = max(1, min(1024, int(pairs / (self.agents * (in_range + 6)))))
@@ -168,6 +172,7 @@ def _choose(keys: Keys, agents: int) -> Ints:
 
 @compiled
 def _near_flight(step: int, runs: Ints, flees_until: Ints, lists: Indices, lengths: Indices) -> Bools:
+    """Mark each fleeing agent and all in its neighbour list. The lists are mutual."""
     near = np.zeros(flees_until.size, np.bool_)
     agents = flees_until.shape[1]
     for run in runs:

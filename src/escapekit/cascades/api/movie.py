@@ -94,6 +94,7 @@ def replay_cascade(options: ReplayOptions) -> ReplayResult:
 
 
 def _first_kept(condition: Condition, seed: int, work: Work) -> int:
+    """The number of the first run in which the charge was completed and the target fled."""
     tally = attempt_until_kept(condition, 1, HOPELESS_AFTER, seed, work)
     if not tally.kept:
         raise InputError(

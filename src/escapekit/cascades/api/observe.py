@@ -81,6 +81,7 @@ class ObservedCascades(Result):
         return words.observed_listing(self.measures)
 
     def _tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that have any rows, by name."""
         return {name: table for name in _TABLES if len(table := getattr(self, name))}
 
     def _files(self) -> Mapping[str, Content]:
@@ -144,6 +145,7 @@ def observe_cascades(options: ObserveOptions) -> ObservedCascades:
     notes: list[str] = []
     decisions = None
     process = None
+    # Comparing decision rules is the slow part, and is needed only to confirm contagion.
     if choice and choice.lead > LEAST_LEAD:
         arguments, notes = decision_arguments(watched, options)
         decisions = compare_decisions(**arguments)

@@ -142,6 +142,7 @@ def attempt_until_kept(condition: Condition, kept: int, most: int, seed: int, wo
     """Make attempts up to the very one that makes `kept` kept runs, in waves sized by the rate so far."""
     tally = Tally(condition)
     while tally.attempts < most and (tally.kept or tally.attempts < HOPELESS_AFTER):
+        # A fifth more than the rate so far asks for, but at most ten times the attempts that it rests on.
         needed = 1.2 * (kept - tally.kept) * (tally.attempts + 10) / (tally.kept + 1)
         wave = min(max(math.ceil(needed), 1000), 10 * max(tally.attempts, 200))
         stop = min(most if tally.kept else min(most, HOPELESS_AFTER), tally.attempts + wave)

@@ -139,6 +139,7 @@ def decision_arguments(watched: Watched, options: ObserveOptions) -> tuple[dict[
 def _group(
     name: str, rows: pd.DataFrame, cleaned: CleanTracks, sensing: Sensing, arena_m2: float | None, table: str
 ) -> tuple[WatchedGroup, Floats]:
+    """One recording's group, and the sums of its steering. `rows` has at least one row for each animal."""
     tracks = cleaned.tracks
     by_animal = rows.groupby("animal").first().reindex(range(len(tracks.individuals)))
     lengths = None if sensing.body_length_mm else by_animal["body_length_mm"].to_numpy(dtype=float)
@@ -159,6 +160,7 @@ def _group(
     frame = startles["frame"].to_numpy(np.int64, copy=True)
     animal = startles["animal"].to_numpy(np.int64, copy=True)
     at_risk = present & _watched(rows, tracks)
+    # A startle that is in the table could be seen, even if the tracker had lost the animal.
     at_risk[frame, animal] = True
     sight = sightlines(scene, frame, animal)
     group = WatchedGroup(
@@ -199,6 +201,7 @@ def _watched(rows: pd.DataFrame, tracks: Tracks) -> Bools:
 
 
 def _cut(tracks: Tracks, frames: slice) -> Tracks:
+    """These frames as a clip that keeps the recording's clock, and repeats none of its notes or files."""
     by_frame = {name: getattr(tracks, name) for name in ("positions", "heading_rad", "height")}
     cut: dict[str, Any] = {name: values[frames] for name, values in by_frame.items() if values is not None}
     origin = replace(tracks.origin, files=(), notes=())
@@ -212,6 +215,7 @@ def _rows_of_stretch(group: WatchedGroup, rows: pd.DataFrame, frames: slice) -> 
     inside = slice(*np.searchsorted(group.frame, [frames.start, frames.stop]))
     startles = pd.DataFrame({"animal": group.animal[inside], "onset_s": group.onset_s[inside]})
     table = rows.drop_duplicates("animal").drop(columns="onset_s").merge(startles, how="left", on="animal")
+    # Each animal is at risk from its first watched frame to its last. One with none gets a single frame.
     at_risk = group.at_risk[frames][:, table["animal"]]
     first = at_risk.argmax(axis=0)
     last = np.where(at_risk.any(axis=0), len(at_risk) - 1 - at_risk[::-1].argmax(axis=0), first)

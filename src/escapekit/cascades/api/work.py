@@ -63,6 +63,7 @@ class Work:
 
     @property
     def notes(self) -> list[str]:
+        """What became of the saved work, and what else is in its folder."""
         if self.journal is None:
             return []
         notes = []
@@ -170,6 +171,7 @@ def _fingerprint(conditions: Sequence[Condition], plan: object) -> str:
 
 
 def _simulate(version: str, chunk: Chunk) -> Outcome:
+    """Run a chunk, perhaps on another machine, whose version of the simulator must be ours."""
     if version != escapekit.__version__:
         raise InputError(
             f"A worker has escapekit {escapekit.__version__}. Install {version} on every worker."

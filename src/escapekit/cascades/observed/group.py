@@ -105,6 +105,7 @@ def held(centre: Floats, fps: float) -> tuple[Singles, Bools]:
 
 @compiled
 def _hold(position: Singles, most: int, present: Bools) -> None:
+    """Fill the gaps in place, and mark as `present` the frames at most `most` after a sighting."""
     last_seen = np.full(position.shape[1], -1)
     for frame in range(len(position)):
         for animal in range(position.shape[1]):
@@ -122,6 +123,7 @@ def _hold(position: Singles, most: int, present: Bools) -> None:
 
 @compiled
 def _age(class_of_age: NDArray[np.int8], frames: Ints, animals: Ints, classes: NDArray[np.int8]) -> None:
+    """Give each frame the class of the time since that animal last startled, in an earlier frame."""
     last = np.full(classes.shape[1], -1)
     startle = 0
     for frame in range(len(classes)):

@@ -58,6 +58,7 @@ class StartleProcess:
     contagion: bool
     shared: bool
     logs: Floats
+    """The logarithms of μ; of A, rise, w₁, fall, w₂, d₀, w₃ and h; of C and the four of g′; and of r."""
 
     @property
     def spontaneous_rate(self) -> float:
@@ -152,6 +153,7 @@ class StartleProcess:
 
     @cached_property
     def _free(self) -> Bools:
+        """Which of `logs` belong to the terms that this model has."""
         free = np.ones(len(self.logs), bool)
         free[_CONTAGION] = self.contagion
         free[_SHARED] = self.shared
@@ -169,6 +171,7 @@ class StartleProcess:
         ]
 
     def _at(self, values: Floats) -> "StartleProcess":
+        """The same model at other values of its free parameters."""
         logs = self.logs.copy()
         logs[self._free] = values
         return replace(self, logs=logs)
@@ -180,6 +183,11 @@ class StartleProcess:
         return nll + float(scores @ scores) / 2, gradient[self._free] + scores / _SD[self._free]
 
     def _nll(self) -> tuple[float, Floats]:
+        """The negative log-likelihood, and its gradient in all of `logs`.
+
+        The integral of λ is a sum over cells of rate × time at risk. λ = r × (a sum of rates), so Σ ln λ
+        splits into a part for the sum at each startle and a part for the count in each class of recovery.
+        """
         data = self.data
         by_class = data.exposure_s.reshape(-1, CLASSES)
         expected = self.readiness * (
@@ -224,6 +232,7 @@ def fit_process(groups: Sequence[WatchedGroup]) -> ProcessChoice:
     """Fit the four models, over a window long enough for contagion to die away in it."""
     for window_s in WINDOWS_S:
         data = opportunities(groups, window_s)
+        # The search starts with half of the startles spontaneous, and effects that fit in the window.
         start = _MEAN.copy()
         start[0] = np.log(len(data.recovery) / max(data.at_risk_s.sum(), 1) / 2)
         start[[_CONTAGION.start + 3, _SHARED.start + 3]] = np.log(window_s / 6)
@@ -232,12 +241,14 @@ def fit_process(groups: Sequence[WatchedGroup]) -> ProcessChoice:
             _with_shared_if_needed(data, True, start), _with_shared_if_needed(data, False, start)
         )
         per_lag = choice.with_contagion.contagion_rate[:, 0, 0] * np.diff(data.lag_edges)
+        # Go on only if there is contagion, and a tenth of it falls in the second half of the window.
         if choice.lead < 0 or per_lag[data.lags_s > window_s / 2].sum() < 0.1 * per_lag.sum():
             break
     return choice
 
 
 def _with_shared_if_needed(data: Opportunities, contagion: bool, start: Floats) -> StartleProcess:
+    """Fit the model with and without a shared cause, and keep the one that AIC supports."""
     simpler = StartleProcess(data, contagion, False, start).fitted()
     larger = StartleProcess(data, contagion, True, start).fitted()
     # As the null model, the shared cause needs no margin: any gain makes the test of contagion stricter.

@@ -71,6 +71,7 @@ def opportunities(groups: Sequence[WatchedGroup], window_s: float) -> Opportunit
     edges = np.unique(np.rint(_LAG_RATIO ** np.arange(np.log(longest + 1) / np.log(_LAG_RATIO) + 1))).astype(
         np.int64
     )
+    # For each startle, the range of those that are earlier by at least a frame, and within the window.
     spans = [
         (
             np.searchsorted(group.frame, group.frame - edges[-1], "right"),
@@ -129,11 +130,13 @@ def expected_responses(group: WatchedGroup, lag_edges: Ints, rate: Floats) -> Fl
 
 
 def _arrays(group: WatchedGroup) -> tuple[Singles, float, Ints, Ints, Bools]:
+    """The arguments that both compiled loops begin with."""
     return group.position, group.body_length, group.frame, group.animal, group.hidden
 
 
 @compiled_inline
 def _distance_bin(position: Singles, frame: int, one: int, other: int, length: float) -> int:
+    """The index in `DISTANCES` for two animals in one frame. The end bins take all beyond them."""
     dx = np.float64(position[frame, one, 0] - position[frame, other, 0])
     dy = np.float64(position[frame, one, 1] - position[frame, other, 1])
     bits = np.float64((dx * dx + dy * dy) * (1 / length**2)).view(np.int64)
@@ -190,6 +193,7 @@ def _candidates(
     total = 0
     for startle in range(len(frames)):
         animal = animals[startle]
+        # Going back in time, the lag only grows, so its bin is found by stepping on.
         lag = 0
         for source in range(stop[startle] - 1, first[startle] - 1, -1):
             while frames[startle] - frames[source] >= edges[lag + 1]:

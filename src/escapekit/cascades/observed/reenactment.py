@@ -42,7 +42,13 @@ def reenact(
 ) -> Reenactment:
     """Simulate equally often from starts that are spread evenly over all the observed ones.
 
-    `starts` has a row of (group, frame, animal) for each cascade.
+    Args:
+        groups: The recordings.
+        starts: A row of (group, frame, animal) for each cascade.
+        rule: The fitted rule.
+        world: Its bodies, speeds and step. The walls are replaced by each recording's own.
+        seed: The seed of the runs.
+        jobs: The number of threads.
     """
     agents = max(len(group.individuals) for group in groups)
     runs = min(max(_PAIRS_IN_ALL // agents**2, _FEWEST_RUNS), _MOST_RUNS)
@@ -58,6 +64,7 @@ def reenact(
     ]
     outcomes = map_parallel(ChargeChunk.__call__, chunks, jobs=jobs, label="Simulating the fitted rule")
     flights, decisions = np.sum([outcome["calm"] for outcome in outcomes], axis=0).tolist()
+    # One start has too few runs to give a rate, so all share it. The first startle needs no weights.
     blind = [
         blind_runs(condition, flights / max(decisions, 1), condition.last_step, repeats, seed + index, 1).size
         for index, condition in enumerate(conditions)

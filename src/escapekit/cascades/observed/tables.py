@@ -44,6 +44,7 @@ class Attribution:
 
     @cached_property
     def points(self) -> StartlePoints:
+        """When and where each startle was, numbered through all the groups."""
         return StartlePoints(
             recording=np.repeat(np.arange(len(self.groups)), [len(group.frame) for group in self.groups]),
             time_s=np.concatenate([group.onset_s for group in self.groups]),
@@ -64,6 +65,7 @@ class Attribution:
 
     @cached_property
     def root(self) -> Ints:
+        """The number of the first startle in each startle's cascade."""
         return roots_of(self.sources[0])
 
     @cached_property
@@ -74,6 +76,7 @@ class Attribution:
 
     @cached_property
     def startles(self) -> pd.DataFrame:
+        """A row for each startle. Cascades are numbered from 1, in order of recording and time."""
         source, probability = self.sources
         names = np.concatenate(
             [np.array(group.individuals, dtype=object)[group.animal] for group in self.groups]
@@ -134,6 +137,7 @@ class Attribution:
         count = len(self.root)
         caused = responded = np.full(count, np.nan)
         if process := self.process:
+            # Summed by source they are the startles caused, and by effect, the responses.
             probabilities = process.source_probabilities
             effect = np.repeat(np.arange(count), np.diff(process.data.offsets))
             caused = np.bincount(process.data.source, probabilities, minlength=count).astype(float)
@@ -167,6 +171,7 @@ def density_table(groups: Sequence[WatchedGroup]) -> pd.DataFrame:
     tables = []
     for group in groups:
         seconds = len(group.present) / group.fps
+        # Once a second, but at least 20 times and at most `_MOST_TIMES`.
         frames = np.arange(0, len(group.present), max(1, round(group.fps * min(1, seconds / 20))))
         frames = frames[:: -(-len(frames) // _MOST_TIMES)]
         area = group.area_m2(frames)

@@ -90,6 +90,7 @@ def measures(startles: StartlePoints, root: Ints, weight: Floats, sizes: Ints) -
     takes no weights.
     """
     first = np.flatnonzero(root == np.arange(len(root)))
+    # The weighted number of cascades of each size.
     by_size = np.bincount(np.bincount(root)[first], weight[first], minlength=sizes.max() + 1)
     cascades = by_size.sum()
     distance, elapsed = spread(startles, root)
@@ -113,6 +114,7 @@ def measure_intervals(
     draws = np.empty((len(estimate), resamples))
     data = process.data
     for index, drawn in enumerate(process.posterior(resamples, rng)):
+        # The spontaneous and shared parts of each rate come last, and so give no source.
         luck = rng.random(len(root)) * drawn.rates
         rates = drawn.contagion_rate.ravel()
         roots = roots_of(_drawn(data.offsets, data.cells, rates, data.source, luck))
@@ -121,6 +123,7 @@ def measure_intervals(
     # A resample of lone startles has no speed.
     draws = np.where(np.isnan(draws), estimate[:, None], draws)
     low, high = bootstrap_interval(draws, recordings if by_recording else int(estimate[0]))
+    # The widening for few clusters must not carry an end past what is possible.
     least = [1, 1, 0, 0, *[0] * len(sizes)]
     most = [len(root), np.inf, 1, np.inf, *[1] * len(sizes)]
     return np.array([estimate, np.clip(low, least, estimate), np.clip(high, estimate, most)])

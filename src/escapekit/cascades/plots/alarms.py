@@ -32,6 +32,7 @@ def _by_rule(alarms: pd.DataFrame) -> Figure:
 
 
 def _draw(alarms: pd.DataFrame, key: str, axes: Axes) -> None:
+    """A curve for each value of the column `key`. With a single rate, each is a point with a bar."""
     rates = alarms["rate_per_s"].drop_duplicates()
     colours = colours_of(list(alarms[key].unique()), ordered=key != "rule")
     for value, curve in alarms.groupby(key, sort=False):

@@ -48,6 +48,7 @@ def draw_fitted(fitted: pd.DataFrame, axes: Axes) -> None:
 
 
 def _draw_sizes(fitted: pd.DataFrame, axes: Axes) -> None:
+    """Each group's distribution of sizes: simulated with its interval, blind, and observed."""
     groups = fitted.groupby(["agents", "density_per_m2"])
     colours = colours_of(list(groups.groups), ordered=True)
     for (agents, density), rows in groups:
@@ -64,6 +65,7 @@ def _draw_sizes(fitted: pd.DataFrame, axes: Axes) -> None:
 
 
 def _profile(axes: Axes, grid: pd.DataFrame, name: str) -> tuple["pd.Series[float]", "pd.Series[float]"]:
+    """The error along one parameter. Returns where each point of the grid was drawn."""
     axes.plot(grid[name], grid["rmse"], color=BLUE, marker="o", markersize=2.5)
     axes.set(xlabel=name, ylabel="RMSE", ylim=(0, None))
     if grid[name].max() >= 8 * grid[name].min() > 0:

@@ -20,6 +20,7 @@ _NEIGHBOURS = (
 
 
 def _draw(axes: Axes) -> None:
+    """A viewer and five neighbours, one for each thing that can happen to a line of sight."""
     axes.set(xlim=(-3.5, 3.0), ylim=(-2.65, 2.65), aspect="equal")
     axes.set_axis_off()
     axes.add_patch(Circle((0, 0), _RANGE, fill=False, color=GREY, linestyle=":", linewidth=0.8))

@@ -16,6 +16,7 @@ _FLIGHTS = (
 
 
 def plot_paths(recording: RecordedRun) -> Figure:
+    """Every path from above with its flights in colour, and the number fleeing over time."""
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 3.5), layout="constrained")
     arena, counts = figure.subplots(1, 2)
     position = recording.position

@@ -74,6 +74,7 @@ class Journal:
             self._save()
 
     def _save(self) -> None:
+        """Append the waiting lines. If that is cut short, the checksums show where."""
         lines = self._unsaved
         self._unsaved = []
         self._saved_at = time.monotonic()
@@ -88,6 +89,7 @@ class Journal:
 
     @contextmanager
     def _using(self) -> Iterator[None]:
+        """Turn a failure of the disk into a message that names the folder."""
         try:
             yield
         except OSError as error:

@@ -33,10 +33,12 @@ def settings_toml(parameters: Parameters, rule: Rule) -> str:
 
 
 def _key(name: str) -> str:
+    """A name as a TOML key, in quotes unless it is a plain word."""
     return name if name.isascii() and name.isidentifier() else json.dumps(name, ensure_ascii=False)
 
 
 def _flat(values: Mapping[str, object], prefix: str, where: str) -> dict[str, float]:
+    """Nested tables as dotted names. `where` begins any message."""
     flat: dict[str, float] = {}
     for key, value in values.items():
         name = f"{prefix}{key}"

@@ -20,6 +20,7 @@ from escapekit.reporting.references import FAHIMIPOUR_2023
 
 
 def alarms_verdict(alarms: pd.DataFrame) -> str:
+    """How each rule's response changes from the lowest rate of false alarms to the highest."""
     rates = alarms["rate_per_s"]
     duration = alarms["duration_s"].iloc[0]
     trends = [

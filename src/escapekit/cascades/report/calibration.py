@@ -17,6 +17,7 @@ _MISFIT_ERRORS = 3.5
 def calibration_verdict(
     grid: pd.DataFrame, rule: str, best: Mapping[str, float], edges: Sequence[str]
 ) -> str:
+    """The best point, with the two reasons to doubt it: an edge of the grid, and points that are as good."""
     values = listing([f"{name} = {value:.6g}" for name, value in best.items()])
     others = int(grid["as_good_as_best"].sum()) - 1
     doubts = (
@@ -36,6 +37,7 @@ def calibration_verdict(
 
 
 def calibration_notes(grid: pd.DataFrame, fitted: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """How well the observations fix the parameters, and whether the best point matches them at all."""
     notes = []
     good = grid[grid["as_good_as_best"]]
     if len(good) > 1:

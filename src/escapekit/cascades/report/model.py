@@ -33,6 +33,7 @@ def percent(share: float) -> str:
 
 
 def span(low: float, high: float) -> str:
+    """An interval of shares, as '2.1–3.4%'."""
     return f"{percent(low)[:-1]}–{percent(high)}"
 
 
@@ -44,6 +45,7 @@ def condition_name(row: "pd.Series[Any]", table: pd.DataFrame) -> str:
 
 
 def model_section(conditions: Sequence[Condition]) -> Section:
+    """The sketch of what agents see, and every parameter. Fits bring their own, so rules may differ."""
     worlds = {condition.rule.name: condition.parameters for condition in conditions}
     values = pd.DataFrame({name: asdict(parameters) for name, parameters in worlds.items()})
     if len(set(worlds.values())) == 1:
@@ -62,6 +64,7 @@ def model_section(conditions: Sequence[Condition]) -> Section:
 
 
 def model_methods(conditions: Sequence[Condition]) -> str:
+    """The sentences on bodies, sight, movement and rules. The bodies described are the first rule's."""
     p = conditions[0].parameters
     steps = sorted({condition.parameters.step_s for condition in conditions})
     rules = {condition.rule.name: condition.rule for condition in conditions}
@@ -77,6 +80,7 @@ def model_methods(conditions: Sequence[Condition]) -> str:
 
 
 def groups_methods(conditions: Sequence[Condition]) -> str:
+    """The sentence on the size, densities and tank of the groups."""
     densities = [f"{density:g}" for density in sorted({condition.density for condition in conditions})]
     p = conditions[0].parameters
     tank = (
@@ -90,6 +94,7 @@ def groups_methods(conditions: Sequence[Condition]) -> str:
 
 
 def charge_methods(condition: Condition) -> str:
+    """The sentences on how a run begins and ends."""
     p = condition.parameters
     began = (
         f"charged its nearest neighbour, until it came within {p.contact_m:g} m or {p.charge_s:g} s passed"
@@ -104,6 +109,7 @@ def charge_methods(condition: Condition) -> str:
 
 
 def _described(rule: Rule) -> str:
+    """A rule's name in words, with its values."""
     values = [f"{name} {value:.4g}" for name, value in rule.values.items()]
     values += [f"delay {rule.delay_s:g} s"] if rule.delay_s else []
     if isinstance(rule, StimulusRule) and rule.model.name in MODELS:

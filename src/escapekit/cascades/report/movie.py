@@ -17,6 +17,7 @@ _HOW_TO = "Point at an agent, or click it, to see whom it sees. Sight need not b
 
 
 def movie_verdict(outcome: Mapping[str, int], recording: RecordedRun, blind: float) -> str:
+    """What happened in the run. `blind` is a blind rule's mean cascade in such runs, or NaN."""
     held = f"the cascade held {outcome['cascade_size']:,}"
     held += "" if math.isnan(blind) else f" (a blind rule gives {blind:.2f} on average)"
     if recording.condition.start == "startle":
@@ -35,6 +36,7 @@ def movie_listing(flights: pd.DataFrame) -> Listing:
 
 
 def movie_html(recording: RecordedRun, verdict: str) -> str:
+    """The player as a page of its own, which is written even when the report is not."""
     from escapekit.reporting.render import render
 
     return render(

@@ -49,6 +49,7 @@ class Evidence:
 
 
 def observed_verdict(evidence: Evidence, measures: pd.DataFrame, cascades: pd.DataFrame, found: bool) -> str:
+    """One of four answers: too few startles, no contagion, a doubt about a sweep, or the measures."""
     startles = counted(evidence.startles, "startle")
     if np.isnan(evidence.lead):
         return f"With {startles}, there are too few to test for contagion, so no cascades are reported."
@@ -125,6 +126,7 @@ def observed_notes(
 
 
 def observed_listing(measures: pd.DataFrame) -> Listing:
+    """The measures that have a value, under names in words."""
     known = measures[measures["measure"].isin(_NAMES) & measures["estimate"].notna()]
     table = pd.DataFrame(
         {
@@ -147,6 +149,7 @@ def observed_page(
     movies: tuple[Mapping[str, object], int],
     decisions_verdict: str,
 ) -> Page:
+    """The report. Without contagion it still shows the startles and their movies, but measures no spread."""
     cascades = tables["cascades"]
     startles = Picture(
         "startles", "The busiest four seconds. A line joins each startle to its likeliest source."
@@ -218,6 +221,7 @@ def _cascade_sections(
 
 
 def _certainty(evidence: Evidence, process: StartleProcess | None, startles: pd.DataFrame) -> list[str]:
+    """How far to trust the sources. The mean of their probabilities is the share expected to be right."""
     if process is None:
         return [
             "Animals that each answer the same stimulus startle together too. So startles are joined into "
@@ -233,6 +237,7 @@ def _certainty(evidence: Evidence, process: StartleProcess | None, startles: pd.
 
 
 def _methods(evidence: Evidence, process: StartleProcess | None, simulated: bool) -> str:
+    """The methods paragraph, which describes only the steps that were taken."""
     text = (
         f"We analysed {counted(evidence.startles, 'startle')} in {counted(evidence.recordings, 'recording')} "
         "with escapekit, as a Hawkes process (Hawkes 1971). Each animal startled spontaneously, or was set "

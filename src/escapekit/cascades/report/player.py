@@ -77,6 +77,7 @@ def _observed_clip(found: Attribution, number: int, flight_s: float) -> tuple[di
     frames = np.arange(max(first - margin, 0), min(last + flight + margin // 2, len(group.position)), stride)
     state = np.full((len(frames), len(group.individuals)), State.CALM)
     source = np.full(state.shape, -1)
+    # In order of time, so that an animal's later startle paints over its earlier one.
     for startle in np.flatnonzero((group.frame > frames[0] - flight) & (group.frame <= frames[-1])):
         since = frames - group.frame[startle]
         animal = group.animal[startle]

@@ -29,6 +29,7 @@ _PANELS = "Left: kept runs. Right: all attempts."
 
 
 def run_verdict(responses: pd.DataFrame, start: str) -> str:
+    """How many runs were kept, and the smallest and largest mean cascade, each beside a blind rule's."""
     kept, attempts = (responses[responses["selection"] == name] for name in ("kept", "all"))
     tally = f"{kept['runs'].sum():,} of {counted(attempts['runs'].sum(), 'attempt')}"
     opening = f"The charge was completed and the target fled in {tally}"
@@ -46,6 +47,8 @@ def run_verdict(responses: pd.DataFrame, start: str) -> str:
 
 
 def run_notes(tallies: Sequence[Tally], wanted: int | None) -> list[str]:
+    """What limits the counts: few kept runs, runs that were cut off, and a tank that sets the density."""
+
     def named(counts: Mapping[Tally, int]) -> str:
         return listing(
             [
@@ -78,6 +81,7 @@ def run_notes(tallies: Sequence[Tally], wanted: int | None) -> list[str]:
 
 
 def run_listing(responses: pd.DataFrame) -> Listing:
+    """A row for each rule and density, with kept runs and all attempts side by side."""
     kept, attempts = (responses[responses["selection"] == name].reset_index() for name in ("kept", "all"))
     table = pd.DataFrame(
         {
@@ -142,6 +146,7 @@ def run_page(runs: pd.DataFrame, responses: pd.DataFrame, conditions: Sequence[C
 
 
 def _mean_size(row: "pd.Series[Any]") -> str:
+    """'3.02 (2.87–3.17)', or nothing if there were no runs."""
     mean, low, high = (row[f"mean_cascade_size{end}"] for end in ("", "_low", "_high"))
     digits = 2 if mean < 10 else 1
     return f"{mean:.{digits}f} ({low:.{digits}f}–{high:.{digits}f})" if row["runs"] else ""
@@ -153,6 +158,7 @@ def _blind_size(row: "pd.Series[Any]") -> str:
 
 
 def _fled(row: "pd.Series[Any]") -> str:
+    """'4.7% (4.5–4.9%)', or nothing if there were no runs."""
     if not row["runs"]:
         return ""
     share, low, high = (row[f"response_probability{end}"] for end in ("", "_low", "_high"))
