@@ -48,6 +48,10 @@ nav:
       - how-to/read-tracks.md
       - how-to/measure-escapes.md
       - how-to/run-a-batch.md
+  - Whether and when they flee:
+      - how-to/compare-responses.md
+      - how-to/find-the-trigger.md
+      - responses-examples.md
   - How far they can turn:
       - how-to/turn-limit.md
       - how-to/simulate-a-gait.md
@@ -65,6 +69,7 @@ nav:
       - how-to/run-on-a-cluster.md
   - Methods:
       - methods/strategies.md
+      - methods/responses.md
       - methods/mechanics.md
       - methods/tracks.md
       - methods/vision.md

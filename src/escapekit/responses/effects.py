@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from escapekit.core.arrays import Floats
 from escapekit.inference.hypotheses import holm
@@ -70,14 +71,15 @@ class Effects:
         rows: list[Row] = []
         for group, other in pairs_of(self.groups):
             contrast = (self._group_rows[group] - self._group_rows[other])[None]
+            p_value = self.model.hypotheses.p_value(contrast)
             if outcome.binary:
-                values = self._share_difference(group, other, contrast)
+                values = self._share_difference(group, other, contrast, p_value)
             else:
                 values = self._in_units(self.model.hypotheses.interval(contrast))
             measure = "ratio" if outcome.log else "difference"
             rows.append({"outcome": outcome.name, "measure": measure, "group": group, "reference": other})
             rows[-1] |= zip(("estimate", "low", "high"), values, strict=True)
-            rows[-1]["p_value"] = self.model.hypotheses.p_value(contrast)
+            rows[-1]["p_value"] = p_value
         adjusted = holm(np.array([row["p_value"] for row in rows]))
         return [row | {"p_adjusted": p} for row, p in zip(rows, adjusted, strict=True)]
 
@@ -150,7 +152,9 @@ class Effects:
         design = self.model.design
         return Sandwich(design.x, design.x, design.y, self.model.clusters)
 
-    def _share_difference(self, group: str, other: str, contrast: Floats) -> tuple[float, ...]:
+    def _share_difference(
+        self, group: str, other: str, contrast: Floats, p_value: float
+    ) -> tuple[float, ...]:
         share, low, high = self._means[group]
         other_share, other_low, other_high = self._means[other]
         difference = share - other_share
@@ -161,6 +165,10 @@ class Effects:
             # From the two groups' own intervals (Newcombe 1998).
             below = np.hypot(share - low, other_high - other_share)
             above = np.hypot(high - share, other_share - other_low)
+        if (p_value < 0.05) != (difference > below or -difference > above) and 0 < p_value < 1:
+            # The test is on the log-odds. Where the two disagree on zero, it sets the width (Miettinen 1976).
+            width = abs(difference) * ndtri(0.025) / ndtri(p_value / 2)
+            below, above = (width, above) if difference > 0 else (below, width)
         return tuple(np.clip([difference, difference - below, difference + above], -1, 1))
 
     def _in_units(self, values: tuple[float, ...]) -> tuple[float, ...]:

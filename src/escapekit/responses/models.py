@@ -150,7 +150,13 @@ def _design(experiment: Experiment, outcome: Outcome) -> Design:
             raise InputError(f"{outcome.name} was measured at only one value of {name}.")
     trials = _without_copies(experiment, outcome, trials)
     design = Design(default_formula(experiment, outcome, trials, interaction=True), trials)
-    if design.redundant() or len(trials) < design.x.shape[1] + 2:
+    # A group that always or never responds has no slope to compare.
+    constant = (
+        outcome.binary
+        and experiment.by
+        and trials.groupby(experiment.by, observed=True)[outcome.name].nunique().min() == 1
+    )
+    if constant or design.redundant() or len(trials) < design.x.shape[1] + 2:
         return Design(default_formula(experiment, outcome, trials, interaction=False), trials)
     return design
 
@@ -165,7 +171,7 @@ def without_unused_levels(trials: pd.DataFrame) -> pd.DataFrame:
 
 def _without_copies(experiment: Experiment, outcome: Outcome, trials: pd.DataFrame) -> pd.DataFrame:
     """One row for each animal, if the outcome is a fact about the animal, such as its length."""
-    if experiment.animal is None or (outcome.binary and experiment.versus):
+    if experiment.animal is None or trials[outcome.name].nunique() == 1:
         return trials
     animals = level_codes(trials, [experiment.animal])
     columns = filter(None, (outcome.name, experiment.by))

@@ -102,6 +102,8 @@ def _groups(found: Findings, name: str, ax: Axes) -> None:
     crowded = sum(map(len, groups)) > 26
     ax.set_xticks(range(len(groups)), groups, rotation=35 * crowded, ha="right" if crowded else "center")
     ax.set_xlim(-0.6, len(groups) - 0.4)
+    if found.models[name].outcome.log:
+        plain_ticks(ax.yaxis, np.array(ax.get_ylim()))
 
 
 def _along(found: Findings, name: str, ax: Axes) -> None:
@@ -140,7 +142,7 @@ def _along(found: Findings, name: str, ax: Axes) -> None:
     if versus.dtype == "category":
         ax.set_xticks(range(len(versus.cat.categories)), versus.cat.categories)
         ax.margins(x=0.2)
-    elif any(each.log_axis for each in series.values()):
+    elif any(each.log_axis for groups in found.series.values() for each in groups):
         positive = trials["x"][trials["x"] > 0].to_numpy()
         ax.set_xscale("symlog", linthresh=positive.min(), linscale=0.4)
         doses = np.unique(trials["x"])

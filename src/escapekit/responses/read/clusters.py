@@ -34,7 +34,7 @@ class Clusters:
 def read_clusters(
     table: Table, given: Sequence[str], by: str | None, groups: pd.Categorical | None
 ) -> Clusters:
-    """The user's factors and the evident animals. If none is given, also tanks that hold only one group."""
+    """The user's factors, the evident animals, and tanks that each hold only one group."""
     if [name.casefold() for name in given] == ["none"] and "none" not in table:
         return Clusters()
     names = [table.spelling(name) for name in given]
@@ -45,9 +45,13 @@ def read_clusters(
             raise
         animal, notes = None, []
     found = Clusters(notes=[] if animal in names or (names and not animal) else notes)
+    parts = [] if by is None else [by] if by in table else by.split(", ")
+    treatments = {part: categories(table, [part]) for part in parts}
+    # Naming the animals as `cluster` says that they are the unit.
+    assigned = [] if animal in names else list(treatments.values())
     for column in table.columns:
-        if named(HOUSING, column) and column not in (*names, by, animal):
-            names += _unnamed_housing(table, column, None if given else groups, found.notes)
+        if named(HOUSING, column) and column not in (*names, *parts, animal):
+            names += _unnamed_housing(table, column, assigned, found.notes)
     if animal == by:
         animal = None
         found.notes = [note for note in found.notes if note not in notes]
@@ -61,9 +65,8 @@ def read_clusters(
     found.animal = animal or max(others, key=lambda name: len(found.labels[name].categories), default=None)
     if found.animal:
         homes = {name: labels for name, labels in found.labels.items() if named(HOUSING, name)}
-        _separate_namesakes(
-            found, homes | ({by: groups} if by and groups is not None and named(_INBORN, by) else {})
-        )
+        inborn = {name: labels for name, labels in treatments.items() if named(_INBORN, name)}
+        _separate_namesakes(found, homes | inborn)
     for name, labels in found.labels.items():
         if groups is not None and _share_within_one(labels, groups) < 0.5:
             found.notes.append(
@@ -74,14 +77,16 @@ def read_clusters(
     return found
 
 
-def _unnamed_housing(table: Table, column: str, groups: pd.Categorical | None, notes: list[str]) -> list[str]:
+def _unnamed_housing(
+    table: Table, column: str, treatments: list[pd.Categorical], notes: list[str]
+) -> list[str]:
     """The column, if the groups were assigned by it. Otherwise the user only gets a hint."""
     labels = categories(table, [column])
     if not 1 < len(labels.categories) < len(table):
         return []
-    if groups is not None and _share_within_one(labels, groups) == 1:
+    if any(_share_within_one(labels, groups) == 1 for groups in treatments):
         notes.append(
-            f"Each '{column}' holds only one group, so it is the unit that was compared. Its animals are not "
+            f"Each '{column}' holds only one treatment, so it is the unit. Its animals are not "
             "counted as independent. If that is wrong, set `cluster`."
         )
         return [column]

@@ -79,7 +79,7 @@ def _fitting(found: Findings, model: OutcomeModel) -> Iterator[str]:
     experiment = found.experiment
     both = experiment.by and experiment.versus and not model.as_written
     if both and f"{experiment.by}:{experiment.versus}" not in model.design.terms:
-        yield f"For '{name}', too few combinations occur to test the interaction."
+        yield f"For '{name}', the trials cannot show whether the groups differ in slope."
 
 
 def _few_units(found: Findings) -> Iterator[str]:

@@ -11,7 +11,15 @@ from escapekit.core.errors import counted, listing
 from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.responses.comparison import Findings
 from escapekit.responses.report.verdict import sentences
-from escapekit.responses.report.words import axis_label, name_and_unit, number, percent, span, spoken
+from escapekit.responses.report.words import (
+    axis_label,
+    levels_of,
+    name_and_unit,
+    number,
+    percent,
+    span,
+    spoken,
+)
 
 _BATES = (
     "Bates D, Mächler M, Bolker B, Walker S (2015). Fitting linear mixed-effects models using lme4. "
@@ -104,9 +112,9 @@ def page(found: Findings, parameters: pd.DataFrame, figures: Sequence[str], resa
 
 def _certainty(found: Findings) -> str:
     trials = found.experiment.trials
-    levels = [
-        f"{trials[factor].nunique():,} levels of {spoken(factor)}" for factor in found.experiment.factors
-    ]
+    # A formula's factors need not be animals.
+    animal = None if found.experiment.formula else found.experiment.animal
+    levels = [levels_of(trials[factor].nunique(), factor, animal) for factor in found.experiment.factors]
     text = f"There are {listing([counted(len(trials), 'trial'), *levels])}."
     if len(found.models) > 1:
         text += f" P-values are adjusted for the {len(found.models)} outcomes; intervals are not."

@@ -76,6 +76,11 @@ def bracket(row: Any, p_value: float | None = None, *, adjusted: bool = False, p
     return f" ({'; '.join(parts)})" if parts else ""
 
 
+def levels_of(count: int, factor: str, animal: str | None) -> str:
+    """'18 animals' or '6 levels of tank'."""
+    return f"{count:,} animals" if factor == animal else f"{count:,} levels of {spoken(factor)}"
+
+
 def within(group: str) -> str:
     """' in mutant', or nothing where there are no groups."""
     return "" if group == POOLED else f" in {group}"
