@@ -24,7 +24,7 @@ _LONGEST_GAP_FRAMES = 10
 _WINDOWS = (1, 3, 5, 9, 17, 33)
 _LONGEST_WINDOW_S = 0.07
 _SUSTAINED_S = 0.1
-_MOST_SUSTAINED_FRAMES = 9
+_MOST_SUSTAINED_FRAMES = 7
 _TIMES_NOISE = 15
 # The mean length of the difference of two points with unit noise in x and y.
 _NOISE_STEP = math.sqrt(math.pi)

@@ -101,7 +101,13 @@ def _threshold(activity: Activity, window: Window, least_speed: float | None) ->
         return _Threshold(np.broadcast_to(max(floor, least_speed / animal.fps), len(speed)), True)
     routine = None
     if animal.long_recording:
-        routine = routine_of(activity.speed, TIMES_NOISE * activity.noise, animal.fps, window.trials)
+        routine = routine_of(
+            activity.speed,
+            TIMES_NOISE * activity.noise,
+            animal.fps,
+            window.trials,
+            window.stimulus is not None,
+        )
     if routine is None:
         needed = np.asarray(fastest(speed) / 2)
     else:

@@ -77,7 +77,7 @@ def measure(animal: Animal, burst: Burst, duration_s: float | None = None) -> Es
     window = max(burst.window, 5 if animal.fps >= _HIGH_SPEED_FPS else 1)
     path, steps = _path(animal, burst.onset, burst.end, window)
     speeds = series.smooth(steps, window, 0)
-    before = _heading_before(animal, burst.onset, fastest(speeds))
+    before = _heading_before(animal, burst, fastest(speeds))
     turning = turning_of(animal, burst, before, window)
     first, last = _travel_frames(animal, path, turning)
     shift = path[last] - path[first]
@@ -149,11 +149,16 @@ def _timed_steps(animal: Animal, burst: Burst, duration_s: float, window: int) -
     return steps if len(steps) == count and not np.isnan(steps).any() else np.full(1, np.nan)
 
 
-def _heading_before(animal: Animal, onset: int, escape_speed: float) -> float:
+def _heading_before(animal: Animal, burst: Burst, escape_speed: float) -> float:
+    onset = burst.onset
     if animal.heading is None:
         slowest = _LEAST_CRUISE_SHARE * escape_speed * animal.fps
         return course_before(animal.centre[:, :2], onset, animal.noise, animal.fps, slowest)
     count = min(_BEFORE_FRAMES, int(_BEFORE_S * animal.fps) + 1)
+    # In a fast film the frames within the onset's uncertainty may already hold some of the turn.
+    onset = max(
+        0, onset - int(np.fmin(burst.uncertainty, _BEFORE_S * animal.fps / 2) * (burst.uncertainty > 0))
+    )
     # A heading that was bridged towards the turn is no heading before it, so earlier frames stand in.
     frames = np.arange(max(0, onset - _BEFORE_FRAMES - count), onset + 1)
     if animal.axis is not None:

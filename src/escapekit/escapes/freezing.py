@@ -16,6 +16,8 @@ from escapekit.escapes.routine import speed_of_ground
 from escapekit.tracks import series
 
 STILL_SHARE = 0.25
+LATEST_ONSET_S = 5.0
+"""Every animal pauses sooner or later, so by default only a pause this soon after the stimulus counts."""
 _WINDOW_S = 0.2
 _LONGEST_TWITCH_S = 0.2
 _ORDINARY_S = 60.0

@@ -16,7 +16,9 @@ import numpy as np
 from escapekit.core.arrays import Floats
 
 FALSE_ALARMS = 0.05
-TIMES_USUAL_SPURT = 1.5
+# Times the median spurt, after a stimulus and without one.
+_TIMES_USUAL_SPURT = 1.5
+_TIMES_USUAL_UNPROMPTED = 2.0
 SHORTEST_WAIT_S = 0.5
 _STEP_S = 0.1
 _APART_S = 2.0
@@ -24,7 +26,7 @@ _FEWEST_SPURTS = 4
 _FEWEST_PER_S = 6 / 60
 _TAIL_SHARE = 0.25
 _FEWEST_IN_TAIL = 6
-_MOST_TIMES_FAST_SPURT = 2.0
+_MOST_TIMES_FAST_SPURT = 1.7
 _BRISK_SHARE = 0.9
 _SEPARATE_KIND = 3.0
 _LEAST_GROUND_SHARE = 0.25
@@ -46,13 +48,16 @@ class Routine:
     def outstanding(self, waited_s: Floats | float) -> Floats:
         """The speed that ordinary spurts are unlikely to reach in so many seconds."""
         chances = self.per_s * np.maximum(waited_s, SHORTEST_WAIT_S) / FALSE_ALARMS
-        return np.asarray(np.clip(self.base + self.scale * np.log(chances), self.lowest, self.highest))
+        return np.asarray(
+            np.maximum(np.minimum(self.base + self.scale * np.log(chances), self.highest), self.lowest)
+        )
 
 
-def routine_of(speed: Floats, floor: float, fps: float, trials: int) -> Routine | None:
+def routine_of(speed: Floats, floor: float, fps: float, trials: int, prompted: bool) -> Routine | None:
     """The routine in a recording's speeds, or None if spurts are rare.
 
     Speeds under `floor` are noise. The fastest spurts are set aside, one for each of the `trials`.
+    `prompted` says whether they have stimuli.
     """
     peaks = _without_a_faster_kind(_spurt_peaks(speed, floor, fps), speed, floor)
     recorded_s = len(speed) / fps
@@ -63,12 +68,13 @@ def routine_of(speed: Floats, floor: float, fps: float, trials: int) -> Routine 
     base = float(ordinary[-count - 1])
     # A tail from a handful of spurts is rough, so the threshold is kept within plain bounds.
     brisk = speed_of_ground(speed[speed <= ordinary[-1]], floor, _BRISK_SHARE)
+    usual = float(ordinary[len(ordinary) // 2])
     return Routine(
         base=base,
         # From the median, because glitches and other escapes may be among the fastest.
         scale=float(np.median(ordinary[-count:]) - base) / np.log(2),
         per_s=count / recorded_s,
-        lowest=max(brisk, TIMES_USUAL_SPURT * float(ordinary[len(ordinary) // 2])),
+        lowest=max(brisk, usual * (_TIMES_USUAL_SPURT if prompted else _TIMES_USUAL_UNPROMPTED)),
         highest=_MOST_TIMES_FAST_SPURT * float(ordinary[int(0.9 * (len(ordinary) - 1))]),
     )
 

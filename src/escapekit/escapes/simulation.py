@@ -4,13 +4,19 @@ import numpy as np
 
 from escapekit.core.arrays import Complexes, Floats
 
-FPS, PX_PER_MM, FRAMES, STIMULUS_FRAME = 1000, 25, 100, 20
+FPS = 1000
+PX_PER_MM = 25
+FRAMES = 100
+STIMULUS_FRAME = 20
 KEYPOINTS = ("snout", "eyes", "bladder", "tail1", "tail2", "tail3", "tailtip")
 INDIVIDUALS = ("larva", "predator")
 
 _CENTRE = KEYPOINTS.index("bladder")
-_LENGTH_MM, _PREDATOR_LENGTH_MM, _DISTANCE_MM = 4.0, 12.0, 15.0
-_SPEED_MM_S, _PREDATOR_SPEED_MM_S = 180.0, 110.0
+_LENGTH_MM = 4.0
+_SPEED_MM_S = 180.0
+_PREDATOR_LENGTH_MM = 12.0
+_PREDATOR_SPEED_MM_S = 110.0
+_DISTANCE_MM = 15.0
 _STAGE_FRAMES = 12
 _ARENA_MM = 80.0
 
@@ -29,10 +35,12 @@ def film(
     is no response.
     """
     stages = np.maximum(np.arange(FRAMES) - onset, 0) / _STAGE_FRAMES
+    # The body bends to one side in stage 1, half as far to the other in stage 2, and then beats its tail.
     side = 1 if turn >= 0 else -1
     first_bend = side * (np.radians(70) + 0.8 * abs(turn))
     beating = -np.cos(np.pi * stages) / 2
     bend = first_bend * np.where(stages < 2, _eased(stages) - 1.5 * _eased(stages - 1), beating)
+    # The head overshoots the final direction, and comes back to it by the end of stage 2.
     heading = turn * _eased(stages / 1.3) + 0.3 * first_bend * np.sin(np.pi * np.minimum(stages, 2) / 2) ** 2
     centre = np.cumsum(_eased(stages - 0.7)) * _SPEED_MM_S / FPS * np.exp(1j * turn)
     gliding = np.cumsum(1 - _eased(stages)) * cruise_mm_s / FPS
@@ -41,8 +49,8 @@ def film(
     seconds = (np.arange(FRAMES) - min(onset, FRAMES)) / FPS
     path = _DISTANCE_MM * np.exp(1j * bearing) + _PREDATOR_SPEED_MM_S * seconds * np.exp(1j * threat_heading)
     predator = _body(path, np.full(FRAMES, threat_heading), np.zeros(FRAMES), _PREDATOR_LENGTH_MM)
-    place = _ARENA_MM * complex(*random.uniform(0.45, 0.55, 2))
-    scene = np.stack([larva, predator], axis=1) * np.exp(1j * random.uniform(-np.pi, np.pi)) + place
+    origin = _ARENA_MM * complex(*random.uniform(0.45, 0.55, 2))
+    scene = np.stack([larva, predator], axis=1) * np.exp(1j * random.uniform(-np.pi, np.pi)) + origin
     return np.asarray(PX_PER_MM * np.stack([scene.real, _ARENA_MM - scene.imag], axis=-1))
 
 

@@ -75,7 +75,7 @@ def _fast_while_bridged(activity: Activity, steps: slice) -> bool:
     """Whether the fastest movement stands out, but lies mostly in frames that were not really seen."""
     speed = activity.speed[steps]
     top = fastest(speed)
-    if top < TIMES_EARLIER_SPEED * np.fmax(
+    if top <= TIMES_EARLIER_SPEED * np.fmax(
         series.quantile_of_known(speed, 0.25), TIMES_NOISE * activity.noise
     ):
         return False

@@ -233,6 +233,8 @@ def _is_coarse(animal: Animal, burst: Burst, ends: tuple[float, float]) -> bool:
         or first < second < _FEWEST_FRAMES_IN_BOTH
     )
     limit = _MOST_LENGTHS_PER_FRAME / (2 if animal.fps < _ALIASING_FPS and not np.isnan(first) else 1)
+    # Two points may span only the stiff front third of a fish.
+    limit *= 1 if animal.has_midline else 3
     # A stiff body that turns over many frames has no strokes to miss, however fast it flies.
     gradual = not animal.has_midline and first >= 2 * _FEWEST_FRAMES_IN_BOTH
     return bool(brief or (sustained > limit * animal.length and not gradual))

@@ -95,8 +95,8 @@ def agreement_of(held_out: pd.DataFrame) -> dict[str, float]:
         "trials": len(held_out),
         **dict(zip(("agreement", "agreement_low", "agreement_high"), share.tolist(), strict=True)),
         "kappa": cohens_kappa(theirs, theirs == agrees),
-        "onset_error_s": errors.abs().median() if len(errors) else math.nan,
-        "onset_bias_s": errors.median() if len(errors) else math.nan,
+        "onset_error_s": float(errors.abs().median()) if len(errors) else math.nan,
+        "onset_bias_s": float(errors.median()) if len(errors) else math.nan,
     }
 
 

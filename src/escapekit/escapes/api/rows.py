@@ -14,6 +14,7 @@ from escapekit.escapes.encounter import Encounter, angular_size, encounter_of
 from escapekit.escapes.escape import Escape
 from escapekit.escapes.geometry import elevation, relative_direction
 from escapekit.escapes.sketch import Sketch, sketch_of
+from escapekit.escapes.stages import PRELIMINARY_BEND
 from escapekit.escapes.threat import Threat
 from escapekit.escapes.traces import Trace, trace_of
 from escapekit.escapes.zones import Zone, nearest
@@ -66,13 +67,14 @@ def measured(animal: Animal, escape: Escape, setting: Setting, given: bool) -> M
             flags.append("the threat's position at the onset is unknown")
     cells |= _loom(setting, cells["onset_s"]) | _zones(animal, escape, setting)
     turning = escape.turning
-    swings_back = turning.stages is not None and turning.stages.first != turning.stages.second
+    # Without a bend, only a large swing of the heading and a swing back show that it is a C-start.
+    swings_back = escape.durations[1] > 0 and abs(escape.turns["stage1"]) > PRELIMINARY_BEND
     without_stages = "" if turning.obstacle == "unseen" else turning.obstacle
     return Measured(
         cells=cells,
         flags=flags,
         slip_deg=math.degrees(escape.slip),
-        without_stages=without_stages or ("" if turning.of_bend or swings_back else "stiff"),
+        without_stages=without_stages or ("" if turning.bends or swings_back else "stiff"),
         sketch=sketch_of(animal, escape, encounter),
         trace=trace_of(animal, escape),
     )

@@ -36,11 +36,12 @@ def simulate_clips(
     Returns:
         The path of the manifest, which is `manifest.csv` in the folder.
     """
-    table, folder = read_table(trials, _ANGLES), Path(folder)
+    table = read_table(trials, _ANGLES)
+    folder = Path(folder)
     table.require(*_ANGLES)
     require_range("The number of clips", len(table), 1, _MOST_CLIPS)
-    require_range("The jitter", jitter_px, 0, 100)
-    require_range("The share of gaps", gap_share, 0, 1)
+    require_range("`jitter_px`", jitter_px, 0, 100)
+    require_range("`gap_share`", gap_share, 0, 1)
     angles = np.radians([table.numbers(column) for column in _ANGLES])
     for column, values in zip(_ANGLES[:2], angles, strict=False):
         table.refuse(column, np.isnan(values), "is blank. Give every trial its approach")

@@ -15,7 +15,7 @@ from escapekit.escapes.activity import Burst, activity_of, frame_before
 from escapekit.escapes.animal import Animal
 from escapekit.escapes.api.rows import Measured, Setting, measured
 from escapekit.escapes.escape import measure
-from escapekit.escapes.freezing import find_freeze
+from escapekit.escapes.freezing import LATEST_ONSET_S, find_freeze
 from escapekit.escapes.options import EscapeOptions
 from escapekit.escapes.status import Search, Window
 from escapekit.escapes.threat import Threat
@@ -182,7 +182,7 @@ class Trial:
         return cells
 
     def _freeze_cells(self, options: EscapeOptions) -> dict[str, Any]:
-        steps = self.window(options.max_latency_s).steps
+        steps = self.window(options.max_latency_s or LATEST_ONSET_S).steps
         stop = self.window(None).steps.stop
         freeze = find_freeze(self.animal, steps, stop, options.min_freeze_s, self.hidden)
         if freeze.froze is None:

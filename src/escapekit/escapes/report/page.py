@@ -151,7 +151,7 @@ def page(found: Findings, sketches: Sequence[Sketch], figures: Sequence[str]) ->
     if len(found.trials):
         sections += _escape_sections(found, sketches, figures)
     pooled = found.groups.iloc[0]
-    certainty = [_learning(found) + "."] if found.agreement else []
+    certainty = []
     if pooled["scored"]:
         basis = f"allowing for repeated trials of {counted(pooled['animals'], 'animal')}"
         basis = basis if pooled["animals"] < pooled["scored"] else "if each trial is another animal"
@@ -210,7 +210,7 @@ def _learning(found: Findings) -> str:
 def _detection(found: Findings) -> str:
     arguments = found.arguments
     least = found.least_speed or (
-        f"the speed that the animal's ordinary spurts would reach in that time with a chance of "
+        f"the speed that the animal's ordinary spurts would reach in that time with a nominal chance of "
         f"{routine.FALSE_ALARMS:.0%} (or, without such spurts, half of its fastest) and, given a body, "
         f"{status.LEAST_LENGTHS_PER_S:g} lengths per second"
     )
