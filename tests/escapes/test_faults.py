@@ -101,6 +101,20 @@ def test_latency_and_bearing_are_unbiased_at_any_frame_rate(fps):
     assert abs(np.mean(errors)) < max(1, 0.12 * stride)
 
 
+@pytest.mark.parametrize("stride", [4, 8, 16, 33])
+def test_the_real_larvae_in_slower_films(shared, stride):
+    rows = []
+    for path in sorted((shared / "data/tracks/dlc_larval_escapes").glob("*.csv")):
+        tracks = ek.read_tracks(path, fps=1000)
+        slow = replace(tracks, positions=tracks.positions[::stride], confidence=tracks.confidence[::stride])
+        row = first(replace(slow, fps=1000 / stride), stimulus_s=0.01)
+        assert row["latency_low_s"] <= first(tracks, stimulus_s=0.01)["latency_s"] <= row["latency_high_s"]
+        rows.append(row)
+    assert pd.DataFrame(rows)["peak_speed_px_s"].isna().sum() == (
+        0 if stride == 4 else pytest.approx(6, abs=1)
+    )
+
+
 def test_one_lost_point_does_not_delay_the_onset():
     points = c_start(15)
     points[25:38, 5] = np.nan
@@ -183,6 +197,9 @@ def test_three_dimensions():
     row = first(table, fps=1000)
     measured = row[["peak_speed_m_s", "travel_elevation_deg", "distance_m", "threat_elevation_deg"]].tolist()
     assert measured == pytest.approx([0.608, 80.54, 0.013, 67.38], rel=0.002)
+    assert ek.check_tracks(pd.DataFrame(names), fps=1000).quality["top_speed_m_s"].max() == pytest.approx(
+        0.608, rel=0.002
+    )
     sideways = first(table, fps=1000, up="x")
     assert (sideways["peak_speed_m_s"], sideways["travel_elevation_deg"]) == pytest.approx(
         (0.608, 9.46), rel=0.002

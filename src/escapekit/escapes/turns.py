@@ -79,7 +79,7 @@ class Turning:
         if self.whole_turns_known:
             return float(self.angle[frame])
         # In stage 1 the head goes the way that the body bends.
-        middle = np.sign(np.nan_to_num(self.bend[frame])) * np.pi / 2 * (stage == 1 and self.of_bend)
+        middle = np.sign(np.nan_to_num(self.bend[frame])) * np.pi / 2 * (stage == 1)
         return float(middle + wrap(self.angle[frame] - middle))
 
 

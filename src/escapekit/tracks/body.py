@@ -32,6 +32,7 @@ _POSES_SAMPLED = 2000
 _MOST_STRETCH = 2.5
 _STEADY_SHRINKING = 0.98
 _PARTS = 8
+_FEWEST_IN_A_PART = 5
 # Points of unknown meaning are a midline only if nearly all of them lie along it.
 _LEAST_SHARE_ON_THE_LINE = 0.75
 _MOMENT_S = 0.02
@@ -107,12 +108,16 @@ def require_one_body(tracks: Tracks, body: Body) -> None:
         return
     poses = typical_poses(tracks, with_height=True)
     poses = poses.reshape(-1, *poses.shape[2:])
+    if len(poses) < _PARTS * _FEWEST_IN_A_PART:
+        return
+    # A longer line is no coincidence, and its short segments are too noisy to judge one by one.
     if body.midline:
         sizes = lengths(np.diff(poses[:, body.midline], axis=1))
+        sizes = sizes if len(body.midline) == 3 else sizes.sum(axis=1, keepdims=True)
     else:
         sizes = lengths(poses - poses.mean(axis=1, keepdims=True)).mean(axis=1, keepdims=True)
     # A body that curls up soon straightens again, so a size is its largest in each part of the recording.
-    parts = np.array_split(sizes, min(_PARTS, len(sizes) // 5 + 1))
+    parts = np.array_split(sizes, _PARTS)
     sizes = np.array([quantile_of_known(part, 0.8) for part in parts])
     stretches = np.fmax.reduce(sizes) > _MOST_STRETCH * np.fmin.reduce(sizes) + np.nansum(sizes[0]) / 20
     # A predator that closes in shortens one distance steadily, in nearly every part.

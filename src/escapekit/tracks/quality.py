@@ -106,7 +106,7 @@ def _gap_at(cleaned: CleanTracks, individual: int, stimulus: float) -> int:
 
 
 def _steps(cleaned: CleanTracks, individual: int) -> Floats:
-    steps = np.diff(cleaned.centre[:, individual], axis=0)
+    steps = np.diff(cleaned.path(individual), axis=0)
     steps[cleaned.jumps[1:, individual]] = np.nan
     return steps
 
