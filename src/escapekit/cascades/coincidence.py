@@ -41,14 +41,24 @@ class BlindRuns:
         """The mean cascade in the 'kept' runs, or in 'all'."""
         return self._mean(self.size, selection)
 
+    def size_interval(self, selection: str) -> tuple[float, float]:
+        """The 95% interval of `mean_size`, from its standard error √(Σ w²·(size − mean)²) / Σ w."""
+        mean = self.mean_size(selection)
+        weight = self._weights(selection)
+        margin = 1.96 * float(np.linalg.norm(weight * (self.size - mean))) / (weight.sum() or 1)
+        return max(mean - margin, float(selection == "kept")), mean + margin
+
     def share_at_least(self, sizes: Ints, selection: str) -> Floats:
         """The share of those runs whose cascade reached each of `sizes`."""
         return np.array([self._mean(self.size >= size, selection) for size in sizes])
 
     def _mean(self, values: Ints | Bools, selection: str) -> float:
         """The weights are divided by their sum, which is steadier than dividing by the number of runs."""
-        weight = self.weight * self.kept if selection == "kept" else self.weight
+        weight = self._weights(selection)
         return float(weight @ values / weight.sum()) if weight.any() else np.nan
+
+    def _weights(self, selection: str) -> Floats:
+        return self.weight * self.kept if selection == "kept" else self.weight
 
 
 def blind_runs(

@@ -90,7 +90,9 @@ class Tally:
                 **with_interval("response_probability", *response),
                 **with_interval("mean_cascade_size", *size),
                 "largest_cascade": pd.array([rows["cascade_size"].max()], dtype="Int64"),
-                "blind_cascade_size": blind.mean_size(selection),
+                **with_interval(
+                    "blind_cascade_size", blind.mean_size(selection), *blind.size_interval(selection)
+                ),
             }
         )
 

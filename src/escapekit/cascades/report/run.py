@@ -25,6 +25,14 @@ from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.reporting.references import FAHIMIPOUR_2023
 
 _FEW_KEPT = 20
+_HEADINGS = {
+    "rule": "rule",
+    "density_per_m2": "per m²",
+    "run": "run",
+    "kept": "kept",
+    "n_fled": "fled",
+    "cascade_size": "cascade",
+}
 _PANELS = "Left: kept runs. Right: all attempts."
 
 
@@ -123,7 +131,7 @@ def run_page(runs: pd.DataFrame, responses: pd.DataFrame, conditions: Sequence[C
     )
     charged = conditions[0].start == "charge"
     kept = f", and kept the {runs['kept'].sum():,} in which the charge was completed and the target fled"
-    largest = runs.nlargest(5, "cascade_size").drop(columns=["agents", "charge_completed", "target_fled"])
+    largest = runs.nlargest(5, "cascade_size").rename(columns=_HEADINGS)[list(_HEADINGS.values())]
     replay = "The largest cascades. Replay one with 'cascades movie RUN' and the same settings."
     return Page(
         title="How does a false alarm spread?",
@@ -145,16 +153,19 @@ def run_page(runs: pd.DataFrame, responses: pd.DataFrame, conditions: Sequence[C
     )
 
 
-def _mean_size(row: "pd.Series[Any]") -> str:
+def _mean_size(row: "pd.Series[Any]", name: str = "mean_cascade_size") -> str:
     """'3.02 (2.87–3.17)', or nothing if there were no runs."""
-    mean, low, high = (row[f"mean_cascade_size{end}"] for end in ("", "_low", "_high"))
+    mean, low, high = (row[f"{name}{end}"] for end in ("", "_low", "_high"))
     digits = 2 if mean < 10 else 1
     return f"{mean:.{digits}f} ({low:.{digits}f}–{high:.{digits}f})" if row["runs"] else ""
 
 
 def _blind_size(row: "pd.Series[Any]") -> str:
-    blind = row["blind_cascade_size"]
-    return f"{blind:.{2 if blind < 10 else 1}f}" if row["runs"] and pd.notna(blind) else ""
+    """The same for the blind rule. Under pure contagion it is exact, and has no interval."""
+    if pd.isna(row["blind_cascade_size"]):
+        return ""
+    text = _mean_size(row, "blind_cascade_size")
+    return text.partition(" ")[0] if row["blind_cascade_size_low"] == row["blind_cascade_size_high"] else text
 
 
 def _fled(row: "pd.Series[Any]") -> str:
