@@ -84,7 +84,7 @@ MODELS: dict[str, DecisionModel] = {
         ),
         SaturatingModel(name="saturating", description="saturating motion"),
         DistanceRankModel(
-            name="distance-rank", description="distance and rank of fleers", contains=("simple",)
+            name="distance-rank", description="contagion by distance and rank", contains=("simple",)
         ),
         ContagionModel(name="simple", description="simple contagion"),
         ContagionModel(name="fractional", description="fractional contagion", fractional=True),

@@ -13,6 +13,10 @@ from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.reporting.references import FAHIMIPOUR_2023
 from escapekit.vision.report import CONVENTIONS, describe_sensing
 
+_SOSNA_2019 = (
+    "Sosna MMG et al. (2019). Individual and collective encoding of risk in animal groups. PNAS 116, "
+    "20556–20561."
+)
 _MODELS_DETAILED = 3
 _ACCURACIES = {"accuracy_first": "first", "accuracy_secondary": "secondary", "accuracy_none": "none"}
 _TRIALS = {
@@ -97,7 +101,7 @@ def decisions_page(
         _certainty(models, best, design),
         sections,
         _methods(models, design),
-        [FAHIMIPOUR_2023],
+        [FAHIMIPOUR_2023, *[_SOSNA_2019] * ("distance-rank" in set(models["model"]))],
     )
 
 
@@ -144,7 +148,7 @@ def _estimates(models: pd.DataFrame, parameters: pd.DataFrame, best: str) -> Lis
     return Listing(
         shown.rename(columns={"on_bound": ""}),
         "Estimates with 95% intervals. Gains are per unit of their stimulus: degrees, and degrees a "
-        "second, unless your table of stimuli has others.",
+        "second, unless your table of stimuli has others. Distance is the logarithm of metres.",
         dict.fromkeys(("estimate", "low", "high"), ".3g"),
     )
 

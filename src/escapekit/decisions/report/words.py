@@ -14,6 +14,7 @@ from escapekit.reporting.page import Listing
 from escapekit.vision.sensing import Sensing
 
 _FEW_RESPONSES = 30
+_IN_CONTENTION_AIC = 10
 
 HEADINGS = {
     "model": "model",
@@ -100,7 +101,8 @@ def verdict(comparison: DecisionComparison, design: DecisionDesign) -> str:
         return f"No visual rule explains the {responses} clearly better than no visual input: {lead}."
     opening = f"The {responses}"
     if comparison.social:
-        opening += f" depend on the neighbours beyond any shared stimulus ({p_text(comparison.p_value)}), and"
+        null = "the threat" if design.threat else "a stimulus that reached them all at once"
+        opening += f" depend on the neighbours, not just on {null} ({p_text(comparison.p_value)}), and"
     return f"{opening} {_standing(comparison, design)}."
 
 
@@ -193,7 +195,8 @@ def _cause_notes(comparison: DecisionComparison, design: DecisionDesign) -> list
 def _fit_notes(comparison: DecisionComparison, design: DecisionDesign) -> list[str]:
     found = []
     ranking = comparison.ranking
-    for fit in ranking.ordered[:3] if comparison.best != NULL else ():
+    leaders = [fit for fit in ranking.ordered if fit.aic < ranking.best.aic + _IN_CONTENTION_AIC]
+    for fit in leaders if comparison.best != NULL else ():
         if simpler := fit.model.collapsed(fit.values[fit.common :], design.interval_s):
             found.append(
                 f"At its best values {_called(fit)} has collapsed into the simpler model '{simpler}'."
