@@ -13,10 +13,8 @@ MICE = SHARED / "data/escapes/mice"
 WITHIN_S = 4
 
 
-def analysed(**options):
-    return ek.find_escapes(
-        MICE / "tracks", manifest=MICE / "manifest.csv", max_latency_s=WITHIN_S, jobs=1, **options
-    )
+def analysed(manifest=MICE / "manifest.csv", **options):
+    return ek.find_escapes(MICE / "tracks", manifest=manifest, max_latency_s=WITHIN_S, jobs=1, **options)
 
 
 def scored(found=None):
@@ -48,6 +46,10 @@ def main():
     )
     apart_ms = 1000 * (table["freeze_onset_s"] - table["freeze_s"]).abs().median()
     print(f"Their onsets differ by a median of {apart_ms:.0f} ms")
+    manifest = pd.read_csv(MICE / "manifest.csv")
+    shams = [manifest.assign(stimulus_s=time) for time in (8, 15, 22)]
+    rates = [analysed(manifest=sham).groups["response_rate"][0] for sham in shams]
+    print(f"Escapes after sham stimuli: {np.mean(rates):.0%}")
     scores = pd.read_csv(MICE / "authors_scores.csv")
     print("Learned from all, with animals held out:", analysed(learn_from=scores).agreement)
     random = np.random.default_rng(0)
