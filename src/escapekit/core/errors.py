@@ -32,6 +32,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def require_choice(what: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a value that is not among the choices, and offer the nearest."""
     if value not in choices:
         raise InputError(
             f"{what} cannot be '{value}'. The choices are {listing(list(choices), most=20)}."

@@ -49,5 +49,6 @@ def arctan2(y: float, x: float) -> float:
 def sin_cos(angle: float) -> tuple[float, float]:
     """The sine and cosine of an angle of up to some hundreds of radians."""
     half_turns = math.floor(angle * (1 / math.pi) + 0.5)
-    x, sign = angle - half_turns * math.pi, 1.0 - 2 * (half_turns & 1)
+    x = angle - half_turns * math.pi
+    sign = 1.0 - 2 * (half_turns & 1)
     return sign * x * polynomial(_SINE, x * x), sign * polynomial(_COSINE, x * x)

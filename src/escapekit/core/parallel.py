@@ -55,7 +55,8 @@ def stream_parallel(
 
     The work runs on `jobs` threads, or on the caller's `executor`, which should have about `jobs` workers.
     """
-    workers, listener = worker_count(jobs), progress_listener.get()
+    workers = worker_count(jobs)
+    listener = progress_listener.get()
     pending: deque[Future[Outcome]] = deque()
     with ExitStack() as stack:
         if executor is None:

@@ -27,6 +27,7 @@ def spelled(text: str) -> str:
 
 
 def _typed(flag: str, literal: str | None) -> str:
+    """The flag with a Python value, as it would be typed in a shell."""
     try:
         value = True if literal is None else ast.literal_eval(literal)
     except (ValueError, SyntaxError):

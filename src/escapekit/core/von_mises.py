@@ -1,4 +1,9 @@
-"""The von Mises law with concentration 1/σ², which is how all noise on angles is modelled."""
+"""The von Mises distribution, by which all noise on angles is modelled.
+
+    VM(x; σ) = exp(κ cos x) / (2π I₀(κ)),        κ = 1/σ²
+
+For small σ it is the normal distribution with that standard deviation (Mardia and Jupp 2000, section 3.5).
+"""
 
 import math
 
@@ -16,6 +21,7 @@ NEGLIGIBLE = 25.0
 
 
 def log_density(error: Floats, sigma: Floats | float) -> Floats:
+    """log VM(error; σ)."""
     log: Floats = (np.cos(error) - 1) / sigma**2 - log_normaliser(sigma)
     return log
 
@@ -31,6 +37,7 @@ def mean_length(sigma: Floats) -> Floats:
 
 
 def draw(mean: Floats, sigma: Floats | float, rng: np.random.Generator) -> Floats:
+    """One angle about each `mean`. It is not wrapped."""
     return mean + rng.vonmises(0.0, 1 / np.square(sigma), mean.shape)
 
 

@@ -149,7 +149,9 @@ def _refitted(
     gradients = -(scores @ weights.T).swapaxes(1, 2).reshape(-1, len(space))
     hessians = scoring.information(scores, weights[:1], np.full(1, size)).repeat(len(weights), axis=0)
     starts = points.repeat(len(weights), axis=0)
-    _, gains, _ = newton.propose(space, starts, newton.Slopes(gradients, hessians), np.full(len(starts), 1.5))
+    _, gains, _ = newton.propose(
+        space, starts, newton.Derivatives(gradients, hessians), np.full(len(starts), 1.5)
+    )
     gains = gains.reshape(len(which), -1)
     gains[:, 0] = 0
     return np.asarray(-logs @ weights.T - gains)

@@ -21,9 +21,11 @@ Shape = tuple[float, ...]
 
 _WIDTHS_PER_PANEL = 11.0
 # Where two jumps cross, the sum along a line has a kink, which only more lines resolve.
-_FEWEST_PANELS, _FEWEST_WITH_KINKS = 2, 4
+_FEWEST_PANELS = 2
+_FEWEST_WITH_KINKS = 4
 _WINDOW_WIDTHS = 8.0
-_MESH_NODES, _CACHED_NODES = 2_000_000, 5_000_000
+_MESH_NODES = 2_000_000
+_CACHED_NODES = 5_000_000
 _SURVEYED_CONTEXTS = 24
 _SURVEY_LINES = np.linspace(-3.0, 3.1, 7)
 
@@ -39,13 +41,18 @@ class MeshDensity(Density):
         contexts: Ints,
         angles: Floats,
     ) -> None:
-        self.turn_for, self.shape_names, self.noises = turn_for, shape_names, noises
-        self.contexts, self.angles, self.context_count = contexts, wrap(angles), int(contexts.max()) + 1
+        self.turn_for = turn_for
+        self.shape_names = shape_names
+        self.noises = noises
+        self.contexts = contexts
+        self.angles = wrap(angles)
+        self.context_count = int(contexts.max()) + 1
         self.two_cues = len(noises) == 3
         self.slopes = lru_cache(64)(self._survey)
         self.meshes: OrderedDict[object, Mesh] = OrderedDict()
 
     def log(self, points: Points, index: Index, slack: float) -> Floats:
+        """Points that share a shape are taken one after another, so that they share meshes."""
         sigmas = np.stack([points[name] for name in self.noises], axis=1)
         shapes = np.stack([points[name] for name in self.shape_names], axis=1)
         logs = np.empty(index.shape)
@@ -56,6 +63,7 @@ class MeshDensity(Density):
         return np.asarray(logs - von_mises.log_normaliser(sigmas).sum(axis=1, keepdims=True))
 
     def _log_integrals(self, shape: Shape, kappas: Floats, trials: Index) -> Floats:
+        """Choose a mesh that resolves this noise, and widen it for the trials that lie outside its window."""
         outer_slope, inner_slope, crossed = self.slopes(shape)
         # A jump that crosses the lines sweeps through the inner noise, which the lines must then resolve too.
         outer_curvature = kappas[0] + kappas[2] * outer_slope**2 + kappas[1] * crossed
@@ -63,10 +71,10 @@ class MeshDensity(Density):
         outer = _panel_count(outer_curvature, fewest) if self.two_cues else 0
         inner = _panel_count(kappas[1] + kappas[2] * inner_slope**2, _FEWEST_PANELS)
         # With many contexts, each gets lines only near its own trials.
-        reach = math.ceil(_WINDOW_WIDTHS * outer / TAU / math.sqrt(kappas[0])) if outer else 0
-        reach = reach if self.context_count > 1 and 2 * reach + 1 < outer else outer
-        logs, shifts = self._integrate(shape, kappas, trials, outer, inner, reach)
-        if reach < outer and (lost := shifts < LOST_BELOW).any():
+        window = math.ceil(_WINDOW_WIDTHS * outer / TAU / math.sqrt(kappas[0])) if outer else 0
+        window = window if self.context_count > 1 and 2 * window + 1 < outer else outer
+        logs, shifts = self._integrate(shape, kappas, trials, outer, inner, window)
+        if window < outer and (lost := shifts < LOST_BELOW).any():
             logs[lost] = self._integrate(shape, kappas, trials[lost], outer, inner, outer, each=True)[0]
         return logs
 
@@ -77,24 +85,29 @@ class MeshDensity(Density):
         trials: Index,
         outer: int,
         inner: int,
-        reach: int,
+        window: int,
         each: bool = False,
     ) -> tuple[Floats, Floats]:
-        nodes = max(1, min(outer, 2 * reach + 1) * PANEL_NODES) * (inner + 2) * PANEL_NODES
+        """Contexts go through in batches, so that no mesh outgrows the memory."""
+        nodes = max(1, min(outer, 2 * window + 1) * PANEL_NODES) * (inner + 2) * PANEL_NODES
         size = 1 if each else max(1, _MESH_NODES // nodes)
         batches, contexts = np.divmod(self.contexts[trials], size)
-        logs, shifts = np.empty(len(trials)), np.empty(len(trials))
+        logs = np.empty(len(trials))
+        shifts = np.empty(len(trials))
         for batch in np.unique(batches) if self.context_count > size else [0]:
-            mesh, chosen = self._mesh(shape, outer, inner, reach, int(batch) * size, size), batches == batch
+            mesh = self._mesh(shape, outer, inner, window, int(batch) * size, size)
+            chosen = batches == batch
             logs[chosen], shifts[chosen] = log_integrals(
                 mesh, contexts[chosen], self.angles[trials[chosen]], kappas
             )
         return logs, shifts
 
-    def _mesh(self, shape: Shape, outer: int, inner: int, reach: int, first: int, size: int) -> Mesh:
-        key = shape, outer, inner, reach, first, min(size, self.context_count - first)
+    def _mesh(self, shape: Shape, outer: int, inner: int, window: int, first: int, size: int) -> Mesh:
+        """The mesh of one batch of contexts. The most recently used are kept."""
+        key = shape, outer, inner, window, first, min(size, self.context_count - first)
         if key not in self.meshes:
-            turn, wanted = self.turn_for(shape), self._wanted(outer, reach, first, key[-1]) if outer else None
+            turn = self.turn_for(shape)
+            wanted = self._wanted(outer, window, first, key[-1]) if outer else None
             self.meshes[key] = build_mesh(
                 lambda context, *cues: turn(context + first, *cues), key[-1], wanted, inner
             )
@@ -106,13 +119,15 @@ class MeshDensity(Density):
         self.meshes.move_to_end(key)
         return self.meshes[key]
 
-    def _wanted(self, outer: int, reach: int, first: int, count: int) -> Bools:
-        wanted = np.full((count, outer), reach >= outer)
-        if reach < outer:
+    def _wanted(self, outer: int, window: int, first: int, count: int) -> Bools:
+        """Which outer panels lie within the window of some trial of each context."""
+        wanted = np.full((count, outer), window >= outer)
+        if window < outer:
             members = (self.contexts >= first) & (self.contexts < first + count)
             panels = ((self.angles[members, 0] + np.pi) / TAU * outer).astype(np.int64)
             wanted[
-                self.contexts[members, None] - first, (panels[:, None] + np.arange(-reach, reach + 1)) % outer
+                self.contexts[members, None] - first,
+                (panels[:, None] + np.arange(-window, window + 1)) % outer,
             ] = True
         return wanted
 
@@ -121,11 +136,12 @@ class MeshDensity(Density):
         turn = self.turn_for(shape)
         contexts = evenly_spaced(self.context_count, _SURVEYED_CONTEXTS)
         lines = _SURVEY_LINES if self.two_cues else np.zeros(1)
-        context, other = contexts.repeat(len(lines)), np.tile(lines, len(contexts))
-        inner, _ = survey(lambda line, place: turn(context[line], other[line], place), len(context))
+        context = contexts.repeat(len(lines))
+        other = np.tile(lines, len(contexts))
+        inner, _ = survey(lambda line, position: turn(context[line], other[line], position), len(context))
         if not self.two_cues:
             return 0.0, inner, False
-        outer, jumps = survey(lambda line, place: turn(context[line], place, other[line]), len(context))
+        outer, jumps = survey(lambda line, position: turn(context[line], position, other[line]), len(context))
         return outer, inner, jumps
 
 

@@ -8,13 +8,14 @@ from escapekit.core.angles import TAU, wrap
 from escapekit.core.arrays import Bools, Floats, Ints
 
 Along = Callable[[Ints, Floats], Floats]
-"""From (which line, place on it), which broadcast together, to the function's value."""
+"""From (which line, position on it), which broadcast together, to the function's value."""
 
 _CELLS = 96
 # Off every round angle, where jumps like to sit.
 _SCAN = -np.pi + (np.arange(_CELLS + 1) + 0.3819) * TAU / _CELLS
 _SMALLEST_JUMP = 2e-3
-_SPLITS, _ROUNDS = 6, 8
+_SPLITS = 6
+_ROUNDS = 8
 _STEEPEST = 8.0
 
 
@@ -25,12 +26,15 @@ def survey(function: Along, lines: int) -> tuple[float, bool]:
 
 
 def find_jumps(function: Along, lines: int) -> Floats:
-    """The places of the jumps on each line, in [−π, π]: (line, jump), padded with π."""
+    """The positions of the jumps on each line, in [−π, π]: (line, jump), padded with π."""
     jumping, usual = _scan(function, lines)
     line, cell = np.nonzero(jumping)
-    low, width, expected = _SCAN[cell], TAU / _CELLS, usual[line, cell]
+    low = _SCAN[cell]
+    width = TAU / _CELLS
+    expected = usual[line, cell]
     for _ in range(_ROUNDS if len(line) else 0):
-        width, expected = width / _SPLITS, expected / _SPLITS
+        width = width / _SPLITS
+        expected = expected / _SPLITS
         values = function(line[:, None], wrap(low[:, None] + width * np.arange(_SPLITS + 1)))
         low = low + width * np.abs(wrap(np.diff(values)) - expected[:, None]).argmax(axis=1)
     slot = np.arange(len(line)) - np.searchsorted(line, line)
@@ -44,9 +48,7 @@ def _scan(function: Along, lines: int) -> tuple[Bools, Floats]:
     rises = wrap(np.diff(function(np.arange(lines)[:, None], wrap(_SCAN)[None])))
     a, b, c, d = (np.roll(rises, shift, axis=1) for shift in (-2, -1, 1, 2))
     # Of four values the middle two bracket the median of five; this is far quicker than sorting.
-    one, other = (
-        np.maximum(np.minimum(a, b), np.minimum(c, d)),
-        np.minimum(np.maximum(a, b), np.maximum(c, d)),
-    )
+    one = np.maximum(np.minimum(a, b), np.minimum(c, d))
+    other = np.minimum(np.maximum(a, b), np.maximum(c, d))
     usual = np.clip(rises, np.minimum(one, other), np.maximum(one, other))
     return np.abs(rises - usual) > _SMALLEST_JUMP + 0.2 * np.abs(usual), usual

@@ -28,6 +28,8 @@ LOST_BELOW = -7.0
 
 
 class Mesh(NamedTuple):
+    """The nodes of all lines of all contexts, in flat arrays that compiled code can walk."""
+
     first_line: Ints
     """Of each context."""
     lines: Floats
@@ -43,7 +45,9 @@ class Mesh(NamedTuple):
 def build_mesh(turn: Turn, contexts: int, wanted: Bools | None, inner_panels: int) -> Mesh:
     """`wanted` is (context, outer panel), or None if there is no outer cue."""
     if wanted is None:
-        context, outer, weight = np.arange(contexts), np.zeros(contexts), np.ones(contexts)
+        context = np.arange(contexts)
+        outer = np.zeros(contexts)
+        weight = np.ones(contexts)
     else:
         context, low, high = _panels(wanted.shape[1], _outer_jumps(turn, contexts))
         keep = wanted[context, ((low + high + TAU) / 2 / TAU * wanted.shape[1]).astype(np.int64)]
@@ -84,11 +88,12 @@ def _panels(count: int, jumps: Floats) -> tuple[Ints, Floats, Floats]:
     """(row, start, end) of `count` even panels round the circle for each row, split again at its jumps."""
     even = np.broadcast_to(np.linspace(-np.pi, np.pi, count + 1), (len(jumps), count + 1))
     edges = np.sort(np.hstack([even, jumps]), axis=1)
-    row, place = np.nonzero(np.diff(edges) > 1e-6)
-    return row, edges[row, place], edges[row, place + 1]
+    row, edge = np.nonzero(np.diff(edges) > 1e-6)
+    return row, edges[row, edge], edges[row, edge + 1]
 
 
 def _gauss(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """The nodes and weights of each panel."""
     half = (high - low)[:, None] / 2
     return low[:, None] + half * (_NODES + 1), half * _WEIGHTS
 
@@ -99,12 +104,14 @@ def log_integrals(mesh: Mesh, contexts: Ints, angles: Floats, kappas: Floats) ->
 
     `angles` is (trial, outer cue | inner cue | turn), and `kappas` has their concentrations.
     """
-    logs, shifts = np.empty(len(angles)), np.zeros(len(angles))
+    logs = np.empty(len(angles))
+    shifts = np.zeros(len(angles))
     # A sum this far below that of a central trial may have lost terms that matter.
     faint = math.exp(LOST_BELOW) / math.sqrt((1 + kappas[0]) * (1 + kappas[1] + kappas[2]))
     near = np.empty(mesh.panels.shape[1] + 1, np.bool_)
     for trial in range(len(angles)):
-        first, last = mesh.first_line[contexts[trial]], mesh.first_line[contexts[trial] + 1]
+        first = mesh.first_line[contexts[trial]]
+        last = mesh.first_line[contexts[trial] + 1]
         total = _sum(mesh, first, last, angles[trial], kappas, 0.0, near)
         if total < faint:
             shifts[trial] = _peak(mesh, first, last, angles[trial], kappas)
@@ -115,6 +122,7 @@ def log_integrals(mesh: Mesh, contexts: Ints, angles: Floats, kappas: Floats) ->
 
 @compiled_inline
 def _pulls(angles: Floats, kappas: Floats, which: int) -> tuple[float, float]:
+    """κ cos and κ sin of one angle, so that κ cos(error) is a dot product."""
     return kappas[which] * math.cos(angles[which]), kappas[which] * math.sin(angles[which])
 
 
@@ -130,38 +138,43 @@ def _least_fall(angle: float, middle: float, radius: float) -> float:
 def _sum(
     mesh: Mesh, first: int, last: int, angles: Floats, kappas: Floats, shift: float, near: Bools
 ) -> float:
-    (a, b), (c, d), (e, f) = _pulls(angles, kappas, 0), _pulls(angles, kappas, 1), _pulls(angles, kappas, 2)
-    cue_middle, cue_radius, turn_middle, turn_radius = (
-        mesh.panels[0],
-        mesh.panels[1],
-        mesh.panels[2],
-        mesh.panels[3],
-    )
-    cue_cos, cue_sin, turn_cos, turn_sin, weight = (
-        mesh.nodes[0],
-        mesh.nodes[1],
-        mesh.nodes[2],
-        mesh.nodes[3],
-        mesh.nodes[4],
-    )
-    cue, turn, cue_kappa, turn_kappa = angles[1], angles[2], kappas[1], kappas[2]
+    """The integral for one trial, over exp(shift). Panels that cannot matter are skipped."""
+    (a, b) = _pulls(angles, kappas, 0)
+    (c, d) = _pulls(angles, kappas, 1)
+    (e, f) = _pulls(angles, kappas, 2)
+    cue_middle = mesh.panels[0]
+    cue_radius = mesh.panels[1]
+    turn_middle = mesh.panels[2]
+    turn_radius = mesh.panels[3]
+    cue_cos = mesh.nodes[0]
+    cue_sin = mesh.nodes[1]
+    turn_cos = mesh.nodes[2]
+    turn_sin = mesh.nodes[3]
+    weight = mesh.nodes[4]
+    cue = angles[1]
+    turn = angles[2]
+    cue_kappa = kappas[1]
+    turn_kappa = kappas[2]
     # Go round the circle from where the window of the outer cue opens, until it closes.
     window = math.acos(max(1 + (shift - _CUT) / (kappas[0] + 1e-300), -1.0))
     opening = angles[0] - window + (TAU if angles[0] - window < -math.pi else 0.0)
-    total, line = 0.0, first + np.searchsorted(mesh.lines[3, first:last], opening) - 1
+    total = 0.0
+    line = first + np.searchsorted(mesh.lines[3, first:last], opening) - 1
     for _ in range(last - first):
         line = line + 1 if line + 1 < last else first
         level = a * mesh.lines[0, line] + b * mesh.lines[1, line] - kappas[0] - shift
         if level < -_CUT - 1e-6:
             break
-        # Unsigned, so that no check for negative places stops the loops from vectorising.
-        start, stop = np.uint64(mesh.first_panel[line]), np.uint64(mesh.first_panel[line + 1])
+        # Unsigned, so that no check for negative indices stops the loops from vectorising.
+        start = np.uint64(mesh.first_panel[line])
+        stop = np.uint64(mesh.first_panel[line + 1])
         for panel in range(start, stop):
             fall = cue_kappa * _least_fall(cue, cue_middle[panel], cue_radius[panel])
             near[panel] = (
                 fall + turn_kappa * _least_fall(turn, turn_middle[panel], turn_radius[panel]) < level + _CUT
             )
-        level, along = level - cue_kappa - turn_kappa, 0.0
+        level = level - cue_kappa - turn_kappa
+        along = 0.0
         for panel in range(start, stop):
             if near[panel]:
                 for offset in range(np.uint64(PANEL_NODES)):
@@ -179,8 +192,12 @@ def _sum(
 
 @compiled_fast
 def _peak(mesh: Mesh, first: int, last: int, angles: Floats, kappas: Floats) -> float:
-    (a, b), (c, d), (e, f) = _pulls(angles, kappas, 0), _pulls(angles, kappas, 1), _pulls(angles, kappas, 2)
-    peak, nodes = -math.inf, mesh.nodes
+    """The largest exponent at any node, for a trial far in the tails."""
+    (a, b) = _pulls(angles, kappas, 0)
+    (c, d) = _pulls(angles, kappas, 1)
+    (e, f) = _pulls(angles, kappas, 2)
+    peak = -math.inf
+    nodes = mesh.nodes
     for line in range(first, last):
         level = a * mesh.lines[0, line] + b * mesh.lines[1, line] - kappas[0]
         if level > peak:

@@ -1,4 +1,4 @@
-"""The density of a turn under the built-in strategies, in compiled code.
+"""The density of a turn, and the ways to compute it.
 
 The prey perceives the bearing φ and the deviation λ with noise, as φ′ and λ′. Its strategy f makes these an
 intended turn, its body g limits that turn, and motor noise gives the turn θ that is seen:
@@ -11,4 +11,5 @@ Their Eq. 30–34 are the other strategies, and Eq. 12 is the limit.
 
 `form` puts every built-in strategy in one form. `series` and `coefficients` evaluate the integral as a
 Fourier series, which is quick. `tails` integrates it in logarithms, where the series is not accurate enough.
+These are exact, but know only the paper's body. `grid` serves any strategy and body, and `turns` chooses.
 """

@@ -1,4 +1,11 @@
-"""The matrices of the Fourier series that do not depend on the trials."""
+"""The matrices of the Fourier series that do not depend on the trials.
+
+The body's map G is odd, so its matrix has a cosine part and a sine part:
+
+    (2/π) ∫₀^π cos kx · cos jG(x) dx        and        (2/π) ∫₀^π sin kx · sin jG(x) dx
+
+The side of the threat is the square wave sign(λ) = (4/π) Σ sin(nλ) / n, over odd n.
+"""
 
 import math
 
@@ -18,14 +25,13 @@ _NODES_AT_ONCE = 8 * len(_NODES)
 def fill_powers(powers: Floats, cos: Floats, sin: Floats) -> None:
     """Set `powers`, which is (2, k, x), to cos kx and sin kx."""
     for lane in range(powers.shape[2]):
-        powers[0, 0, lane], powers[1, 0, lane] = 1.0, 0.0
+        powers[0, 0, lane] = 1.0
+        powers[1, 0, lane] = 0.0
     for k in range(1, powers.shape[1]):
-        last_cos, last_sin, next_cos, next_sin = (
-            powers[0, k - 1],
-            powers[1, k - 1],
-            powers[0, k],
-            powers[1, k],
-        )
+        last_cos = powers[0, k - 1]
+        last_sin = powers[1, k - 1]
+        next_cos = powers[0, k]
+        next_sin = powers[1, k]
         for lane in range(powers.shape[2]):
             next_cos[lane] = last_cos[lane] * cos[lane] - last_sin[lane] * sin[lane]
         for lane in range(powers.shape[2]):
@@ -43,20 +49,23 @@ def body_matrices(setting: Floats, terms: int, harmonics: int) -> Floats:
         for start in range(0, panels * len(_NODES), _NODES_AT_ONCE):
             count = min(_NODES_AT_ONCE, panels * len(_NODES) - start)
             phases = np.empty((5, count))
-            for place in range(count):
-                panel, node = divmod(start + place, len(_NODES))
+            for index in range(count):
+                panel, node = divmod(start + index, len(_NODES))
                 x = edges[piece] + (panel + (_NODES[node] + 1) / 2) * width / panels
                 turn = limited(setting[form.SLOPE] * x - setting[form.OFFSET], setting[form.LIMIT])
-                phases[0, place], phases[1, place] = math.cos(x), math.sin(x)
-                phases[2, place], phases[3, place] = math.cos(turn), math.sin(turn)
-                phases[4, place] = _WEIGHTS[node] * width / panels / math.pi
-            seen, made = np.empty((2, terms, count)), np.empty((2, harmonics, count))
+                phases[0, index] = math.cos(x)
+                phases[1, index] = math.sin(x)
+                phases[2, index] = math.cos(turn)
+                phases[3, index] = math.sin(turn)
+                phases[4, index] = _WEIGHTS[node] * width / panels / math.pi
+            seen = np.empty((2, terms, count))
+            made = np.empty((2, harmonics, count))
             fill_powers(seen, phases[0], phases[1])
             fill_powers(made, phases[2], phases[3])
             for part in range(2):
                 for j in range(harmonics):
-                    for place in range(count):
-                        made[part, j, place] *= phases[4, place]
+                    for index in range(count):
+                        made[part, j, index] *= phases[4, index]
                 product = np.dot(seen[part], made[part].T)
                 for k in range(terms):
                     for j in range(harmonics):
@@ -78,5 +87,6 @@ def side_matrices(blur: Floats, terms: int, sides: int) -> Floats:
         for m in range(1 - k % 2, sides, 2):
             below = square_wave[k - m] if k > m else -square_wave[m - k]
             above = square_wave[k + m] if m else 0.0
-            side[0, k, m // 2], side[1, k, m // 2] = below + above, below - above
+            side[0, k, m // 2] = below + above
+            side[1, k, m // 2] = below - above
     return side

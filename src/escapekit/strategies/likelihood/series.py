@@ -1,6 +1,12 @@
 """The density of a turn as a Fourier series: noise scales each term, and the body's map is one matrix.
 
-It is quick, but its error is absolute, so it says nothing in the far tails. `form` names the inputs.
+Von Mises noise multiplies the kth Fourier coefficient of a density by ρₖ(σ) = Iₖ(1/σ²) / I₀(1/σ²). With x the
+perceived angle and G the body's map of `form`,
+
+    p(θ) = (1/2π) Σₖ Σⱼ  E[exp(ikx)] · Bₖⱼ · ρⱼ(σθ) · exp(−ijθ)
+
+where Bₖⱼ is the kth coefficient of exp(ijG(x)). Each sum stops where ρ falls under the tolerance, so wide
+noise needs few terms. The error is absolute, so the series says nothing in the far tails.
 """
 
 import math
@@ -50,7 +56,8 @@ def densities_at(
             setup = (terms + harmonics) / ((stop - start) * index.shape[1])
             if terms * (settings[point, form.SIDED] * sides / 2 + harmonics * (1 + 2 * setup)) <= budget:
                 affordable.append(point)
-                most_terms, most_harmonics = max(most_terms, terms), max(most_harmonics, harmonics)
+                most_terms = max(most_terms, terms)
+                most_harmonics = max(most_harmonics, harmonics)
         body = body_matrices(settings[order[start]], most_terms, most_harmonics)
         for point in affordable:
             sigmas = settings[point, :3].reshape(3, 1)
@@ -69,7 +76,8 @@ def densities_on_grid(
     count = sigmas.shape[1]
     shape = count, 1 if kind == form.ONE_CUE else count, count
     terms, _, harmonics = _sizes(kind, setting, sigmas, tolerance)
-    body, density = body_matrices(setting, terms, harmonics), np.empty((*shape, len(index)), np.float32)
+    body = body_matrices(setting, terms, harmonics)
+    density = np.empty((*shape, len(index)), np.float32)
     for part in blocks(len(index), 4 * _LANES):
         check_cancelled()
         block = np.empty((*shape, len(index[part])))
@@ -80,6 +88,7 @@ def densities_on_grid(
 
 @compiled
 def _same_map(one: Floats, other: Floats) -> bool:
+    """Whether two settings can share one matrix of the body."""
     return bool(one[form.LIMIT] == other[form.LIMIT] and one[form.OFFSET] == other[form.OFFSET])
 
 
@@ -93,14 +102,16 @@ def _sizes(kind: int, setting: Floats, sigmas: Floats, tolerance: float) -> tupl
     if kind == form.DEVIATION and not setting[form.SIDED]:
         terms = min(terms, sides)
     if setting[form.SLOPE] == 1 and setting[form.OFFSET] == 0 and setting[form.LIMIT] == NO_LIMIT:
-        terms, harmonics = min(terms, harmonics), 0
+        terms = min(terms, harmonics)
+        harmonics = 0
     return terms, (sides + 7) // 8 * 8, (harmonics + 3) // 4 * 4
 
 
 @compiled
 def _moment_rows(sigmas: Floats, width: int, tolerance: float) -> tuple[Floats, Ints]:
     """Each noise level's moments, cut or padded to `width`, and how many of them matter."""
-    rows, lengths = np.zeros((len(sigmas), width)), np.empty(len(sigmas), np.int64)
+    rows = np.zeros((len(sigmas), width))
+    lengths = np.empty(len(sigmas), np.int64)
     for row in range(len(sigmas)):
         values = moments(sigmas[row], tolerance)
         lengths[row] = min(len(values), width)
@@ -129,15 +140,20 @@ def _fill(
     blur = firsts[0] if kind == form.HEADING else np.ones(terms + sides)
     side = side_matrices(blur, terms, sided * sides)
     if kind == form.HEADING:
-        firsts, first_lengths = np.ones((1, terms)), np.full(1, terms)
+        firsts = np.ones((1, terms))
+        first_lengths = np.full(1, terms)
     # The constant terms are not doubled as the others are.
-    motors[:, 0], firsts[:, 0] = 0.0, 0.5
+    motors[:, 0] = 0.0
+    firsts[:, 0] = 0.5
 
     # The angles whose multiples are needed term by term: centre, deviation, χ and turn.
     advancing = np.flatnonzero(np.array([True, False, kind != form.ONE_CUE, harmonics == 0]))
-    step, phase = np.empty((2, 4, _LANES)), np.empty((2, 4, _LANES))
-    deviations, turns = np.empty((2, max(sides, 1), _LANES)), np.empty((2, max(harmonics, 1), _LANES))
-    perceived, executed = np.empty((2, _LANES)), np.empty((len(motors), 2, _LANES))
+    step = np.empty((2, 4, _LANES))
+    phase = np.empty((2, 4, _LANES))
+    deviations = np.empty((2, max(sides, 1), _LANES))
+    turns = np.empty((2, max(harmonics, 1), _LANES))
+    perceived = np.empty((2, _LANES))
+    executed = np.empty((len(motors), 2, _LANES))
     totals = np.empty((len(seconds), len(firsts), len(motors), _LANES))
     for start in range(0, len(index), _LANES):
         _gather(step, phase, phases, index[start:], setting[form.CHI])
@@ -206,6 +222,7 @@ def _execute(
 
 @compiled_inline
 def _store(density: Floats, totals: Floats, start: int) -> None:
+    """Finish the lanes' sums with the constant term, and copy them out."""
     for first, second, motor in np.ndindex(density.shape[:3]):
         row = density[first, second, motor, start : start + _LANES]
         for lane in range(len(row)):
@@ -215,22 +232,27 @@ def _store(density: Floats, totals: Floats, start: int) -> None:
 @compiled_inline
 def _gather(step: Floats, phase: Floats, phases: Floats, index: Index, chi: float) -> None:
     """Load the next trials into the lanes, and set their phases to those of the constant term."""
-    chi_cos, chi_sin = math.cos(chi), math.sin(chi)
+    chi_cos = math.cos(chi)
+    chi_sin = math.sin(chi)
     for lane in range(_LANES):
         trial = index[min(lane, len(index) - 1)]
         for angle in range(4):
-            cos, sin = phases[trial, angle, 0], phases[trial, angle, 1]
+            cos = phases[trial, angle, 0]
+            sin = phases[trial, angle, 1]
             if angle == form.TRIAL_CHI:
                 cos, sin = cos * chi_cos - sin * chi_sin, sin * chi_cos + cos * chi_sin
-            step[0, angle, lane], step[1, angle, lane] = cos, sin
+            step[0, angle, lane] = cos
+            step[1, angle, lane] = sin
     phase[0].fill(1.0)
     phase[1].fill(0.0)
 
 
 @compiled_inline
 def _advance(phase: Floats, step: Floats, angle: int) -> None:
+    """From exp(ikx) to exp(i(k + 1)x), by one complex multiplication."""
     for lane in range(_LANES):
-        cos, sin = phase[0, angle, lane], phase[1, angle, lane]
+        cos = phase[0, angle, lane]
+        sin = phase[1, angle, lane]
         phase[0, angle, lane] = cos * step[0, angle, lane] - sin * step[1, angle, lane]
         phase[1, angle, lane] = sin * step[0, angle, lane] + cos * step[1, angle, lane]
 
@@ -241,11 +263,16 @@ def _row_product(
 ) -> None:
     """Σ row·scale·power over every `stride`th power, four at a time so that `out` is seldom stored."""
     out.fill(0.0)
-    for place in range(0, (stop + stride - 1) // stride, 4):
-        m = first + stride * place
-        a, b = row[place] * scales[m], row[place + 1] * scales[m + stride]
-        c, d = row[place + 2] * scales[m + 2 * stride], row[place + 3] * scales[m + 3 * stride]
-        p, q, r, s = powers[m], powers[m + stride], powers[m + 2 * stride], powers[m + 3 * stride]
+    for entry in range(0, (stop + stride - 1) // stride, 4):
+        m = first + stride * entry
+        a = row[entry] * scales[m]
+        b = row[entry + 1] * scales[m + stride]
+        c = row[entry + 2] * scales[m + 2 * stride]
+        d = row[entry + 3] * scales[m + 3 * stride]
+        p = powers[m]
+        q = powers[m + stride]
+        r = powers[m + 2 * stride]
+        s = powers[m + 3 * stride]
         for lane in range(_LANES):
             out[lane] += (a * p[lane] + b * q[lane]) + (c * r[lane] + d * s[lane])
 
@@ -254,11 +281,14 @@ def _row_product(
 def _turn_aside(perceived: Floats, kept: float, deviations: Floats, m: int, phase: Floats) -> None:
     """From the mean of sign(λ)·exp(ikλ)/i to that of exp(ik(centre + λ − sign(λ)·χ))."""
     for lane in range(_LANES):
-        straight, aside = kept * phase[0, form.TRIAL_CHI, lane], phase[1, form.TRIAL_CHI, lane]
+        straight = kept * phase[0, form.TRIAL_CHI, lane]
+        aside = phase[1, form.TRIAL_CHI, lane]
         real = straight * deviations[0, m, lane] + aside * perceived[0, lane]
         imaginary = straight * deviations[1, m, lane] + aside * perceived[1, lane]
-        cos, sin = phase[0, form.CENTRE, lane], phase[1, form.CENTRE, lane]
-        perceived[0, lane], perceived[1, lane] = real * cos - imaginary * sin, real * sin + imaginary * cos
+        cos = phase[0, form.CENTRE, lane]
+        sin = phase[1, form.CENTRE, lane]
+        perceived[0, lane] = real * cos - imaginary * sin
+        perceived[1, lane] = real * sin + imaginary * cos
 
 
 @compiled_inline
@@ -272,9 +302,12 @@ def _accumulate(
     executed: Floats,
     live_motors: int,
 ) -> None:
+    """Add the kth term to the sum of every combination of noise levels that still has one."""
     for motor in range(live_motors):
-        made_cos, made_sin = executed[motor, 0], executed[motor, 1]
+        made_cos = executed[motor, 0]
+        made_sin = executed[motor, 1]
         for first in range(live_firsts):
-            total, scale = totals[first, motor], firsts[first, k]
+            total = totals[first, motor]
+            scale = firsts[first, k]
             for lane in range(_LANES):
                 total[lane] += scale * (cos[lane] * made_cos[lane] + sin[lane] * made_sin[lane])

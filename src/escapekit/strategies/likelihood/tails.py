@@ -1,4 +1,13 @@
-"""The log density of a turn by quadrature in logarithms: slow, but true in the far tails."""
+"""The log density of a turn by quadrature in logarithms: slow, but true in the far tails.
+
+For a given perceived angle x, the two cues' densities multiply to one von Mises density, whose mass on either
+side has a closed form. That leaves one integral,
+
+    log p(θ) = log ∫ exp(e(x)) dx
+
+The exponent e cannot bend down faster than a known curvature, so each stretch of x has a ceiling. Stretches
+are halved until they can be integrated, or lie too far under the peak to matter.
+"""
 
 import math
 
@@ -30,6 +39,7 @@ def cost(kind: int, setting: Floats) -> float:
 
 @compiled
 def _log_integrals(kind: int, angles: Floats, settings: Floats, points: NDArray[np.intp]) -> Floats:
+    """Each trial under its own setting, before the noises are normalised."""
     logs = np.empty(len(angles))
     for trial in range(len(angles)):
         setting = settings[points[trial]]
@@ -48,13 +58,18 @@ def _is_linear(kind: int, setting: Floats) -> bool:
 
 @compiled
 def _closed_form(angles: Floats, setting: Floats) -> float:
-    """On each side the cue's law and the turn's multiply to one von Mises law (SI Eq. 32–34)."""
-    first, motor = 1 / setting[form.FIRST_SIGMA] ** 2, 1 / setting[form.MOTOR_SIGMA] ** 2
-    along, across = first * math.cos(angles[form.CENTRE]), first * math.sin(angles[form.CENTRE])
-    slope, start, total = setting[form.SLOPE], limited(-setting[form.OFFSET], setting[form.LIMIT]), -math.inf
+    """On each side the cue's density and the turn's multiply to one von Mises density (SI Eq. 32–34)."""
+    first = 1 / setting[form.FIRST_SIGMA] ** 2
+    motor = 1 / setting[form.MOTOR_SIGMA] ** 2
+    along = first * math.cos(angles[form.CENTRE])
+    across = first * math.sin(angles[form.CENTRE])
+    slope = setting[form.SLOPE]
+    start = limited(-setting[form.OFFSET], setting[form.LIMIT])
+    total = -math.inf
     for side in (1, -1):
         miss = side * angles[form.TURN] - start
-        pull, twist = motor * math.cos(miss), motor * math.sin(miss)
+        pull = motor * math.cos(miss)
+        twist = motor * math.sin(miss)
         mass = log_half_circle(along + slope * pull, side * across + slope * twist)
         total = np.logaddexp(total, mass + (1 - slope) * pull)
     return float(total - first - motor)
@@ -63,16 +78,19 @@ def _closed_form(angles: Floats, setting: Floats) -> float:
 @compiled
 def _exponent(kind: int, angles: Floats, setting: Floats, branch: int, size: float) -> float:
     """The log of the integrand at |x| = `size`. The bits of `branch` are the signs of x and of λ."""
-    sign, side = 1 - 2 * (branch % 2), 1 - 2 * (branch // 2)
+    sign = 1 - 2 * (branch % 2)
+    side = 1 - 2 * (branch // 2)
     turn = sign * limited(setting[form.SLOPE] * size - setting[form.OFFSET], setting[form.LIMIT])
     exponent: float = (math.cos(angles[form.TURN] - turn) - 1) / setting[form.MOTOR_SIGMA] ** 2
-    first, second = 1 / setting[form.FIRST_SIGMA] ** 2, 1 / setting[form.SECOND_SIGMA] ** 2
+    first = 1 / setting[form.FIRST_SIGMA] ** 2
+    second = 1 / setting[form.SECOND_SIGMA] ** 2
     implied = sign * size - angles[form.CENTRE]
     if kind == form.ONE_CUE:
         return exponent + float(first * (math.cos(implied) - 1))
-    # The two cues' von Mises laws multiply to one, whose mass on this side has a closed form.
+    # The two cues' von Mises densities multiply to one, whose mass on this side has a closed form.
     implied += side * (angles[form.TRIAL_CHI] + setting[form.CHI])
-    along, across = first * math.cos(implied), first * math.sin(implied)
+    along = first * math.cos(implied)
+    across = first * math.sin(implied)
     if kind == form.HEADING:
         exponent += second * math.cos(implied - angles[form.TRIAL_DEVIATION])
     else:
@@ -94,21 +112,25 @@ def _log_integral(kind: int, angles: Floats, setting: Floats) -> float:
     for branch in range(2 if kind == form.ONE_CUE else 4):
         for piece in range(3):
             # The map jumps at the edges, so they are approached from inside.
-            low, high = edges[piece] + 1e-13, edges[piece + 1] - 1e-13
+            low = edges[piece] + 1e-13
+            high = edges[piece + 1] - 1e-13
             if low < high:
                 ends = (
                     _exponent(kind, angles, setting, branch, low),
                     _exponent(kind, angles, setting, branch, high),
                 )
                 pending.append((branch, low, high, ends[0], ends[1]))
-    peak, total = -math.inf, 0.0
+    peak = -math.inf
+    total = 0.0
     while pending:
-        best, ceiling = 0, -math.inf
-        for place in range(len(pending)):
-            _, low, high, at_low, at_high = pending[place]
+        best = 0
+        ceiling = -math.inf
+        for index in range(len(pending)):
+            _, low, high, at_low, at_high = pending[index]
             bound = max(at_low, at_high) + curvature * (high - low) ** 2 / 8
             if bound > ceiling:
-                best, ceiling = place, bound
+                best = index
+                ceiling = bound
         if ceiling < peak - NEGLIGIBLE:
             break
         branch, low, high, at_low, at_high = pending.pop(best)
@@ -119,7 +141,8 @@ def _log_integral(kind: int, angles: Floats, setting: Floats) -> float:
             pending.append((branch, low + half, high, middle, at_high))
             continue
         top = max(peak, at_low, at_high)
-        total, peak = total * math.exp(peak - top), top
+        total = total * math.exp(peak - top)
+        peak = top
         for node in range(len(_NODES)):
             exponent = _exponent(kind, angles, setting, branch, low + half * (_NODES[node] + 1))
             total += half * _WEIGHTS[node] * math.exp(exponent - peak)

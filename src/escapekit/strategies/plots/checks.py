@@ -14,6 +14,7 @@ _MOST_POINTS = 1500
 
 
 def residuals(trials: Trials, goodness: Goodness) -> Figure:
+    """The residuals against each cue, and the calibration."""
     cues = {"bearing": degrees_of("bearing", trials.bearing)}
     if trials.threat_heading is not None:
         cues["threat_heading"] = np.degrees(trials.threat_heading)
@@ -35,6 +36,7 @@ def residuals(trials: Trials, goodness: Goodness) -> Figure:
 
 
 def _against(axes: Axes, cue: Floats, residuals: Floats) -> None:
+    """The residuals, their means in bins of the cue, and the band of the simulated turns' means."""
     shown = slice(None, None, 1 + len(cue) // _MOST_POINTS)
     axes.plot(
         cue[shown],
@@ -46,14 +48,15 @@ def _against(axes: Axes, cue: Floats, residuals: Floats) -> None:
         zorder=0,
     )
     bins = np.array_split(np.argsort(cue), int(np.clip(len(cue) // 25, 2, 12)))
-    places = [cue[members].mean() for members in bins]
+    middles = [cue[members].mean() for members in bins]
     means = np.degrees([np.angle(np.exp(1j * residuals[members]).sum(axis=0)) for members in bins])
     spread = np.minimum(1.96 * np.sqrt((means[:, 1:] ** 2).mean(axis=1)), 180)
-    axes.fill_between(places, -spread, spread, color=SKY, alpha=0.45, linewidth=0)
-    axes.plot(places, means[:, 0], "o-", color=BLUE, markersize=2.5)
+    axes.fill_between(middles, -spread, spread, color=SKY, alpha=0.45, linewidth=0)
+    axes.plot(middles, means[:, 0], "o-", color=BLUE, markersize=2.5)
 
 
 def _calibration(axes: Axes, coverages: Floats) -> None:
+    """How many real turns fall among the likeliest, against how many should."""
     nominal = np.linspace(0, 1, 41)
     error = 1.96 * np.sqrt(nominal * (1 - nominal) / len(coverages))
     axes.fill_between(

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
-from escapekit.core.arrays import Ints
+from escapekit.core.arrays import Ints, evenly_spaced
 from escapekit.reporting.style import BLUE, DOUBLE_COLUMN_IN, GREY, SINGLE_COLUMN_IN, VERMILION
 from escapekit.strategies.trials import Trials
 
@@ -13,11 +13,12 @@ _EXAMPLES = 6
 
 
 def conventions(trials: Trials, rows: Ints) -> Figure:
+    """The definitions of the angles, beside some of the user's trials as they were understood."""
     figure = Figure(figsize=(DOUBLE_COLUMN_IN, 3.0))
     _define(_canvas(figure, (0, 0, 0.42, 1), (-1.5, 1.4), (-1.1, 1.6)), trials.threat_heading is not None)
     axes = _canvas(figure, (0.43, 0, 0.57, 1), (-1.7, 8.5), (-5.5, 1.7))
-    for place, trial in enumerate(np.linspace(0, len(trials) - 1, _EXAMPLES).astype(int)):
-        centre = 3.4 * (place % 3) - 3.55j * (place // 3)
+    for panel, trial in enumerate(evenly_spaced(len(trials), _EXAMPLES)):
+        centre = 3.4 * (panel % 3) - 3.55j * (panel // 3)
         heading = None if trials.threat_heading is None else trials.threat_heading[trial]
         _scene(axes, centre, trials.bearing[trial], heading, trials.turn[trial])
         angles = {"φ": trials.bearing[trial], "ψ": heading, "θ": trials.turn[trial]}
@@ -36,6 +37,7 @@ def conventions(trials: Trials, rows: Ints) -> Figure:
 
 
 def definitions() -> Figure:
+    """The definitions of the angles alone."""
     figure = Figure(figsize=(SINGLE_COLUMN_IN, 3.0))
     _define(_canvas(figure, (0, 0, 1, 1), (-1.5, 1.4), (-1.1, 1.6)), True)
     return figure

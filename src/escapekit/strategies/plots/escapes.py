@@ -18,11 +18,12 @@ _SECTORS = 24
 
 
 def escapes(parts: Mapping[str, Trials]) -> Figure:
+    """A column for each group: the prey as the threat sees them, and the directions of escape."""
     pooled = next(iter(parts.values()))
     rows = 1 if pooled.threat_heading is None else 2
     side = min(3.0, 6.9 / len(parts) - 0.1)
     figure, grid = panels(rows, len(parts), side, left=0.15, bottom=0.1, gap=(0.1, 0.1), widest=side)
-    reach = 0.0 if np.isnan(pooled.distances).any() else float(np.quantile(pooled.distances, 0.99))
+    radius = 0.0 if np.isnan(pooled.distances).any() else float(np.quantile(pooled.distances, 0.99))
     for column, (group, trials) in zip(grid.T, parts.items(), strict=True):
         column[0].set_title(group_title(group, trials))
         for axes in column:
@@ -32,28 +33,28 @@ def escapes(parts: Mapping[str, Trials]) -> Figure:
             _in_threat_frame(
                 column[0],
                 trials.take(evenly_spaced(len(trials), _MOST_DRAWN)),
-                reach,
+                radius,
             )
         _rose(column[-1], trials)
     return figure
 
 
-def _in_threat_frame(axes: Axes, trials: Trials, reach: float) -> None:
-    """Without a `reach`, distances are unknown and every prey is drawn on one circle."""
+def _in_threat_frame(axes: Axes, trials: Trials, radius: float) -> None:
+    """Without a `radius`, distances are unknown and every prey is drawn on one circle."""
     heading = -(trials.bearing + trials.deviation + np.pi)
-    places = (trials.distances / reach if reach else 0.9) * np.exp(-1j * trials.deviation)
-    _strokes(axes, places, 0.07 * np.exp(1j * heading), LIGHT_GREY)
-    _strokes(axes, places, 0.1 * np.exp(1j * (heading + trials.turn)), BLUE)
-    axes.plot(places.real, places.imag, ".", color=GREY, markersize=2, markeredgewidth=0)
+    positions = (trials.distances / radius if radius else 0.9) * np.exp(-1j * trials.deviation)
+    _strokes(axes, positions, 0.07 * np.exp(1j * heading), LIGHT_GREY)
+    _strokes(axes, positions, 0.1 * np.exp(1j * (heading + trials.turn)), BLUE)
+    axes.plot(positions.real, positions.imag, ".", color=GREY, markersize=2, markeredgewidth=0)
     axes.annotate(
         "",
         (0, 0),
         (-0.3, 0),
         arrowprops={"arrowstyle": "-|>", "color": VERMILION, "linewidth": 1.5, "shrinkB": 0},
     )
-    if reach:
-        scale = float(f"{reach / 2:.1g}")
-        axes.plot([-0.8, -0.8 + scale / reach], [-1.05] * 2, color="black", linewidth=1)
+    if radius:
+        scale = float(f"{radius / 2:.1g}")
+        axes.plot([-0.8, -0.8 + scale / radius], [-1.05] * 2, color="black", linewidth=1)
         axes.text(-0.8, -1.0, f"{scale:g} m" if scale >= 1 else f"{1000 * scale:g} mm", fontsize=6.5)
     axes.set(xlim=(-0.9, 1.3), ylim=(-1.1, 1.1))
 
@@ -68,7 +69,8 @@ def _rose(axes: Axes, trials: Trials) -> None:
     counts = np.histogram((trials.turn - trials.bearing + TAU / _SECTORS / 2) % TAU, _SECTORS, (0, TAU))[0]
     angles = (np.arange(_SECTORS)[:, None] + np.linspace(-0.5, 0.5, 5)) * TAU / _SECTORS
     rim = -np.sqrt(counts / counts.max())[:, None] * np.exp(1j * angles)
-    outline, circle = np.column_stack([np.zeros(_SECTORS), rim]).ravel(), np.exp(1j * np.linspace(0, TAU, 80))
+    outline = np.column_stack([np.zeros(_SECTORS), rim]).ravel()
+    circle = np.exp(1j * np.linspace(0, TAU, 80))
     axes.fill(outline.real, outline.imag, facecolor=BLUE, edgecolor="white", linewidth=0.4)
     axes.plot(circle.real, circle.imag, color=LIGHT_GREY, linewidth=0.6)
     axes.plot(-1.0, 0, "o", color=VERMILION, markersize=5)

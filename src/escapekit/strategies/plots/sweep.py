@@ -13,6 +13,7 @@ _MARKERS = "osD^v<>P"
 
 
 def scores(sweep: pd.DataFrame) -> Figure:
+    """The NLL and the K-L estimate against χ."""
     return _against_chi(
         sweep,
         {

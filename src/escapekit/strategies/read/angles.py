@@ -37,9 +37,9 @@ def from_angles(
         )
         return reading
     turn = columns.angle("turn")
-    reading.turn, reading.turn_definition = (
-        sense * turn,
-        f"as given in the column '{columns.name('turn')}', taken as the prey's change of direction",
+    reading.turn = sense * turn
+    reading.turn_definition = (
+        f"as given in the column '{columns.name('turn')}', taken as the prey's change of direction"
     )
     if signed_turns or not _is_unsigned(-turn if np.nansum(turn) < 0 else turn, 1.5 * np.pi):
         _check_responses(columns, side * side_of(reading.turn))
@@ -49,10 +49,8 @@ def from_angles(
             "is dead ahead or behind, so 'away' has no side. Add a stimulus_side column, or sign the turns"
         )
         columns.table.refuse(columns.name("bearing"), side == 0, complaint)
-        reading.turn, reading.folded = (
-            side * _coded(columns, "response", _RESPONSES) * np.abs(turn),
-            folded or one_sided,
-        )
+        reading.turn = side * _coded(columns, "response", _RESPONSES) * np.abs(turn)
+        reading.folded = folded or one_sided
     elif not (folded and np.nansum(side * reading.turn) < 0):
         raise InputError(
             f"{columns.table.name}, column '{columns.name('turn')}' has turns of only one sign. If they are "
@@ -68,6 +66,7 @@ def _is_unsigned(angles: Floats, most: float) -> bool:
 
 
 def _coded(columns: Columns, quantity: str, codes: Mapping[str, float]) -> Floats:
+    """A column of words as signs, with NaN for blanks."""
     column = columns.name(quantity)
     words = [word.casefold() for word in columns.table.labels(column)]
     known = listing([word for word in codes if len(word) > 1][:2]).replace(" and ", " nor ")
@@ -107,6 +106,7 @@ def _check_responses(columns: Columns, toward: Floats) -> None:
 
 
 def _heading(columns: Columns, bearing: Floats, sense: float, by_side: bool) -> Floats | None:
+    """The threat's heading ψ, from itself or from the deviation: ψ = φ + λ + π."""
     quantity = columns.first_of("threat_heading", "deviation")
     # A column that is blank throughout says that the heading was not recorded.
     if quantity is None or np.isnan(columns.table.numbers(columns.name(quantity))).all():
@@ -124,7 +124,8 @@ def _trajectory(
     columns: Columns, side: Floats, sense: float, trajectory: TrajectorySense | None, mirrored: bool
 ) -> Floats:
     """The direction of escape from the threat's bearing, counter-clockwise."""
-    written, column = columns.angle("escape_trajectory"), columns.name("escape_trajectory")
+    written = columns.angle("escape_trajectory")
+    column = columns.name("escape_trajectory")
     if trajectory is None and (mirrored or _is_unsigned(written, np.pi)):
         raise InputError(
             f"{columns.table.name}, column '{column}' could be measured in two senses. Give "

@@ -36,6 +36,8 @@ _FULL_CIRCLE_RAD = 2 * np.pi + 0.02
 
 @dataclass
 class Columns:
+    """A table with the user's names for its quantities, which reads each in the package's units."""
+
     table: Table
     mapping: Mapping[str, str]
     angles: AngleUnit | None

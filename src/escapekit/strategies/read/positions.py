@@ -25,7 +25,7 @@ def from_positions(columns: Columns, sense: float) -> Reading:
         * np.nan_to_num(scales, nan=1.0)[:, None]
     )
     columns.needed.extend(values)
-    at = {point: values[2 * place : 2 * place + 2].T * (1, sense) for place, point in enumerate(given)}
+    at = {point: values[2 * index : 2 * index + 2].T * (1, sense) for index, point in enumerate(given)}
 
     def between(start: str, end: str) -> Floats:
         vector: Floats = at[end] - at[start]

@@ -38,6 +38,7 @@ def read_trial_table(
     signed_turns: bool,
     trajectory: TrajectorySense | None,
 ) -> TrialTable:
+    """The trials of a file or DataFrame. `options.TrialOptions` describes the arguments."""
     options = {
         "columns": dict(mapping),
         "sheet": sheet,
@@ -52,7 +53,9 @@ def read_trial_table(
     if isinstance(source, str | os.PathLike) and Path(source).suffix.casefold() == ".mat":
         table, notes = matlab.read_matlab(source)
         usual = {key: column for key, column in matlab.COLUMNS.items() if key not in mapping}
-        is_matlab, mapping, angles = True, {**mapping, **usual}, "rad"
+        is_matlab = True
+        mapping = {**mapping, **usual}
+        angles = "rad"
         # The authors' format signs its turns, so they cannot be mere sizes.
         signed_turns = True
     else:
@@ -60,7 +63,8 @@ def read_trial_table(
     if len(table) > MOST_TRIALS:
         raise InputError(f"{table.name} has {len(table):,} rows, and the limit is {MOST_TRIALS:,}.")
     require_enough(len(table), table.name)
-    columns, sense = Columns(table, mapping, angles), -1.0 if clockwise else 1.0
+    columns = Columns(table, mapping, angles)
+    sense = -1.0 if clockwise else 1.0
     if columns.find("prey_x") and not columns.find("bearing"):
         reading = from_positions(columns, sense)
     else:
@@ -114,7 +118,8 @@ def _stated_definition(columns: Columns, table: Table) -> str | None:
 
 def _doubts(trials: Trials) -> list[str]:
     """Signs that a convention was misunderstood."""
-    notes, sides = [], side_of(trials.bearing)
+    notes = []
+    sides = side_of(trials.bearing)
     toward, away = (int(np.sum(sides * side_of(trials.turn) == sign)) for sign in (1, -1))
     if toward - away > np.sqrt(toward + away):
         notes.append(
@@ -128,7 +133,8 @@ def _doubts(trials: Trials) -> list[str]:
             "trials. Check its heading: it is where the threat is going, not where it comes from, measured "
             "from the prey's heading in the same sense as the bearing."
         )
-    imbalance, sided = abs(sides.sum()), np.abs(sides).sum()
+    imbalance = abs(sides.sum())
+    sided = np.abs(sides).sum()
     if trials.folded and imbalance < 0.5 * sided:
         notes.append("The trials are taken as folded, but threats come from both sides. Check `folded`.")
     if np.abs(wrap(trials.bearing - trials.bearing[0])).max() < TIE:

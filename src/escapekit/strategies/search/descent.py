@@ -31,10 +31,15 @@ class Descent:
     def __init__(
         self, likelihood: Likelihood, space: Space, members: Ints, counts: Weights, samples: Samples
     ) -> None:
-        self.likelihood, self.space, self.members, self.counts = likelihood, space, members, counts
-        self.samples, self.cost = samples, partial(samples.costs, likelihood)
+        self.likelihood = likelihood
+        self.space = space
+        self.members = members
+        self.counts = counts
+        self.samples = samples
+        self.cost = partial(samples.costs, likelihood)
         self.everyone = np.arange(len(counts))
-        self.points, self.costs = np.zeros((len(counts), len(self.space))), np.full(len(counts), np.inf)
+        self.points = np.zeros((len(counts), len(self.space)))
+        self.costs = np.full(len(counts), np.inf)
         self.tolerance = min(3e-6, 0.02 / len(members))
 
     def coarse(self) -> "Descent":
@@ -42,17 +47,20 @@ class Descent:
         return Descent(self.likelihood, self.space.coarse(), self.members, self.counts, self.samples)
 
     def offer(self, samples: Ints, points: Floats, costs: Floats) -> None:
+        """Keep each of these points that beats the best of its sample so far."""
         best = surface.lowest_of_each(samples, costs)
         best = best[costs[best] < self.costs[samples[best]]]
-        self.points[samples[best]], self.costs[samples[best]] = points[best], costs[best]
+        self.points[samples[best]] = points[best]
+        self.costs[samples[best]] = costs[best]
 
     def descend(
         self,
         samples: Ints,
         starts: Floats,
         tolerance: float | None = None,
-        known: tuple[Floats, newton.Slopes] | None = None,
+        known: tuple[Floats, newton.Derivatives] | None = None,
     ) -> tuple[Floats, Floats]:
+        """Follow each start down, and keep what is better."""
         points, costs = newton.minimise(
             self.cost, self.space, samples, starts, tolerance or self.tolerance, known
         )
@@ -69,17 +77,19 @@ class Descent:
         return np.vstack([mean_costs(self.counts[part], logs) for part in blocks(len(self.counts), 50)])
 
     def first_steps(self, samples: Ints, anchors: Floats, slack: float = 0.0) -> FirstSteps:
-        """Slopes at shared points cost one sample's price, so these steps are all but free."""
+        """Derivatives at shared points cost one sample's price, so these steps are all but free."""
         around, steps = newton.probes(self.space, anchors)
         probed = np.concatenate([anchors[:, None], around], axis=1).reshape(-1, len(self.space))
         shared = self.shared_costs(probed, slack)[samples].reshape(len(samples) * len(anchors), -1)
-        starts, costs = np.tile(anchors, (len(samples), 1)), shared[:, 0]
-        slopes = newton.slopes_from(shared[:, 1:] - costs[:, None], np.tile(steps, (len(samples), 1)))
-        landings, gain, _ = newton.propose(self.space, starts, slopes, newton.first_reach(len(starts)))
-        rows = costs, slopes.gradient, slopes.hessian, landings, costs - gain
+        starts = np.tile(anchors, (len(samples), 1))
+        costs = shared[:, 0]
+        local = newton.derivatives_from(shared[:, 1:] - costs[:, None], np.tile(steps, (len(samples), 1)))
+        landings, gain, _ = newton.propose(self.space, starts, local, newton.first_radius(len(starts)))
+        rows = costs, local.gradient, local.hessian, landings, costs - gain
         return FirstSteps(*(each.reshape(len(samples), len(anchors), *each.shape[1:]) for each in rows))
 
 
 def mean_costs(counts: Weights, logs: NDArray[np.floating]) -> NDArray[np.floating]:
+    """−Σ count · log / Σ count, for each row of `counts` and each row of `logs`."""
     shares = counts.astype(logs.dtype)
     return np.asarray((shares / -shares.sum(axis=1, keepdims=True)) @ logs.T)

@@ -11,21 +11,28 @@ from escapekit.strategies.search.descent import Descent
 from escapekit.strategies.search.likelihood import ROUGH, shared_log_density
 
 _SCATTER_PER_PARAMETER = 40
-_PILOT_OBSERVATIONS, _FEWEST_PILOTS = 2000, 4
-_MOST_ANCHORS, _MOST_EXCHANGED, _EXCHANGED_CELLS = 12, 300, 2_000_000
-_RIVAL_NATS, _OUTPOST_NATS = 1.5, 4.0
+_PILOT_OBSERVATIONS = 2000
+_FEWEST_PILOTS = 4
+_MOST_ANCHORS = 12
+_MOST_EXCHANGED = 300
+_EXCHANGED_CELLS = 2_000_000
+_RIVAL_NATS = 1.5
+_OUTPOST_NATS = 4.0
 _APART_STRIDES = 0.8
 _SAME_LOG_DENSITY = 0.01
 _OUTPOST_SIGMAS = (0.01, 0.05, 0.11, 0.25, 0.5, np.pi)
 _HOPELESS = 1.0
 # Just under the floor of the variance, far under it, and all the way.
 _SHRINKAGES = (0.9, 0.25, 0.0)
-_WORTH_VISITING, _WORTH_FOLLOWING, _DISTORTED = 3e-5, 2e-4, 0.01
+_WORTH_VISITING = 3e-5
+_WORTH_FOLLOWING = 2e-4
+_DISTORTED = 0.01
 
 
 def explore(descent: Descent, samples: Ints) -> None:
     """Search widely for a few samples, start the rest from those finds, then let all learn from all."""
-    space, observations = descent.space, len(descent.members)
+    space = descent.space
+    observations = len(descent.members)
     scatter = space.scatter(_SCATTER_PER_PARAMETER * len(space))
     ranking = np.argsort(descent.shared_costs(scatter, ROUGH), axis=1)
     pilots = samples[: max(_FEWEST_PILOTS, _PILOT_OBSERVATIONS // observations)]
@@ -56,12 +63,13 @@ def distinct(descent: Descent, points: Floats, costs: Floats) -> Floats:
 
 
 def descend_from_anchors(descent: Descent, samples: Ints, anchors: Floats) -> None:
+    """Follow, for each sample, only the anchors whose first step promises well."""
     steps = descent.first_steps(samples, anchors)
     keep = _rivals(
         steps.expected * len(descent.members), descent.space.strides(descent.canonical(steps.landings))
     )
     sample, anchor = np.nonzero(keep)
-    known = steps.costs[keep], newton.Slopes(steps.gradient[keep], steps.hessian[keep])
+    known = steps.costs[keep], newton.Derivatives(steps.gradient[keep], steps.hessian[keep])
     descent.descend(samples[sample], anchors[anchor], known=known)
 
 
@@ -81,13 +89,19 @@ def adopt(descent: Descent, coarse: Descent, samples: Ints) -> Ints:
 
     Returns the samples that gained so much that the floor may have hidden their best basin.
     """
-    points, costs, lowest = coarse.points[samples], coarse.costs[samples], descent.space.low
+    points = coarse.points[samples]
+    costs = coarse.costs[samples]
+    lowest = descent.space.low
     descent.offer(samples, points, costs)
     raised = coarse.space.low > lowest
-    everyone, narrowest = samples, np.where(np.diag(raised), lowest, points[0])[raised]
+    everyone = samples
+    narrowest = np.where(np.diag(raised), lowest, points[0])[raised]
     floored = raised & (points <= coarse.space.low * (1 + 1e-6))
     held = floored.any(axis=1)
-    samples, points, costs, floored = samples[held], points[held], costs[held], floored[held]
+    samples = samples[held]
+    points = points[held]
+    costs = costs[held]
+    floored = floored[held]
     promising = np.zeros(len(samples), dtype=bool)
     for shrinkage in _SHRINKAGES:
         trial = np.where(floored, np.maximum(points * shrinkage, lowest), points)
@@ -111,7 +125,8 @@ def spread(strides: Floats, most: int, apart: float = _APART_STRIDES) -> list[in
 
 def _rivals(expected: Floats, landings: Floats) -> Bools:
     """For each sample, the anchors worth following: those that promise well and lead somewhere new."""
-    rows, keep = np.arange(len(expected)), np.zeros(expected.shape, dtype=bool)
+    rows = np.arange(len(expected))
+    keep = np.zeros(expected.shape, dtype=bool)
     open_ = expected < expected.min(axis=1, keepdims=True) + _RIVAL_NATS
     while open_.any():
         best = np.where(open_, expected, np.inf).argmin(axis=1)
@@ -128,7 +143,8 @@ def _outposts(descent: Descent, sample: int) -> Floats:
     starts = space.coordinates(np.where(held, sigmas, space.values(descent.points[sample])))
     starts = np.clip(starts, space.low, space.high)
     near = descent.cost(np.full(len(starts), sample), starts, ROUGH) < descent.costs[sample] + _HOPELESS
-    held, starts = held[near], starts[near]
+    held = held[near]
+    starts = starts[near]
 
     def cost(which: Ints, points: Floats) -> Floats:
         return descent.cost(np.full(len(which), sample), np.where(held[which], starts[which], points), ROUGH)
@@ -139,17 +155,18 @@ def _outposts(descent: Descent, sample: int) -> Floats:
 
 def _visit(descent: Descent, samples: Ints, outposts: Floats) -> None:
     """Descend from the most hopeful of the outposts, for each sample that one of them might serve."""
-    space, costs, observations = descent.space, descent.costs[samples], len(descent.members)
+    space = descent.space
+    costs = descent.costs[samples]
+    observations = len(descent.members)
     # From further behind, a quadratic model promises gains that are not there.
-    in_reach = (
-        descent.shared_costs(outposts, ROUGH)[samples] - costs[:, None]
-    ) * observations < _OUTPOST_NATS
-    outposts, in_reach = outposts[in_reach.any(axis=0)], in_reach[:, in_reach.any(axis=0)]
+    near = (descent.shared_costs(outposts, ROUGH)[samples] - costs[:, None]) * observations < _OUTPOST_NATS
+    outposts = outposts[near.any(axis=0)]
+    near = near[:, near.any(axis=0)]
     if not len(outposts):
         return
     steps = descent.first_steps(samples, outposts, ROUGH)
     gaps = np.abs(space.strides(steps.landings) - space.strides(descent.points[samples, None]))
-    expected = np.where(in_reach & (gaps.max(axis=2) > _APART_STRIDES / 2), steps.expected, np.inf)
+    expected = np.where(near & (gaps.max(axis=2) > _APART_STRIDES / 2), steps.expected, np.inf)
     # The data themselves are given every benefit of the doubt.
     doubt = np.where(samples == 0, _RIVAL_NATS / observations, -_WORTH_VISITING)
     hopeful = np.flatnonzero(expected.min(axis=1) < costs + doubt)

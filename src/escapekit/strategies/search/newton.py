@@ -30,7 +30,7 @@ _SMALLEST_RADIUS = 1e-5
 
 
 @dataclass
-class Slopes:
+class Derivatives:
     """The first and second derivatives of each problem's cost, per stride."""
 
     gradient: Floats
@@ -48,15 +48,15 @@ def probes(space: Space, points: Floats) -> tuple[Floats, Floats]:
     return points[:, None] + _stencil(len(space))[0] * (steps * space.stride_length(points))[:, None], steps
 
 
-def slopes_from(rises: Floats, steps: Floats) -> Slopes:
+def derivatives_from(rises: Floats, steps: Floats) -> Derivatives:
     """`rises` is the cost at each probe less the cost at its point."""
     size = steps.shape[1]
     derivatives = rises @ _stencil(size)[1]
     hessian = derivatives[:, size:].reshape(-1, size, size)
-    return Slopes(derivatives[:, :size] / steps, hessian / (steps[:, :, None] * steps[:, None]))
+    return Derivatives(derivatives[:, :size] / steps, hessian / (steps[:, :, None] * steps[:, None]))
 
 
-def propose(space: Space, points: Floats, slopes: Slopes, radius: Floats) -> tuple[Floats, Floats, Bools]:
+def propose(space: Space, points: Floats, local: Derivatives, radius: Floats) -> tuple[Floats, Floats, Bools]:
     """(the model's best point in the trust region, its expected gain, whether the region held it)."""
     strides = space.strides(points)
     length = space.stride_length(points)
@@ -64,14 +64,15 @@ def propose(space: Space, points: Floats, slopes: Slopes, radius: Floats) -> tup
     highest = space.from_strides(strides + radius[:, None])
     down = np.minimum((lowest - points) / length, 0)
     up = np.maximum((highest - points) / length, 0)
-    steps = _solve_in_boxes(np.ascontiguousarray(slopes.gradient), slopes.hessian, down, up)
-    gain = -np.einsum("pi,pi->p", steps, slopes.gradient + np.einsum("pij,pj->pi", slopes.hessian, steps) / 2)
+    steps = _solve_in_boxes(np.ascontiguousarray(local.gradient), local.hessian, down, up)
+    gain = -np.einsum("pi,pi->p", steps, local.gradient + np.einsum("pij,pj->pi", local.hessian, steps) / 2)
     held = ((steps <= down) & (lowest > space.low)) | ((steps >= up) & (highest < space.high))
     moved = np.where(steps <= down, lowest, np.where(steps >= up, highest, points + steps * length))
     return moved, gain, np.asarray(held.any(axis=1))
 
 
-def first_reach(count: int) -> Floats:
+def first_radius(count: int) -> Floats:
+    """The trust radius, in strides, with which a descent begins."""
     return np.full(count, _FIRST_RADIUS)
 
 
@@ -81,9 +82,9 @@ def minimise(
     problems: Ints,
     starts: Floats,
     tolerance: Floats | float,
-    known: tuple[Floats, Slopes] | None = None,
+    known: tuple[Floats, Derivatives] | None = None,
     most_steps: int = 80,
-    derivatives: Callable[[Ints, Floats], Slopes] | None = None,
+    derivatives: Callable[[Ints, Floats], Derivatives] | None = None,
 ) -> tuple[Floats, Floats]:
     """(coordinates, cost) of the minimum below each start.
 
@@ -99,19 +100,19 @@ def minimise(
     """
     count, size = starts.shape
     points = starts.copy()
-    radius = first_reach(count)
-    costs, slopes = known or (
+    radius = first_radius(count)
+    costs, local = known or (
         cost(problems, points),
-        Slopes(np.empty((count, size)), np.empty((count, size, size))),
+        Derivatives(np.empty((count, size)), np.empty((count, size, size))),
     )
     active = np.arange(count)
     stale = np.full(count, known is None)
     tolerances = np.broadcast_to(tolerance, count)
 
-    def by_differences(rows: Ints, at: Floats) -> Slopes:
+    def by_differences(rows: Ints, at: Floats) -> Derivatives:
         around, steps = probes(space, at)
         probed = cost(np.repeat(problems[rows], around.shape[1]), around.reshape(-1, size))
-        return slopes_from(probed.reshape(len(rows), -1) - costs[rows, None], steps)
+        return derivatives_from(probed.reshape(len(rows), -1) - costs[rows, None], steps)
 
     for _ in range(most_steps):
         tolerance = tolerances[active]
@@ -119,10 +120,10 @@ def minimise(
             break
         if len(moved := active[stale[active]]):
             fresh = (derivatives or by_differences)(moved, points[moved])
-            slopes.gradient[moved] = fresh.gradient
-            slopes.hessian[moved] = fresh.hessian
-        local = Slopes(slopes.gradient[active], slopes.hessian[active])
-        trial, expected, held = propose(space, points[active], local, radius[active])
+            local.gradient[moved] = fresh.gradient
+            local.hessian[moved] = fresh.hessian
+        current = Derivatives(local.gradient[active], local.hessian[active])
+        trial, expected, held = propose(space, points[active], current, radius[active])
         trial_costs = cost(problems[active], trial)
         gain = costs[active] - trial_costs
         stale[active] = better = gain > 0

@@ -161,7 +161,7 @@ def descend(
     which: Ints,
     starts: Floats,
     nats: Floats | float,
-    known: tuple[Floats, newton.Slopes] | None = None,
+    known: tuple[Floats, newton.Derivatives] | None = None,
     space: Space | None = None,
 ) -> tuple[Floats, Floats]:
     """(coordinates, cost) of the minimum of sample `which[row]` below `starts[row]`, to about `nats`."""
@@ -172,7 +172,7 @@ def descend(
         np.zeros(starts.shape) if known is None else known[1].gradient / bounds.stride_length(starts)
     )
 
-    def derivatives(rows: Ints, points: Floats) -> newton.Slopes:
+    def derivatives(rows: Ints, points: Floats) -> newton.Derivatives:
         gradient = np.empty(points.shape)
         hessian = np.empty((*points.shape, len(bounds)))
         for part in blocks(len(rows), 1 + 100_000 // samples.index.shape[1]):
@@ -187,7 +187,7 @@ def descend(
         )
         last_points[rows] = points
         last_gradients[rows] = gradient / length
-        return newton.Slopes(gradient, hessian)
+        return newton.Derivatives(gradient, hessian)
 
     def cost(problems: Ints, points: Floats) -> Floats:
         return samples.costs(likelihood, problems, points)
@@ -253,10 +253,10 @@ def _fit_resamples(
     space = likelihood.space
     everyone = np.arange(counts.shape[1])
     sizes = counts.sum(axis=1, dtype=float)
-    costs, slopes = _first_steps(likelihood, anchors, counts)
+    costs, local = _first_steps(likelihood, anchors, counts)
     which = np.tile(np.arange(len(counts)), len(anchors))
     starts = anchors.repeat(len(counts), axis=0)
-    landings, gains, _ = newton.propose(space, starts, slopes, newton.first_reach(len(starts)))
+    landings, gains, _ = newton.propose(space, starts, local, newton.first_radius(len(starts)))
     expected = costs - gains
     hopeful = (expected - expected[lowest_of_each(which, expected)][which]) * sizes[which] < _RIVAL_NATS
     one_step = len(everyone) > (_ONE_STEP_COSTLY_TRIALS if is_costly(likelihood.model) else _ONE_STEP_TRIALS)
@@ -268,7 +268,7 @@ def _fit_resamples(
     )
     nats = np.where(precise, _PRECISE_NATS, ROUGH_NATS)
     rows = np.flatnonzero(hopeful & ~trusted)
-    known = costs[rows], newton.Slopes(slopes.gradient[rows], slopes.hessian[rows])
+    known = costs[rows], newton.Derivatives(local.gradient[rows], local.hessian[rows])
     landings[rows], expected[rows] = descend(
         likelihood, samples, which[rows], starts[rows], nats[which[rows]], known
     )
@@ -287,7 +287,7 @@ def _fit_resamples(
 
 def _first_steps(
     likelihood: GridLikelihood, anchors: Floats, counts: Weights
-) -> tuple[Floats, newton.Slopes]:
+) -> tuple[Floats, newton.Derivatives]:
     """Every resample's cost and derivatives at every anchor, in rows of (anchor, resample).
 
     The Hessian is the data's own, from differences of the gradient. The scores' estimate would make a single
@@ -307,7 +307,7 @@ def _first_steps(
         if len(counts) > 1 and counts.shape[1] > _ONE_STEP_COSTLY_TRIALS:
             outer = _observed_information(likelihood, anchor, outer)
         hessians.append(np.tile(outer, (len(counts), 1, 1)))
-    return np.concatenate(costs), newton.Slopes(np.concatenate(gradients), np.concatenate(hessians))
+    return np.concatenate(costs), newton.Derivatives(np.concatenate(gradients), np.concatenate(hessians))
 
 
 def _observed_information(likelihood: GridLikelihood, anchor: Floats, outer: Floats) -> Floats:

@@ -23,12 +23,15 @@ from escapekit.strategies.search.likelihood import ROUGH, Likelihood, Samples, W
 MOST_TABULATED = 1500
 """Beyond this many observations the global search looks at a part of them, and all are used to refine it."""
 
-_AGREEMENT, _MISLEADING = 3e-5, 1e-3
+_AGREEMENT = 3e-5
+_MISLEADING = 1e-3
 _POLISH = 1e-9
 
 
 @dataclass(frozen=True)
 class Optima:
+    """The best point of each sample, and its cost."""
+
     values: Floats
     """(sample, parameter)"""
     nll: Floats
@@ -39,7 +42,9 @@ class Search:
     """Fits one likelihood to any weightings of its observations, sharing work between them."""
 
     def __init__(self, likelihood: Likelihood) -> None:
-        self.likelihood, self.space, self.size = likelihood, likelihood.space, likelihood.size
+        self.likelihood = likelihood
+        self.space = likelihood.space
+        self.size = likelihood.size
         self._whole_table: NDArray[np.float32] | None = None
 
     def fit(self, members: Ints, counts: Weights) -> Optima:
@@ -64,6 +69,7 @@ class Search:
         return Optima(self.likelihood.canonical(self.space.values(problem.points)), problem.costs)
 
     def _table(self, members: Ints) -> NDArray[np.float32] | None:
+        """The members' part of the table, which is computed once for all groups if it is small enough."""
         if self.size > MOST_TABULATED:
             return self.likelihood.table(members.astype(np.int32))
         if self._whole_table is None:
@@ -111,7 +117,8 @@ class Search:
 
 def fit_separately(likelihood: Likelihood, samples: Samples, guesses: Floats, starts: int = 2) -> Optima:
     """Fit samples that share no observations, each from the most promising of the `guesses` (values)."""
-    space, everyone = likelihood.space, np.arange(len(samples))
+    space = likelihood.space
+    everyone = np.arange(len(samples))
     if not len(space):
         return Optima(
             np.empty((len(samples), 0)), samples.costs(likelihood, everyone, np.empty((len(samples), 0)))

@@ -14,7 +14,8 @@ _BARYCENTRIC = np.array(
     [1 / np.prod([node - other for other in range(_ORDER) if other != node]) for node in range(_ORDER)]
 )
 _MOST_STARTS = 6
-_MARGIN, _LEVEL_GROUND = 0.1, 5e-4
+_MARGIN = 0.1
+_LEVEL_GROUND = 5e-4
 _TOLERANCE = 1e-7
 _TOO_CLOSE_TO_CALL = 2e-4
 
@@ -22,7 +23,7 @@ _TOO_CLOSE_TO_CALL = 2e-4
 def grid_axis(space: Space) -> Floats:
     """The noise levels at which every parameter is tabulated. They share their bounds."""
     sigmas = np.geomspace(space.parameters[0].low, space.parameters[0].high, 5000)
-    return np.asarray(np.interp(np.arange(NODES), _places(space, sigmas), sigmas))
+    return np.asarray(np.interp(np.arange(NODES), _positions(space, sigmas), sigmas))
 
 
 def grid_values(space: Space) -> Floats:
@@ -45,9 +46,9 @@ def surface_minima(
     problems, slots = np.nonzero(~np.isnan(dips[..., 0]))
 
     def cost(which: Ints, coordinates: Floats) -> Floats:
-        places = np.zeros((len(which), 3))
-        places[:, padding:] = _places(space, space.values(coordinates))
-        return _interpolate(cubes, which, places)
+        positions = np.zeros((len(which), 3))
+        positions[:, padding:] = _positions(space, space.values(coordinates))
+        return _interpolate(cubes, which, positions)
 
     sigmas = np.interp(dips[problems, slots, padding:], np.arange(NODES), grid_axis(space))
     starts = np.clip(space.coordinates(sigmas), space.low, space.high)
@@ -60,42 +61,41 @@ def surface_minima(
 
 
 def lowest_of_each(problems: Ints, costs: Floats) -> Ints:
-    """For each problem in ascending order, the place of its lowest cost."""
+    """For each problem in ascending order, the index of its lowest cost."""
     order = np.lexsort((costs, problems))
     return order[np.unique(problems[order], return_index=True)[1]]
 
 
-def _places(space: Space, sigmas: Floats) -> Floats:
+def _positions(space: Space, sigmas: Floats) -> Floats:
     """Where noise levels lie on the grid, counted in nodes."""
     low, high = _warp(np.array([space.parameters[0].low, space.parameters[0].high]))
     return np.asarray((_warp(sigmas) - low) / (high - low) * (NODES - 1))
 
 
 def _warp(sigmas: Floats) -> Floats:
-    """Nearly log σ, stretched around 0.5, where the von Mises law changes its shape fastest."""
+    """Nearly log σ, stretched around 0.5, where the von Mises density changes its shape fastest."""
     return np.arcsinh(sigmas / 0.015) + 3.2 * np.arctan(sigmas / 0.6)
 
 
 @compiled_fast
 def _dips(cubes: NDArray[np.float32], allowed: Bools) -> Floats:
-    """The places of each cube's lowest few dips: (cube, dip, axis), padded with NaN.
+    """The positions of each cube's lowest few dips: (cube, dip, axis), padded with NaN.
 
     The last axis is the steep one. It is minimised first and between the nodes, or valleys would seem pitted.
     """
     count, depth, height, _ = cubes.shape
     dips = np.full((count, _MOST_STARTS, 3), np.nan)
-    floors, places, weights = (
-        np.full((depth + 2, height + 2), np.inf),
-        np.empty((depth, height)),
-        np.empty(_ORDER),
-    )
+    floors = np.full((depth + 2, height + 2), np.inf)
+    positions = np.empty((depth, height))
+    weights = np.empty(_ORDER)
     for problem in range(count):
         ceiling = cubes[problem].min() + _MARGIN
         for a, b in np.ndindex(depth, height):
-            floors[a + 1, b + 1], places[a, b] = _line_minimum(
+            floors[a + 1, b + 1], positions[a, b] = _line_minimum(
                 cubes[problem, a, b], allowed[a, b], ceiling, weights
             )
-        levels, lowest = np.full(_MOST_STARTS, np.inf), floors.min()
+        levels = np.full(_MOST_STARTS, np.inf)
+        lowest = floors.min()
         for a, b in np.ndindex(depth, height):
             floor = floors[a + 1, b + 1]
             if floor >= levels.max() + 1:
@@ -107,7 +107,9 @@ def _dips(cubes: NDArray[np.float32], allowed: Bools) -> Floats:
             ):
                 slot = levels.argmax()
                 levels[slot] = rank
-                dips[problem, slot, 0], dips[problem, slot, 1], dips[problem, slot, 2] = a, b, places[a, b]
+                dips[problem, slot, 0] = a
+                dips[problem, slot, 1] = b
+                dips[problem, slot, 2] = positions[a, b]
     return dips
 
 
@@ -115,49 +117,55 @@ def _dips(cubes: NDArray[np.float32], allowed: Bools) -> Floats:
 def _line_minimum(
     line: NDArray[np.float32], allowed: Bools, ceiling: float, weights: Floats
 ) -> tuple[float, float]:
-    """(cost, place) of the line's lowest point, if an allowed node is below the ceiling."""
-    best, lowest = -1, ceiling
+    """(cost, position) of the line's lowest point, if an allowed node is below the ceiling."""
+    best = -1
+    lowest = ceiling
     for node in range(NODES):
         if line[node] < lowest and allowed[node]:
-            best, lowest = node, line[node]
+            best = node
+            lowest = line[node]
     if best < 0:
         return np.inf, 0.0
-    place = float(best)
+    position = float(best)
     bend = line[best - 1] - 2 * line[best] + line[best + 1] if 0 < best < NODES - 1 else 0.0
     if bend > 0:
-        place += min(max((line[best - 1] - line[best + 1]) / (2 * bend), -0.5), 0.5)
-    first, total = _lagrange(weights, place), 0.0
+        position += min(max((line[best - 1] - line[best + 1]) / (2 * bend), -0.5), 0.5)
+    first = _lagrange(weights, position)
+    total = 0.0
     for node in range(_ORDER):
         total += weights[node] * line[first + node]
-    return total, place
+    return total, position
 
 
 @compiled_inline
-def _lagrange(weights: Floats, place: float) -> int:
-    """Set the weights of the polynomial through the nodes nearest `place`, and return the first node."""
-    first = max(0, min(int(place) - _ORDER // 2 + 1, NODES - _ORDER))
+def _lagrange(weights: Floats, position: float) -> int:
+    """Set the weights of the polynomial through the nodes nearest `position`, and return the first node."""
+    first = max(0, min(int(position) - _ORDER // 2 + 1, NODES - _ORDER))
     before = after = 1.0
     for node in range(_ORDER):
         weights[node] = before * _BARYCENTRIC[node]
-        before *= place - first - node
+        before *= position - first - node
     for node in range(_ORDER - 1, -1, -1):
         weights[node] *= after
-        after *= place - first - node
+        after *= position - first - node
     return first
 
 
 @compiled_fast
-def _interpolate(cubes: NDArray[np.float32], which: Ints, places: Floats) -> Floats:
+def _interpolate(cubes: NDArray[np.float32], which: Ints, positions: Floats) -> Floats:
     """Being local, the polynomial is not upset by the cliffs where all the noise is narrow."""
-    costs, weights = np.empty(len(which)), np.ones((3, _ORDER))
+    costs = np.empty(len(which))
+    weights = np.ones((3, _ORDER))
     for point in range(len(which)):
-        cube, total = cubes[which[point]], 0.0
-        a = _lagrange(weights[0], places[point, 0]) if cube.shape[0] > 1 else 0
-        b = _lagrange(weights[1], places[point, 1]) if cube.shape[1] > 1 else 0
-        c = _lagrange(weights[2], places[point, 2])
+        cube = cubes[which[point]]
+        total = 0.0
+        a = _lagrange(weights[0], positions[point, 0]) if cube.shape[0] > 1 else 0
+        b = _lagrange(weights[1], positions[point, 1]) if cube.shape[1] > 1 else 0
+        c = _lagrange(weights[2], positions[point, 2])
         for i in range(min(_ORDER, cube.shape[0])):
             for j in range(min(_ORDER, cube.shape[1])):
-                row, line = cube[a + i, b + j, c:], 0.0
+                row = cube[a + i, b + j, c:]
+                line = 0.0
                 for k in range(_ORDER):
                     line += weights[2, k] * row[k]
                 total += weights[0, i] * weights[1, j] * line
