@@ -30,7 +30,7 @@ def test_the_demo_says_that_it_is_simulated_and_recovers_the_truth(cli, tmp_path
     assert best["max_turn_deg_low"] < 100 < best["max_turn_deg_high"]
     page = open_page(tmp_path / "report.html")
     assert "simulated" in page.inner_text(".verdict")
-    assert page.locator("img").count() == 9
+    assert page.locator("img").count() == 8
     assert "80 values of 'animal'" in page.inner_text("#methods")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 
@@ -65,6 +66,6 @@ class Page:
 def _formatted(cell: object, spec: str | None) -> str:
     if cell is None or cell is pd.NA or cell != cell:
         return ""
-    if isinstance(cell, bool):
+    if isinstance(cell, bool | np.bool_):
         return "yes" if cell else "no"
     return format(cell, spec or (".4g" if isinstance(cell, float) else ""))

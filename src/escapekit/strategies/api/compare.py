@@ -141,10 +141,11 @@ def _plots_of(fits: pd.DataFrame) -> Plots:
     """The figures that need only the table of fits."""
     from escapekit.strategies.plots import noise, ranking
 
+    independent = fits["akaike_weight"].notna().iloc[0]
     return {
         "ranking": ranking.ranking(fits),
         "divergence": ranking.divergence(fits),
-        "evidence": partial(ranking.evidence, fits),
+        **({"evidence": partial(ranking.evidence, fits)} if independent else {}),
         "noise": partial(noise.levels, fits),
     }
 

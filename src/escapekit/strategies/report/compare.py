@@ -105,6 +105,11 @@ def _span(low: float, high: float, spec: str) -> str:
 
 
 def _ranking(findings: Findings, fits: pd.DataFrame) -> Section:
+    evidence = Picture(
+        "evidence",
+        "The pooled data's leaders on the curve of relative likelihood, exp(−ΔAIC/2), with their intervals. "
+        "Under 2 is as good as the best; over 10 is far worse.",
+    )
     return Section(
         "Ranking",
         [
@@ -117,8 +122,9 @@ def _ranking(findings: Findings, fits: pd.DataFrame) -> Section:
             ),
             Listing(
                 _readable(findings, fits),
-                "k is the number of fitted parameters, weight is Akaike's, wins is the share of resamples "
-                f"won, and the held-out NLL per trial is from {FOLDS}-fold cross-validation.",
+                "k is the number of fitted parameters, weight (given for independent trials) is Akaike's, "
+                f"wins is the share of resamples won, and the held-out NLL per trial is from {FOLDS}-fold "
+                f"cross-validation.",
                 _FORMATS,
             ),
             Picture(
@@ -126,11 +132,8 @@ def _ranking(findings: Findings, fits: pd.DataFrame) -> Section:
                 "The K-L estimate of how far each strategy's predictions without noise are from the data. "
                 "Lower is better. It holds within a group only, and can be negative.",
             ),
-            Picture(
-                "evidence",
-                "The pooled data's leaders on the curve of relative likelihood, exp(−ΔAIC/2), with their "
-                "intervals. Under 2 is as good as the best; over 10 is far worse.",
-            ),
+            # The relative likelihood, like Akaike's weight, takes every trial as independent.
+            *([evidence] if fits["akaike_weight"].notna().iloc[0] else []),
         ],
     )
 
