@@ -87,7 +87,7 @@ def test_chi_from_each_trials_speeds():
         for speed in (8, 12, 60)
     ]
     assert best["nll_per_trial"] == pytest.approx(-np.concatenate(each).mean())
-    with pytest.raises(ek.InputError, match="threat_speed_cm_s=NAME"):
+    with pytest.raises(ek.InputError, match="'threat_speed_cm_s': 'NAME'"):
         compare_as_published(table.drop(columns="threat_speed_m_s"), chi_deg="speeds")
 
 
