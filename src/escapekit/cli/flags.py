@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import MISSING, Field, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from cyclopts import Group, Parameter
 
@@ -99,6 +99,11 @@ def _heading(options: type[Options], field: Field[Any]) -> str:
     return str(vars(owner(options, field.name)).get("heading") or "Options") if field.kw_only else "Input"
 
 
+def _may_start_with_hyphen(kind: Any) -> bool:
+    """Whether one of the type's choices looks like a flag, as the axis in `--up -z` does."""
+    return kind.startswith("-") if isinstance(kind, str) else any(map(_may_start_with_hyphen, get_args(kind)))
+
+
 def _parameter(flag: _Flag, group: Group) -> inspect.Parameter:
     """The option as cyclopts takes it. Its default is None there, so that only typed values are passed."""
     default = flag.field.default
@@ -115,6 +120,7 @@ def _parameter(flag: _Flag, group: Group) -> inspect.Parameter:
         group=group,
         consume_multiple=flag.option.several,
         show_default=False,
+        allow_leading_hyphen=_may_start_with_hyphen(flag.kind),
     )
     kind: Any = inspect.Parameter.KEYWORD_ONLY
     if not flag.field.kw_only:

@@ -43,7 +43,7 @@ class CameraOptions(Workbooks):
         Up | None,
         Option(
             "Which axis of 3-D tracks points up (default: z). The axes are then taken as right-handed, "
-            "unless `y` is given. In a terminal, write a minus as in --up=-z."
+            "unless `y` is given."
         ),
     ] = None
     columns: Annotated[
