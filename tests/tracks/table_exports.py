@@ -80,6 +80,14 @@ def ethovision_text(stem):
     )
 
 
+def ethovision_in_chinese(stem):
+    names = [f"{axis} {part}" for part in ("中心", "鼻点", "尾") for axis in "XY"]
+    header = [["标题行数：", "5"], ["观察区名称", "Arena 1"], ["对象名称", "Subject 1"]]
+    rows = [*header, ["试用时间", "录制时间", *names, "区域", "速度"], *_ethovision_rows(0)[5:]]
+    path = write_rows(stem.with_suffix(".txt"), rows, ";", "utf-16")
+    return Export(path, "EthoVision", ONE, FPS, 0.01, "up")
+
+
 def manual_tracking(stem):
     header = [" ", "Track n°", "Slice n°", "X", "Y", "Distance", "Velocity", "Pixel Value"]
     rows = by_animal(lambda n, frame, x, y: [n * FRAMES + frame + 1, n + 1, frame + 1, x, y, -1, -1, 99])
@@ -137,6 +145,12 @@ def animalta(stem):
     return Export(write_rows(stem.with_suffix(".csv"), [header, *rows], ";"), "AnimalTA", CENTRES)
 
 
+def animalta_renamed(stem):
+    header = ["Frame", "Time", *(f"{axis}_Arena0_{name}" for name in ("Nemo", "big_one") for axis in "XY")]
+    rows = [[frame, frame / FPS, *CENTRES[frame].ravel()] for frame in range(FRAMES)]
+    return Export(write_rows(stem.with_suffix(".csv"), [header, *rows], ";"), "AnimalTA", CENTRES)
+
+
 def animalta_variable(stem):
     rows = by_animal(lambda n, frame, x, y: [frame, frame / FPS, n, 0, x, y])
     path = write_rows(stem.with_suffix(".csv"), [["Frame", "Time", "Arena", "Ind", "X", "Y"], *rows], ";")
@@ -173,6 +187,18 @@ def kinovea_workbook(stem):
         rows += [[], [], [name], ["", "0"], ["Time (ms)", "X (cm)", "Y (cm)"]]
         rows += [[1000 * t, *ONE[n, 0, point]] for n, t in enumerate(TIMES)]
     return Export(write_rows(stem.with_suffix(".xlsx"), rows), "Kinovea", ONE, metres=0.01, y="up")
+
+
+def kinovea_0_8(stem, suffix=".xlsx"):
+    rows = []
+    for point in range(3):
+        rows += [[], ["Track"], ["Label :", "Label"], ["Coords (x,y:cm; t:time)"], ["x", "y", "t"]]
+        rows += [[*ONE[n, 0, point], f"0:00:00:{2 * n:02}"] for n in range(FRAMES)]
+    return Export(write_rows(stem.with_suffix(suffix), rows, "\t"), "Kinovea", ONE, metres=0.01, y="up")
+
+
+def kinovea_0_8_as_text(stem):
+    return kinovea_0_8(stem, ".txt")
 
 
 def kinovea_text(stem):
@@ -249,6 +275,31 @@ def matlab_vectors(stem):
     return Export(path, "MATLAB", CENTRES[:, :1], metres=1e-3)
 
 
+def matlab_body_parts(stem):
+    parts = dict(zip(("head", "body", "tail"), ONE[:, 0].swapaxes(0, 1), strict=True))
+    savemat(path := stem.with_suffix(".mat"), parts | {"fps": FPS, "units": "mm"})
+    return Export(path, "MATLAB", ONE, metres=1e-3)
+
+
+def matlab_matrices(stem):
+    arrays = {"vx": np.ones((FRAMES, 2)), "vy": np.ones((FRAMES, 2)), "fps": FPS}
+    for point, name in enumerate(("head", "body", "tail")):
+        arrays |= {f"{name}X": POSES[:, :, point, 0].T, f"{name}Y": POSES[:, :, point, 1].T}
+    savemat(path := stem.with_suffix(".mat"), arrays)
+    return Export(path, "MATLAB", POSES)
+
+
+def matlab_array_of_structs(stem):
+    """As Ctrax writes it. The second animal appears in the eleventh frame."""
+    trx = np.zeros(2, dtype=[(field, object) for field in ("x", "y", "fps", "firstframe")])
+    trx[0] = (*CENTRES[:, 0, 0].T, FPS, 1)
+    trx[1] = (*CENTRES[10:, 1, 0].T, FPS, 11)
+    savemat(path := stem.with_suffix(".mat"), {"trx": trx})
+    expected = CENTRES.copy()
+    expected[:10, 1] = np.nan
+    return Export(path, "MATLAB", expected)
+
+
 def write_matlab_7_3(path, arrays):
     with h5py.File(path, "w", userblock_size=512) as file:
         for name, values in arrays.items():
@@ -280,4 +331,6 @@ WRITERS = (
     *(*TABLES, trackmate, ethovision_workbook, ethovision_text, stytra_hdf5, dltdv_8_4, zebrazoom),
     *(kinovea_csv, kinovea_workbook, kinovea_text, tracker_one_mass, tracker_masses),
     *(matlab_struct, matlab_vectors, matlab_7_3, numpy_archive, bare_hdf5, zebrazoom_hdf5),
+    *(matlab_body_parts, matlab_matrices, matlab_array_of_structs),
+    *(ethovision_in_chinese, animalta_renamed, kinovea_0_8, kinovea_0_8_as_text),
 )

@@ -137,6 +137,98 @@ def test_every_file_in_a_folder_is_read_or_named(tmp_path):
     assert "Instant_Speed_1.txt, Tracking_0.txt, more.parquet and clip.avi" in " ".join(result.notes)
 
 
+def test_a_second_animal_in_matlab_is_not_left_out_in_silence(tmp_path):
+    x, y = write.CENTRES[:, 0, 0].T
+    savemat(tmp_path / "a.mat", {"crab": {"x": x, "y": y}, "gull": {"x": x[:9], "y": y[:9]}})
+    assert "Not used: gull.x" in " ".join(ek.read_tracks(tmp_path / "a.mat").origin.notes)
+
+
+def test_animaltas_corrected_tracks_replace_its_own(tmp_path):
+    for folder in ("coordinates", "corrected_coordinates"):
+        (tmp_path / folder).mkdir()
+    write.animalta(tmp_path / "coordinates" / "clip_Coordinates")
+    corrected = write.animalta_renamed(tmp_path / "corrected_coordinates" / "clip_Corrected")
+    assert ek.read_tracks(tmp_path).origin.files == (str(corrected.path),)
+
+
+def test_ethovisions_logs_are_no_tracks(tmp_path):
+    export = write.ethovision_text(tmp_path / "Track-Tap-Trial     1-Arena 1-Subject 1")
+    (tmp_path / "Hardware-Tap-Trial     1-Arena 1.txt").write_text("Trial time;Device\n1;tap\n")
+    assert_read_as(ek.read_tracks(tmp_path), export)
+
+
+@pytest.mark.parametrize(("kind", "other"), [("EDGE", "SPOT_SOURCE_ID"), ("TRACK", "NUMBER_SPOTS")])
+def test_trackmates_summaries_are_no_tracks(kind, other):
+    cells = {"TRACK_ID": 0, other: 2, f"{kind}_X_LOCATION": [1.0, 2.0], f"{kind}_Y_LOCATION": 3.0}
+    with pytest.raises(ek.InputError, match="Give its table of spots"):
+        ek.read_tracks(pd.DataFrame(cells))
+
+
+def test_the_times_of_trackmate_6_are_named_and_can_be_given_a_unit(tmp_path):
+    path = write.trackmate_6(tmp_path / "clip").path
+    assert "columns={'time_s': 'POSITION_T'}" in " ".join(ek.read_tracks(path).origin.notes)
+    assert ek.read_tracks(path, columns={"time_ms": "POSITION_T"}).fps == pytest.approx(1000 / 60, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "x"),
+    [
+        ("# units: mm\nframe,x,y\n0,4,2\n1,5,2\n", 0.004),
+        ("frame,x,y,px_per_mm,unit\n0,4,2,8,cm\n1,5,2,8,cm\n", 0.04),
+        ("frame,x_px,y_px,unit\n0,4,2,cm\n1,5,2,cm\n", 4),
+        ("frame,x,y,unit\n0,4,2,north\n1,5,2,north\n", 4),
+    ],
+)
+def test_a_unit_that_is_stated_beside_the_positions(tmp_path, text, x):
+    (tmp_path / "a.csv").write_text(text)
+    assert ek.read_tracks(tmp_path / "a.csv").positions[0, 0, 0, 0] == pytest.approx(x)
+
+
+def test_times_that_are_too_coarse_are_named_as_the_cause():
+    cells = pd.DataFrame({"time_s": (np.arange(99) / 240).round(2), "x": np.arange(99.0), "y": 5.0})
+    with pytest.raises(ek.InputError, match="rounded to more than a frame"):
+        ek.read_tracks(cells)
+
+
+def _two_points(a, b, names="AB"):
+    return pd.DataFrame(np.column_stack([a.real, a.imag, b.real, b.imag])).set_axis(
+        [f"{name}_{axis}" for name in names for axis in "xy"], axis=1
+    )
+
+
+def test_two_animals_are_parted_in_a_long_recording_and_one_is_not():
+    rng = np.random.default_rng(0)
+    walks = rng.normal(0, 6, (2, 2, 40_000)).cumsum(axis=-1)
+    # Folded into a tank of 500 by 500.
+    a, b = (x + 1j * y for x, y in np.abs(walks % 1000 - 500) + 10)
+    assert ek.read_tracks(_two_points(a, b)).individuals == ("A", "B")
+    tail = a + 40 * rng.uniform(0.7, 1, len(a)) * np.exp(0.01j * walks[0, 0])
+    one = ek.read_tracks(_two_points(a, tail))
+    assert one.keypoints == ("A", "B")
+    assert "one body" not in " ".join(one.origin.notes)
+    # As when a mouse lifts its head, and its snout is above its ear.
+    ear = a + 12 * (1.1 + np.sin(np.arange(len(a)) / 300))
+    assert ek.read_tracks(_two_points(a, ear)).keypoints == ("A", "B")
+
+
+def test_two_points_that_drift_apart_get_a_note_unless_their_names_tell():
+    a = np.full(100, 100 + 100j)
+    b = a + 300 + np.arange(100)
+    assert "may not be one body" in " ".join(ek.read_tracks(_two_points(a, b)).origin.notes)
+    assert ek.read_tracks(_two_points(a, b, ("prey", "pred"))).individuals == ("prey", "pred")
+
+
+def test_a_negative_axis_is_not_taken_for_a_flag(tmp_path, cli):
+    pd.DataFrame({"x": np.arange(30.0), "y": 5.0, "z": 2.0}).to_csv(tmp_path / "a.csv", index=False)
+    assert (
+        cli(
+            "tracks", "check", tmp_path / "a.csv", "--up", "-z", "--out", tmp_path / "out", "--no-report"
+        ).status
+        == 0
+    )
+    assert "-z points up (as given)" in (tmp_path / "out/run.json").read_text()
+
+
 def test_rows_without_a_header(tmp_path):
     rows = write.by_animal(lambda n, frame, x, y: [frame, 0, n + 1, x, y, 1])
     export = write.Export(

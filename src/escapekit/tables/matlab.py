@@ -28,7 +28,10 @@ def is_matlab(start: bytes) -> bool:
 
 
 def read_arrays(path: FilePath, start: bytes) -> Arrays:
-    """Every array of real numbers, also inside structs, shaped as in MATLAB less the axes of length 1."""
+    """Every array of real numbers, also inside structs, shaped as in MATLAB less the axes of length 1.
+
+    Before version 7.3, a line of text is there too, as an array with no axes. It may state a unit.
+    """
     with parsing(path, "a MATLAB file"):
         if start[512:].startswith(hdf5.SIGNATURE):
             # Version 7.3 is HDF5, whose axes run the other way.
@@ -56,7 +59,7 @@ def vectors_as_columns(arrays: Arrays, wanted: Mapping[str, bool]) -> pd.DataFra
 
 
 def _flattened(name: str, value: object) -> Iterator[tuple[str, NDArray[Any]]]:
-    """The numeric arrays in a variable, at any depth of its structs."""
+    """The numeric arrays and the texts in a variable, at any depth of its structs."""
     if isinstance(value, list):
         # An array of structs, which MATLAB numbers from 1.
         value = dict(enumerate(value, 1))
@@ -64,5 +67,7 @@ def _flattened(name: str, value: object) -> Iterator[tuple[str, NDArray[Any]]]:
         for key, item in value.items():
             if not str(key).startswith("__"):
                 yield from _flattened(f"{name}.{key}" if name else key, item)
-    elif isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "biuf":
+    elif isinstance(value, str) or (
+        isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "biuf"
+    ):
         yield name, np.asarray(value)

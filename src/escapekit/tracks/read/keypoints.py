@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from escapekit.core.arrays import Bools, Floats
+from escapekit.core.arrays import Bools, Floats, Ints
 from escapekit.core.errors import listing
 from escapekit.tables.table import column_key, column_words
 from escapekit.tracks.read.columns import ANIMAL_NAME
@@ -33,6 +33,7 @@ _POSES_SAMPLED = 200
 _MOST_COMPARED = 60
 # Bending brings two points of a body closer than they usually are, but cannot take them much further apart.
 _MOST_STRETCH = 1.7
+_DOUBTFUL_STRETCH = 1.1
 # Limbs are at most about this many of their own lengths apart.
 _MOST_LIMB_LENGTHS = 2.0
 
@@ -60,6 +61,11 @@ def as_animals(raw: RawTracks, body_points: Collection[str]) -> RawTracks:
 def is_scenery(name: str) -> bool:
     """Whether a point's name says that it belongs to the apparatus."""
     return bool(_SCENERY.fullmatch(column_key(name)))
+
+
+def is_body_part(name: str) -> bool:
+    """Whether a point's name is anatomical."""
+    return bool(_BODY_PART.search(column_key(name)))
 
 
 def with_landmarks(raw: RawTracks, points: RawTracks) -> RawTracks:
@@ -112,9 +118,9 @@ def _without_scenery(raw: RawTracks, named: set[str]) -> RawTracks:
     return with_landmarks(animals, replace(points, positions=shared, individuals=[""], confidence=scores))
 
 
-def _sample_of_poses(raw: RawTracks) -> Floats:
+def _sample_of_poses(raw: RawTracks, start: int = 0) -> Floats:
     """Shaped (frame, keypoint, axis), without the points that are lost or doubtful."""
-    frames = slice(None, None, max(1, len(raw.positions) // _POSES_SAMPLED))
+    frames = slice(start, None, max(1, len(raw.positions) // _POSES_SAMPLED))
     poses = np.array(raw.positions[frames, 0], dtype=float)
     lost = ~np.isfinite(poses).all(axis=-1) | (poses == 0).all(axis=-1) | (poses == -1).all(axis=-1)
     if raw.confidence is not None:
@@ -175,27 +181,41 @@ def _groups_are_apart(poses: Floats, pairs: list[tuple[str, str]]) -> bool:
 
 def _with_lone_points_parted(raw: RawTracks, poses: Floats, keys: list[str]) -> RawTracks:
     """Points that all move apart are animals. If only some do, the user must say which are the animal."""
-    anatomical = [bool(_BODY_PART.search(key)) for key in keys]
+    anatomical = [is_body_part(key) for key in keys]
     if all(anatomical):
         return raw
     distances = _distances(poses)
     usual = quantile_of_known(distances)
     far = quantile_of_known(distances, 0.95)
-    jitter = quantile_of_known(np.abs(np.diff(distances, axis=0))) if len(poses) > 1 else far
+    # The jitter is from one frame to the next. The samples of a long recording are too far apart to show it.
+    following = _distances(_sample_of_poses(raw, start=1))
+    jitter = quantile_of_known(np.abs(following - distances[: len(following)])) if len(following) else far
     near = quantile_of_known(distances, 0.05)
     # A hunter that closes in is near for less of the time than a bent body is.
     stretched = (far > _MOST_STRETCH * usual) | ((far > 1.35 * usual) & (far > 3 * near))
-    apart = stretched & (far - usual > 5 * jitter)
     seen = np.flatnonzero(np.isfinite(poses[..., 0]).any(axis=0))
-    groups = [seen[group] for group in _linked_groups(~apart[np.ix_(seen, seen)])]
+
+    def parted_by(suspect: Bools) -> list[Ints]:
+        apart = suspect & (far - usual > 5 * jitter)
+        return [seen[group] for group in _linked_groups(~apart[np.ix_(seen, seen)])]
+
+    # A snout and an ear can double their distance, but they stay together wherever the animal goes.
+    travel = np.linalg.norm(quantile_of_known(poses, 0.95) - quantile_of_known(poses, 0.05), axis=-1)
+    travel = np.fmax.reduce(travel)
+    if not any(anatomical) and len(parted_by(stretched & (far > travel / 8))) == len(seen) > 1:
+        return _split(raw, [(name, "centroid") for name in raw.keypoints])
+    groups = parted_by(stretched)
+    if len(groups) < 2 and not any(anatomical):
+        # In a short clip, two animals that are far apart hardly change their distance. That is too little to
+        # part them, but enough to say so. A body is at its full length at the start, before it escapes.
+        longest = np.fmax(usual, quantile_of_known(distances[: len(poses) // 10 + 1]))
+        groups = parted_by((far > _DOUBTFUL_STRETCH * longest) & (far > travel / 2))
     if len(groups) < 2:
         return raw
-    if len(groups) == len(seen) and not any(anatomical):
-        return _split(raw, [(name, "centroid") for name in raw.keypoints])
     bodies = "; ".join(listing([raw.keypoints[index] for index in group], 4) for group in groups[:6])
     return raw.noting(
         f"These points may not be one body: {bodies}. If so, name the animal's with `head` and `tail`, or "
-        "`centre`."
+        "`centre`. Points named like animal1 and animal2 are read as an animal each."
     )
 
 

@@ -28,11 +28,12 @@ NAME = "plain table"
 
 # A colon always parts an animal's name from its keypoint's.
 _ANIMAL_THEN_KEYPOINT = re.compile(
-    rf"(\d+$|[^:]+(?=:)|{columns.ANIMAL_NAME}|{columns.ROLE_NAME}|(?:fe)?male)(?:[\W_]+(.*))?", re.IGNORECASE
+    rf"(\d+$|[^:]+(?=:)|{columns.ANIMAL_NAME}|{columns.ROLE_NAME}|pred|(?:fe)?male)(?:[\W_]+(.*))?",
+    re.IGNORECASE,
 )
 _ROWS_FOR_ORDER = 100_000
 # Words in the names of pairs that are no positions, or are second versions of some.
-_NO_POSITION = re.compile(
+NO_POSITION = re.compile(
     r"(?:^|[\W_])(?:vel|velocity|acc|accel|acceleration|speed|delta|diff|disp|displacement|step|dir|direction|"
     r"b?box|bb|bounding|rect|rectangle|roi|size|width|scale|offset|std|sd|var|err|error|sigma|"
     r"smooth|smoothed|filt|filtered|interp|interpolated|norm|normali[sz]ed|rel|relative|centered|centred|"
@@ -73,7 +74,7 @@ def from_table(table: Table, options: CameraOptions) -> RawTracks:
         raw = with_landmarks(raw, marks.timed(clock, table.name))
     elif others:
         notes.append(_left_out(others, "they were not named"))
-    return with_settings(raw, settings_of(table)).noting(*doubts, *boxes, *notes)
+    return with_settings(raw, settings_of(table, points[0].x)).noting(*doubts, *boxes, *notes)
 
 
 def long_table(tracks: Tracks) -> pd.DataFrame:
@@ -131,7 +132,7 @@ def _tracked_points(table: Table, options: CameraOptions) -> tuple[list[Point], 
     found = columns.find_points(tuple(table.columns))
     if not found:
         return [], [], []
-    positions = _positions_among(found, options.body_points)
+    positions = positions_among(found, options.body_points)
     given = {column_key(name) for name in options.columns or ()}
     named = [point for point in found if any(_is_named(axis, given) for axis in (point.x, point.y))]
     points = _in_one_unit(table, named or positions, options)
@@ -157,7 +158,7 @@ def _is_named(column: str, given: set[str]) -> bool:
     return key in given or (columns.last_unit(key) is not None and key.rpartition("_")[0] in given)
 
 
-def _positions_among(points: Sequence[Point], body_points: Sequence[str]) -> list[Point]:
+def positions_among(points: Sequence[Point], body_points: Sequence[str]) -> list[Point]:
     """Without velocities, rectangles and the like."""
     keys = [column_key(point.name) for point in points]
 
@@ -173,7 +174,7 @@ def _positions_among(points: Sequence[Point], body_points: Sequence[str]) -> lis
             or (key == "v" and "u" not in keys)
         )
         corner = any(_are_corners({key, other}) for other in extremes)
-        return not (rate or corner or _NO_POSITION.search(key))
+        return not (rate or corner or NO_POSITION.search(key))
 
     kept = [
         point
@@ -228,10 +229,14 @@ def _assembled(
     cells = poses * shape[2] + codes
     rising = bool((np.diff(cells) > 0).all())
     if not rising and np.bincount(cells).max() > 1:
+        # At 240 fps, times in hundredths of a second go 0, 0, 0.01, 0.01, 0.02, 0.02, 0.02.
+        rounded = "If the times are rounded to more than a frame, export more decimals, or frame numbers. "
         raise InputError(
             f"{table.name}, row {table.rows[pd.Index(cells).duplicated()][0]} repeats the frame, individual "
             "and keypoint of an earlier row. Keep one, or tell them apart with a column 'individual' or "
-            "'keypoint'. " + naming.advice(table, options.columns)
+            "'keypoint'. "
+            + ("" if columns.with_role(table, "frame") else rounded)
+            + naming.advice(table, options.columns)
         )
     axes = "xyz" if all(point.z for point in points) else "xy"
     fields = [*axes, "score"] if any(point.score for point in points) else list(axes)

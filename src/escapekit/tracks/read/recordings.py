@@ -30,7 +30,7 @@ _SUFFIXES = (
 _VIDEOS = r"\.(?:mp4|avi|mov|mkv|cine|mpe?g|wmv|m4v|mts|tiff?|pv)"
 _ADDED_BY_TRACKERS = re.compile(
     r"^.*?\.\d{3}_(?=.*\.analysis$)|(?:DLC_|DeepCut_).*shuffle.*|_?xyz?pts$|_behavior_log$|[_.-]filtered$|\.analysis$"
-    rf"|(?:{_VIDEOS})?\.predictions|{_VIDEOS}$",
+    rf"|(?:{_VIDEOS})?\.predictions|{_VIDEOS}$|(?-i:_Coordinates|_Corrected)$",
     re.IGNORECASE,
 )
 _NOT_TRACKS = re.compile("|".join(each.companions for each in FORMATS if each.companions))
@@ -39,7 +39,9 @@ _SESSION_FILES = (
     *("validated", "trajectories_validated", "without_gaps", "trajectories_wo_gaps"),
     *("trajectories", "trajectories_tidy", "with_gaps"),
 )
-_FOLDER_OF_COPIES = re.compile(r"(?:.*_)?csv|h5|npz|(?:un)?filtered|trajectories(?:_wo_gaps)?", re.IGNORECASE)
+_FOLDER_OF_COPIES = re.compile(
+    r"(?:.*_)?csv|h5|npz|(?:un)?filtered|trajectories(?:_wo_gaps)?|(?:corrected_)?coordinates", re.IGNORECASE
+)
 # ToxTrac writes each arena's tracks, and then all of them again, moved into one arena.
 _ONE_ARENA = re.compile(r"Tracking_RealSpace_\d+\.txt")
 _ALL_ARENAS = ("Tracking.txt", "Tracking_RealSpace.txt")
@@ -245,6 +247,9 @@ def _preference(path: Path) -> tuple[object, ...]:
     version = versions[1] if versions[0] == "trajectories" and versions[1] in _SESSION_FILES else versions[0]
     return (
         "filtered" in (path.parent.name + path.stem).lower().replace("unfiltered", ""),
+        # AnimalTA keeps the tracks that the user corrected beside its own.
+        not path.stem.endswith("_Corrected"),
+        # DeepLabCut's files end in the tracker that gave the identities: ellipse, box or skeleton.
         not re.search(r"_(?:el|bx|sk)(?:_|$)", path.stem),
         (-1 if _has_numbers(path) else 1) if path.stem.endswith("xyzpts") else 0,
         _SESSION_FILES.index(version) if version in _SESSION_FILES else 0,

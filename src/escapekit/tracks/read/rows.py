@@ -49,6 +49,7 @@ def read_clock(table: Table) -> Clock:
     clock = clock_of(frames, times, table.name, in_seconds=in_seconds)
     if in_seconds:
         return clock
+    time = table.written_as.get(time, time)
     note = (
         f"The column '{time}' states no unit, so it gives no frame rate. If it is in seconds, give "
         f"`columns={{'time_s': {time!r}}}`."

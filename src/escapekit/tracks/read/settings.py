@@ -1,4 +1,9 @@
-"""The frame rate and scale that a file states by name: as a variable, a constant column, or a title."""
+"""The frame rate, unit and scale that a file states by name: as a variable, a constant column, or a title.
+
+People who write their own tracker keep these beside the positions, and expect them to be used. Only names
+that can mean nothing else are known. `Fs` and `scale` are not: one is as often the rate of an electrode, and
+the other could be pixels per mm or its inverse.
+"""
 
 import re
 from collections.abc import Mapping
@@ -6,24 +11,33 @@ from dataclasses import replace
 
 import numpy as np
 
-from escapekit.tables.header import is_number
+from escapekit.tables.header import is_number, unit_named
 from escapekit.tables.table import Table, column_key
+from escapekit.tracks.read.columns import METRES, last_unit
 from escapekit.tracks.read.raw import RawTracks
 
 _RATE = re.compile(r"fps|frame_?rate(?:_hz|_fps)?|frames_per_s(?:ec|econd)?")
 _PIXELS_PER_MM = re.compile(r"(?:scale_?)?(?:px|pix|pixels?)_?(?:per)?_?mm")
 _MM_PER_PIXEL = re.compile(r"(?:scale_?)?mm_?(?:per)?_?(?:px|pix|pixel)")
+_UNIT = re.compile(r"(?:(?:length|space|spatial|position|xy)_?)?units?")
 _OFFSET = re.compile(r"(?:start|first)_?frame|step")
 
 
-def with_settings(raw: RawTracks, stated: Mapping[str, float]) -> RawTracks:
-    """With the rate and scale among these numbers, unless its own times and units give them."""
-    for name, value in stated.items():
+def with_settings(raw: RawTracks, stated: Mapping[str, float | str]) -> RawTracks:
+    """With the rate and scale among these values, unless its own times and units give them."""
+    # Words come first: positions that are said to be in mm need no scale, even if the file has one.
+    for name, value in sorted(stated.items(), key=lambda item: not isinstance(item[1], str)):
         key = column_key(name.rpartition(".")[2])
+        if isinstance(value, str):
+            metres = METRES.get(unit_named(value) or "")
+            if metres and _UNIT.fullmatch(key) and raw.metres_per_unit is None:
+                raw = replace(raw, metres_per_unit=metres)
+                raw = raw.noting(f"The positions were taken to be in {value}, as the file's '{name}' says.")
+            continue
         if not 0 < value < np.inf:
             continue
         if _RATE.fullmatch(key):
-            raw = replace(raw, fps=raw.fps or value)
+            raw = replace(raw, fps=raw.fps or float(value))
         elif raw.metres_per_unit is None and (_PIXELS_PER_MM.fullmatch(key) or _MM_PER_PIXEL.fullmatch(key)):
             mm = value if _MM_PER_PIXEL.fullmatch(key) else 1 / value
             raw = replace(raw, metres_per_unit=mm / 1000, pixels_per_unit=1.0)
@@ -33,16 +47,26 @@ def with_settings(raw: RawTracks, stated: Mapping[str, float]) -> RawTracks:
     return raw
 
 
-def settings_of(table: Table) -> dict[str, float]:
-    """From rows such as '# fps: 240' above the header, and from columns that have one value."""
-    stated = {}
+def settings_of(table: Table, x: str) -> dict[str, float | str]:
+    """From rows such as '# fps: 240' or '# units: mm' above the header, and from columns that have one value.
+
+    A unit in the name of the column `x` outranks any other.
+    """
+    stated: dict[str, float | str] = {}
+    needs_unit = last_unit(x) is None
     for row in table.above:
         name, *rest = re.split(r"\s*[:=\t][:=\s]*", "\t".join(row).strip("#\t "))
         if len(rest) == 1 and is_number(rest[0]) and "," not in rest[0] and rest[0].count(".") <= 1:
             stated[name] = float(rest[0].replace("−", "-").rstrip("°"))
+        elif len(rest) == 1 and needs_unit:
+            stated[name] = rest[0]
     for name in table.columns:
         if any(pattern.fullmatch(column_key(name)) for pattern in (_RATE, _PIXELS_PER_MM, _MM_PER_PIXEL)):
             values = table.unbounded_numbers(name)
             if np.fmin.reduce(values) == np.fmax.reduce(values):
                 stated[name] = float(np.fmin.reduce(values))
+        elif needs_unit and _UNIT.fullmatch(column_key(name)) and table.columns.count(name) == 1:
+            units = set(table.coded_labels(name)[1]) - {""}
+            if len(units) == 1:
+                stated[name] = units.pop()
     return stated

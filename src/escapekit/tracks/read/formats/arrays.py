@@ -16,6 +16,8 @@ from escapekit.tables.reader import table_of_arrays
 from escapekit.tables.table import column_key
 from escapekit.tracks.read import columns, plain
 from escapekit.tracks.read.clock import clock_of
+from escapekit.tracks.read.joining import joined
+from escapekit.tracks.read.keypoints import is_body_part, is_scenery
 from escapekit.tracks.read.raw import RawTracks
 from escapekit.tracks.read.settings import with_settings
 from escapekit.tracks.read.source import FileFormat, TrackFile
@@ -24,6 +26,8 @@ from escapekit.tracks.tracks import require_size
 _POSITIONS = re.compile(
     r"(?:pos|positions?|xyz?|coord(?:inate)?s?|tracks?|traj\w*|centroids?|locations?)(?:_\w+)?"
 )
+# `matlab` numbers the elements of an array of structs after a dot.
+_NUMBERED_STRUCT = re.compile(rf".+\.\d+|(?:.+\.)?{columns.ANIMAL_NAME}", re.IGNORECASE)
 
 
 def from_array(array: NDArray[np.generic], name: str) -> RawTracks:
@@ -66,10 +70,18 @@ def _from_named(arrays: Arrays, file: TrackFile) -> RawTracks:
     """Matrices x and y, the vectors as a table, or else the one array that looks like positions."""
     keys = {name: column_key(name.rpartition(".")[2]) for name in arrays}
     given = file.options.columns or {}
+    if not given and len(animals := _structs_of_animals(arrays)) > 1:
+        return _from_structs(arrays, animals, file)
     pairs = columns.find_points(tuple(keys[name] for name in arrays if arrays[name].size > 1))
+    pairs = tuple(plain.positions_among(pairs, file.options.body_points))
     shaped = {name: moved for name in arrays if (moved := _with_axes_last(arrays[name])) is not None}
     if pairs and not given and arrays[_named(keys, pairs[0].x)].ndim == 2:
-        raw = _from_matrices(arrays, keys, pairs[0], file.name)
+        raw = _from_matrices(arrays, keys, pairs, file.name)
+    elif not given and not pairs and (parts := _body_parts(shaped, keys)):
+        raw = from_array(np.stack([shaped[name] for name in parts], axis=1)[:, None], file.name)
+        require_axes(raw, f"'{parts[0]}' in {file.name}", file.options.up)
+        metres = columns.METRES.get(columns.last_unit(parts[0]) or "")
+        raw = replace(raw, individuals=[""], keypoints=[keys[name] for name in parts], metres_per_unit=metres)
     elif "positions" in given or (shaped and not given and not pairs):
         name = _array_of_positions(list(shaped), keys, file)
         raw = from_array(shaped[name], file.name).noting(f"The positions are the array '{name}'.")
@@ -79,6 +91,56 @@ def _from_named(arrays: Arrays, file: TrackFile) -> RawTracks:
     else:
         return _with_settings(_from_vectors(arrays, pairs, file), arrays)
     return _with_settings(_on_the_files_clock(raw, arrays, keys, file.name), arrays)
+
+
+def _structs_of_animals(arrays: Arrays) -> list[str]:
+    """The numbered structs that each hold an x and a y: `trx(1)` and `trx(2)`, or `fish1` and `fish2`."""
+    fields: dict[str, list[str]] = {}
+    for name, values in arrays.items():
+        struct, _, field = name.rpartition(".")
+        if values.ndim == 1 and _NUMBERED_STRUCT.fullmatch(struct):
+            fields.setdefault(struct, []).append(field)
+    return [
+        struct
+        for struct, names in fields.items()
+        if columns.find_points(tuple(names)) and not is_scenery(struct.split(".")[-2:][0].rstrip("s"))
+    ]
+
+
+def _from_structs(arrays: Arrays, structs: list[str], file: TrackFile) -> RawTracks:
+    """An animal from each struct. Their tracks may have different lengths, and start in different frames."""
+    prefixes = tuple(f"{struct}." for struct in structs)
+    outside = {name: values for name, values in arrays.items() if not name.startswith(prefixes)}
+    # The rate and the clock may stand once for all.
+    shared = {
+        name: values
+        for name, values in outside.items()
+        if not values.ndim or columns.role_of(name.rpartition(".")[2]) in ("frame", "time")
+    }
+    animals = []
+    for prefix in prefixes:
+        own = {name.removeprefix(prefix): each for name, each in arrays.items() if name.startswith(prefix)}
+        # Ctrax and JAABA give each track's first frame, counted from 1.
+        first = own.pop("firstframe", None)
+        if first is not None and first.size == 1 and "x" in own:
+            own.setdefault("frame", first - 1 + np.arange(own["x"].size))
+        name = prefix.split(".")[-2]
+        animals.append(replace(_from_named(shared | own, file), individuals=[name]))
+    if len({animal.individuals[0] for animal in animals}) < len(animals):
+        animals = [replace(each, individuals=[name]) for each, name in zip(animals, structs, strict=True)]
+    sources = [f"'{struct}' in {file.name}" for struct in structs]
+    return joined(animals, sources, file.name).noting(
+        f"Each struct was taken for an animal: {listing(structs)}."
+    )
+
+
+def _body_parts(shaped: Arrays, keys: Mapping[str, str]) -> list[str]:
+    """The names of several matrices that are one animal's keypoints, such as `head` and `tail`, or none."""
+    parts = [name for name in shaped if shaped[name].ndim == 2]
+    alike = {(shaped[name].shape, columns.last_unit(name)) for name in shaped}
+    distinct = len({keys[name] for name in parts}) == len(parts) > 1
+    named = all(is_body_part(keys[name]) and not plain.NO_POSITION.search(keys[name]) for name in parts)
+    return parts if distinct and named and len(alike) == 1 else []
 
 
 def _array_of_positions(shaped: list[str], keys: Mapping[str, str], file: TrackFile) -> str:
@@ -107,7 +169,20 @@ def _from_vectors(arrays: Arrays, pairs: Sequence[columns.Point], file: TrackFil
     wanted = {*file.keys, *(point.x for point in pairs), *map(column_key, last.values())}
     table = table_of_arrays(arrays, file.path, wanted)
     mapping = {name: column if column in table else last[name] for name, column in given.items()}
-    return plain.from_table(table, replace(file.options, columns=mapping))
+    raw = plain.from_table(table, replace(file.options, columns=mapping))
+    xs = {point.x for point in pairs}
+    others = [
+        name
+        for name, values in arrays.items()
+        if column_key(name.rpartition(".")[2]) in xs and values.size > 1 and values.shape != (len(table),)
+    ]
+    return raw.noting(*_left_out(others))
+
+
+def _left_out(names: list[str]) -> list[str]:
+    """A note on other arrays of x, which may be another animal."""
+    note = f"Not used: {listing(names)}, and the y of each. To read one, name it and its y with `columns`."
+    return [note] if names else []
 
 
 def _with_axes_last(array: NDArray[Any]) -> NDArray[Any] | None:
@@ -130,11 +205,26 @@ def _named(keys: Mapping[str, str], key: str) -> str:
     return next(name for name in keys if keys[name] == key)
 
 
-def _from_matrices(arrays: Arrays, keys: Mapping[str, str], point: columns.Point, name: str) -> RawTracks:
-    """A matrix for each coordinate, shaped (frame, animal) or the reverse."""
-    stacked = np.stack([arrays[_named(keys, axis)] for axis in (point.x, point.y, point.z) if axis], axis=-1)
+def _from_matrices(
+    arrays: Arrays, keys: Mapping[str, str], pairs: Sequence[columns.Point], name: str
+) -> RawTracks:
+    """A matrix for each coordinate of each keypoint, shaped (frame, animal) or the reverse."""
+
+    def kind(point: columns.Point) -> tuple[object, ...]:
+        return arrays[_named(keys, point.x)].shape, point.metres, point.y_points, point.z is None
+
+    points = [point for point in pairs if kind(point) == kind(pairs[0])]
+    matrices = [[arrays[_named(keys, axis)] for axis in (p.x, p.y, p.z) if axis] for p in points]
+    stacked: NDArray[Any] = np.moveaxis(np.array(matrices), (0, 1), (2, 3))
     raw = from_array(stacked if stacked.shape[0] >= stacked.shape[1] else stacked.swapaxes(0, 1), name)
-    return replace(raw, metres_per_unit=point.metres, y=point.y_points)
+    xs = {point.x for point in pairs}
+    used = {_named(keys, point.x) for point in points}
+    return replace(
+        raw,
+        keypoints=[point.name or "centroid" for point in points],
+        metres_per_unit=points[0].metres,
+        y=points[0].y_points,
+    ).noting(*_left_out([each for each in arrays if keys[each] in xs and each not in used]))
 
 
 def _on_the_files_clock(raw: RawTracks, arrays: Arrays, keys: Mapping[str, str], name: str) -> RawTracks:
@@ -162,9 +252,8 @@ def _on_the_files_clock(raw: RawTracks, arrays: Arrays, keys: Mapping[str, str],
 
 
 def _with_settings(raw: RawTracks, arrays: Arrays) -> RawTracks:
-    return with_settings(
-        raw, {name: float(values.item()) for name, values in arrays.items() if values.size == 1}
-    )
+    """With the rate, unit and scale among the file's single numbers and words."""
+    return with_settings(raw, {name: values.item() for name, values in arrays.items() if values.size == 1})
 
 
 def _held(arrays: Arrays) -> str:

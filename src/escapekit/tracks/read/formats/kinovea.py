@@ -1,7 +1,17 @@
 """Kinovea's exports, which all have y up.
 
-The CSV has a column of times and a pair such as `head/0/X` and `head/0/Y` for each point. The spreadsheet and
-the text have a block of rows for each trajectory, one below another. Only the spreadsheet states units.
+The CSV has a column of times and a pair such as `head/0/X` and `head/0/Y` for each point. The others have a
+block of rows for each trajectory, one below another:
+
+    spreadsheet                   spreadsheet of 0.8           text
+    head                          Label :  head                # head
+              0                   Coords (x,y:cm; t:time)      0.004 1.15 0.66
+    Time (s)  X (cm)  Y (cm)      x     y     t
+    0.004     1.15    0.66        1.15  0.66  0:00:00:04
+
+Only the spreadsheets state units. The words of the layout are English in every language, but the decimal mark
+is the user's. Source: Kinovea's exporters (`ExporterCSVTrajectory.cs` and its neighbours), and the XSL
+stylesheets of 0.8.
 """
 
 import re
@@ -21,8 +31,10 @@ from escapekit.tracks.read.source import FileFormat, TrackFile
 
 _NAME = "Kinovea"
 _TEXT = "#Kinovea Trajectory data export"
-_COORDINATE = re.compile(r"(.+)/([^/]+)/([XY])( \(.+\))?")
+_COORDINATE = re.compile(r"(.+)/([^/]+)/([XY])( \(.+\))?", re.IGNORECASE)
 _BLOCK_HEADER = re.compile(r"time(?:_\w+)?(?:,x_\w+,y_\w+)+")
+_OLD_UNITS = re.compile(r"Coords \(x,y:\s*([^;]+); t:time\)")
+# Hardly any video is slower than 10 fps, and times in frames or milliseconds step by more than this.
 _LONGEST_STEP_S = 0.1
 _NO_UNIT = (
     "This export of Kinovea states no unit. If it was calibrated, give its units per mm as `px_per_mm`."
@@ -76,6 +88,37 @@ def _read_spreadsheet(file: TrackFile) -> RawTracks:
     return _stacked(blocks, file)
 
 
+def _old_block_starts(grid: Grid) -> Iterator[int]:
+    """An old block has 'Label :' and its name, 'Coords (x,y:cm; t:time)', and then 'x', 'y' and 't'."""
+    return (
+        index + 1
+        for index, (_, row) in enumerate(grid.rows[:-1])
+        if index and isinstance(row[0], str) and _OLD_UNITS.match(row[0])
+    )
+
+
+def _is_old_spreadsheet(file: TrackFile) -> bool:
+    """Kinovea 0.8 wrote XML or OpenDocument, which people then save as a workbook or as CSV."""
+    if file.is_workbook:
+        return len(file.grids) == 1 and any(_old_block_starts(file.grids[0]))
+    return b"Coords (x,y:" in file.start and any(_old_block_starts(file.grids[0]))
+
+
+def _read_old_spreadsheet(file: TrackFile) -> RawTracks:
+    grid = file.grids[0]
+    starts = list(_old_block_starts(grid))
+    labels = [cell_text([*grid.rows[start - 2][1], ""][1]) for start in starts]
+    if len(set(labels)) < len(labels) or not all(labels):
+        # Unless the user changes it, every trajectory has the same label.
+        labels = [f"Trajectory {number + 1}" for number in range(len(starts))]
+    blocks = []
+    for start, label in zip(starts, labels, strict=True):
+        unit = _OLD_UNITS.findall(grid.rows[start - 1][1][0])[0]
+        rows: list[Row] = [(number, row[:3]) for number, row in _while_timed(grid.rows[start + 1 :])]
+        blocks.append(_block(label, rows, [f"X ({unit})", f"Y ({unit})", "Time"]))
+    return _stacked(blocks, file)
+
+
 def _read_text(file: TrackFile) -> RawTracks:
     """Older versions name no trajectory, and only leave a blank line between two."""
     blocks: list[tuple[str, list[Row]]] = []
@@ -115,14 +158,12 @@ def _stacked(blocks: list[pd.DataFrame], file: TrackFile) -> RawTracks:
 def _tracks(table: Table, file: TrackFile) -> RawTracks:
     """The unit of a bare 'Time' follows a preference: seconds by default, or else frames or milliseconds."""
     notes = []
-    if (
-        "Time" in table.columns
-        and not file.options.columns
-        and ":" not in cell_text(table.cells["Time"].iloc[-1])
-    ):
-        steps = np.diff(np.unique(table.numbers("Time")))
+    time = table.spelling("Time") if "Time" in table and not table.bare_names else None
+    # A time with a colon is a timecode, which needs no unit.
+    if time and not file.options.columns and ":" not in cell_text(table.cells[time].iloc[-1]):
+        steps = np.diff(np.unique(table.numbers(time)))
         if len(steps) and np.median(steps) <= _LONGEST_STEP_S:
-            table = replace(table, cells=table.cells.rename(columns={"Time": "time_s"}))
+            table = replace(table, cells=table.cells.rename(columns={time: "time_s"}))
             notes.append("Kinovea's times state no unit, and were taken for seconds.")
     raw = replace(plain.from_table(table, file.options), y="up", may_park_lost_points=False)
     stated = raw.metres_per_unit is not None or any(name.endswith("(px)") for name in table.columns)
@@ -131,6 +172,7 @@ def _tracks(table: Table, file: TrackFile) -> RawTracks:
 
 FORMATS = (
     FileFormat(_NAME, _is_spreadsheet, _read_spreadsheet, looks_at="start"),
+    FileFormat(_NAME, _is_old_spreadsheet, _read_old_spreadsheet, looks_at="start"),
     FileFormat(_NAME, lambda file: file.lines[0].startswith(_TEXT), _read_text, looks_at="start"),
     FileFormat(_NAME, _is_csv, _read_csv, looks_at="table"),
 )
