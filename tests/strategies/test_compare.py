@@ -157,6 +157,8 @@ def test_the_verdict_says_when_the_leaders_cannot_be_separated(compared):
 
 def test_rounded_angles_leave_the_divergence_about_as_it_was():
     table = ek.simulate_trials("antipodal", 1500, **noise(0.1, 0.1, 0.1)).drop(columns="threat_heading_deg")
+    # A bearing that is rounded to dead ahead or behind really has lost its side.
+    table = table[table["bearing_deg"].abs().between(5, 175)]
     exact, rounded = (
         compare_as_published(each, strategies=QUICK[1:], resamples=0).fits["kl"]
         for each in (table, table.round(-1))
