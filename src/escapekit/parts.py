@@ -15,12 +15,9 @@ MENU: list[Command | CommandGroup] = [
     CommandGroup("tracks", "From the files that trackers write to a table of escapes.", [CHECK, ESCAPES]),
     STRATEGIES,
     RESPONSES,
-    #
     CSTART,
-    #
     VISION,
     DECISIONS,
-    #
     CASCADES,
 ]
 COMMANDS = {
