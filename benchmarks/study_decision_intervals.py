@@ -20,7 +20,9 @@ def table(rng, events, spread):
     event = np.repeat(np.arange(events), ROWS)
     loom = rng.gamma(2, 10, len(event))
     logit = -3 + 0.05 * loom + rng.normal(0, spread, events)[event]
-    return pd.DataFrame({"event": event, "loom_deg_s": loom, "responded": rng.random(len(event)) < expit(logit)})
+    return pd.DataFrame(
+        {"event": event, "loom_deg_s": loom, "responded": rng.random(len(event)) < expit(logit)}
+    )
 
 
 def coverage(events, spread, replicates, resamples=200):
@@ -28,10 +30,18 @@ def coverage(events, spread, replicates, resamples=200):
     rng = np.random.default_rng(events)
     truth = np.array([-3, 0.05])
     if spread:
-        truth = ek.compare_decisions(table(rng, 10_000, spread), resamples=0, **QUICK).fit("p3").summary()["estimate"]
+        truth = (
+            ek.compare_decisions(table(rng, 10_000, spread), resamples=0, **QUICK)
+            .fit("p3")
+            .summary()["estimate"]
+        )
     covered = []
     for seed in range(replicates):
-        found = ek.compare_decisions(table(rng, events, spread), resamples=resamples, seed=seed, **QUICK).fit("p3").summary()
+        found = (
+            ek.compare_decisions(table(rng, events, spread), resamples=resamples, seed=seed, **QUICK)
+            .fit("p3")
+            .summary()
+        )
         covered.append((found["low"] <= truth) & (truth <= found["high"]))
     return np.mean(covered, axis=0)
 

@@ -32,7 +32,9 @@ def shoals(cause, seed, clips=12, **shoal):
     for event in map(str, range(clips)):
         tracks[event], startles = baseline("simulated_shoals").clip(rng, cause, **shoal)
         everyone = pd.DataFrame({"event": event, "individual": range(tracks[event].shape[1])})
-        tables.append(everyone.merge(startles[["individual", "onset_s"]].astype({"individual": int}), how="left"))
+        tables.append(
+            everyone.merge(startles[["individual", "onset_s"]].astype({"individual": int}), how="left")
+        )
     return pd.concat(tables, ignore_index=True), tracks
 
 
@@ -49,7 +51,9 @@ def from_a_place(seed, clips=12, speed_mm_s=1500.0, fps=60):
         onsets[rng.random(len(distance)) > 1.1 - distance / 1200] = np.nan
         since = np.nan_to_num(np.arange(len(calm))[:, None] - onsets).clip(0)
         tracks[event] = calm + 105 * (1 - np.exp(-since / 9))[..., None] * away / distance[:, None]
-        tables.append(pd.DataFrame({"event": event, "individual": range(len(onsets)), "onset_s": onsets / fps}))
+        tables.append(
+            pd.DataFrame({"event": event, "individual": range(len(onsets)), "onset_s": onsets / fps})
+        )
     return pd.concat(tables, ignore_index=True), tracks
 
 

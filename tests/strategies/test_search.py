@@ -9,7 +9,7 @@ from strategies_helpers import exact_refit, model, noise, trials_of
 import escapekit as ek
 from escapekit.inference.resampling import bootstrap_counts
 from escapekit.strategies.likelihood.turns import ExactLikelihood, log_densities
-from escapekit.strategies.search.search import MOST_TABULATED, Search
+from escapekit.strategies.search.search import MOST_TABULATED, ExactSearch
 
 AGREEMENT = 1e-4
 """Per trial, as the manual promises."""
@@ -46,7 +46,7 @@ def test_resamples_agree_with_exact_refits(data, options):
     counts = np.vstack(
         [np.ones((1, len(trials)), np.float32), bootstrap_counts(everyone, 4, np.random.default_rng(1))]
     )
-    optima = Search(likelihood).fit(everyone, counts)
+    optima = ExactSearch(likelihood).fit(everyone, counts)
     levels = [
         (0.1, 0.6) if parameter.kind == "noise" else (120,) for parameter in likelihood.space.parameters
     ]
@@ -63,7 +63,7 @@ def test_many_trials_are_searched_in_part_and_refined_on_all():
     counts = np.vstack(
         [np.ones((1, len(trials)), np.float32), bootstrap_counts(everyone, 3, np.random.default_rng(1))]
     )
-    optima = Search(likelihood).fit(everyone, counts)
+    optima = ExactSearch(likelihood).fit(everyone, counts)
     for nll, weights in zip(optima.nll, counts, strict=True):
         assert abs(nll - exact_refit(likelihood, weights, [(0.3, 0.4, 0.6), (0.1, 2, 0.6)])) < AGREEMENT
 
@@ -74,5 +74,5 @@ def test_resamples_agree_under_a_limit_where_there_are_two_basins():
     counts = np.vstack(
         [np.ones((1, 60), np.float32), bootstrap_counts(everyone, 5, np.random.default_rng(1))]
     )
-    for nll, weights in zip(Search(likelihood).fit(everyone, counts).nll, counts, strict=True):
+    for nll, weights in zip(ExactSearch(likelihood).fit(everyone, counts).nll, counts, strict=True):
         assert nll < exact_refit(likelihood, weights, [(0.6, 0.25, 0.6), (0.1, 3, 0.6)]) + AGREEMENT

@@ -46,7 +46,7 @@ _LEAST_LEAD_ALONE = 10.0
 _TIE = 0.05
 
 
-class Scored(Protocol):
+class Candidate(Protocol):
     """A model with its AIC on the data and on each resample."""
 
     @property
@@ -57,7 +57,7 @@ class Scored(Protocol):
     def resampled_aic(self) -> Floats: ...
 
 
-Fitted = TypeVar("Fitted", bound=Scored)
+Fitted = TypeVar("Fitted", bound=Candidate)
 
 
 class Lead(NamedTuple):

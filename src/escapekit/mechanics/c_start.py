@@ -11,7 +11,7 @@ import numpy as np
 
 from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, counted
-from escapekit.mechanics.recording import Recording
+from escapekit.mechanics.recording import BendRecording
 
 OWN_STRETCH = "To predict for a stretch of your choice, give `start_s` or `end_s`."
 """The advice when no C-start is found."""
@@ -38,7 +38,7 @@ class StageTimes:
         return self.onset_s + self.stage1_s + self.stage2_s
 
 
-def c_start(recording: Recording, stages: StageTimes, fps: float) -> Recording:
+def c_start(recording: BendRecording, stages: StageTimes, fps: float) -> BendRecording:
     """Stages 1 and 2. They are refused unless the body was seen to bend into a C and to open it again."""
     subject = f"{recording.name}: the escape at {stages.onset_s:.6g} s"
     times = recording.times

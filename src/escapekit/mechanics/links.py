@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from escapekit.core.angles import direction
 from escapekit.core.arrays import Bools, Floats
 from escapekit.core.errors import InputError
-from escapekit.mechanics.recording import Recording, during, from_links
+from escapekit.mechanics.recording import BendRecording, during, from_links
 
 NEAR_JOINT = 0.05
 """In body lengths. Keypoints this near to both joints give the links well."""
@@ -52,7 +52,7 @@ class TrackedLinks:
         return replace(self, times=self.times[keep], ends=self.ends[keep])
 
     @property
-    def recording(self) -> Recording:
+    def recording(self) -> BendRecording:
         """The bends and the rotation, seen from above."""
         return from_links(self.name, self.times, *direction(self._vectors[..., :2]).T)
 

@@ -26,7 +26,7 @@ _MOST_USUAL_BEND_DEG = 120
 
 
 @dataclass(frozen=True)
-class Recording:
+class BendRecording:
     """Samples at increasing times, which need not be evenly spaced. Angles are in radians."""
 
     name: str
@@ -102,12 +102,12 @@ class Recording:
             )
 
 
-def from_links(name: str, times: Floats, head: Floats, middle: Floats, tail: Floats) -> Recording:
+def from_links(name: str, times: Floats, head: Floats, middle: Floats, tail: Floats) -> BendRecording:
     """From the directions of three links, by the equations above."""
-    return Recording(name, times, wrap([head - middle, middle - tail]), np.unwrap(middle) - middle[:1])
+    return BendRecording(name, times, wrap([head - middle, middle - tail]), np.unwrap(middle) - middle[:1])
 
 
-def from_sections(name: str, times: Floats, sections: Floats) -> Recording:
+def from_sections(name: str, times: Floats, sections: Floats) -> BendRecording:
     """From the directions of four sections, head first. The middle link is the mean of the middle two."""
     head, second, third, tail = sections
     return from_links(name, times, head, second + wrap(third - second) / 2, tail)

@@ -18,8 +18,8 @@ from escapekit.strategies.body import WRONG_SIDE, with_wrong_sides
 from escapekit.strategies.search.likelihood import Index
 from escapekit.strategies.strategy import (
     SIGMA_TURN,
+    AimGrid,
     Density,
-    Grid,
     Point,
     Points,
     Strategy,
@@ -39,7 +39,7 @@ class Uniform(Strategy, Density):
     def noises(self, noise_on: NoiseOn) -> tuple[str, ...]:
         return ()
 
-    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: AimGrid | None = None) -> Density:
         return self
 
     def log(self, points: Points, index: Index, slack: float) -> Floats:
@@ -61,7 +61,7 @@ class Blind(Strategy):
     def noises(self, noise_on: NoiseOn) -> tuple[str, ...]:
         return (SIGMA_TURN,)
 
-    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: AimGrid | None = None) -> Density:
         return FixedTurnDensity(trials, grid)
 
     def canonical(self, points: Points) -> Points:
@@ -80,7 +80,7 @@ class Blind(Strategy):
 class FixedTurnDensity(Density):
     """The von Mises density about a turn that does not depend on the threat."""
 
-    def __init__(self, trials: Trials, grid: Grid | None) -> None:
+    def __init__(self, trials: Trials, grid: AimGrid | None) -> None:
         offsets, weights = np.array(grid.bin_nodes if grid else [(0.0, 1.0)]).T
         self.cos = np.cos(trials.turn + offsets[:, None])
         self.sin = np.sin(trials.turn + offsets[:, None])

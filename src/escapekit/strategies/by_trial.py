@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.arrays import Ints
-from escapekit.strategies.comparison import Findings
+from escapekit.strategies.comparison import StrategyFindings
 from escapekit.strategies.likelihood.turns import component_log_densities, log_densities
 from escapekit.strategies.mixtures import Mixture
 from escapekit.strategies.strategy import log_sum
 
 
-def residuals(findings: Findings, table: pd.DataFrame) -> pd.DataFrame:
+def residuals(findings: StrategyFindings, table: pd.DataFrame) -> pd.DataFrame:
     """The trial `table` with what the best pooled model expects."""
     best = findings.pooled.best
     goodness = findings.goodness[0]
@@ -23,7 +23,7 @@ def residuals(findings: Findings, table: pd.DataFrame) -> pd.DataFrame:
     return columns.sort_index().reset_index()
 
 
-def membership(findings: Findings, rows: Ints) -> pd.DataFrame | None:
+def membership(findings: StrategyFindings, rows: Ints) -> pd.DataFrame | None:
     """Each trial's posterior probability of each component c of each mixture: s_c · p_c(θ) / Σ s · p(θ)."""
     tables = []
     for ranking in findings.rankings:

@@ -19,7 +19,7 @@ from escapekit.strategies.trials import Group, Trials
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class StrategyFindings:
     """All that a comparison of strategies found."""
 
     trials: Trials
@@ -68,7 +68,7 @@ def compare(
     resamples: int,
     seed: int,
     jobs: int | None,
-) -> Findings:
+) -> StrategyFindings:
     """ModelFit every model to every group, of which the first is the pooled data."""
     plans = make_plans(groups, resamples, seed, cross_validate=True)
     rankings = [rank(fits, trials) for fits in fit_models(trials, models, plans, seed, jobs)]
@@ -88,7 +88,7 @@ def compare(
     checks |= {model: partial(rough_aic, model, trials) for model in flexible}
     outcomes = map_parallel(lambda check: check(), list(checks.values()), jobs=jobs, label="Checking the fit")
     found = dict(zip(checks, outcomes, strict=True))
-    return Findings(
+    return StrategyFindings(
         trials=trials,
         rankings=rankings,
         goodness=[found[ranking] for ranking in rankings],

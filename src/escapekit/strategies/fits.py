@@ -11,11 +11,11 @@ from escapekit.inference.ranking import aic
 from escapekit.strategies.divergence import Divergence
 from escapekit.strategies.likelihood.turns import ExactLikelihood, GridLikelihood, log_densities
 from escapekit.strategies.model import Model
-from escapekit.strategies.plans import Plan
+from escapekit.strategies.plans import Weightings
 from escapekit.strategies.search.likelihood import Weights
 from escapekit.strategies.search.scoring import GridOptima, fit_on_grid
-from escapekit.strategies.search.search import MOST_TABULATED, Optima, Search
-from escapekit.strategies.strategy import SIGMA_TURN, Grid
+from escapekit.strategies.search.search import MOST_TABULATED, ExactSearch, Optima
+from escapekit.strategies.strategy import SIGMA_TURN, AimGrid
 from escapekit.strategies.trials import Trials
 
 
@@ -24,13 +24,13 @@ class ModelFit:
     """One model on one group. NLLs are per trial."""
 
     model: Model
-    plan: Plan
+    plan: Weightings
     values: Floats
     on_bound: Bools
     nll: float
     resampled_values: Floats
     resampled_nll: Floats
-    grid: Grid | None
+    grid: AimGrid | None
     """On which the resamples were refitted, or None if they were refitted exactly."""
     held_out: Floats | None
     """Each trial's log density under the fit that did not see its fold."""
@@ -67,7 +67,7 @@ class Fitter:
     def __init__(self, model: Model, trials: Trials) -> None:
         self.model = model
         self.trials = trials
-        self._exact = Search(ExactLikelihood(model, trials)) if _searches_exactly(model) else None
+        self._exact = ExactSearch(ExactLikelihood(model, trials)) if _searches_exactly(model) else None
 
     def fit(self, members: Ints, counts: Weights, precise: Bools) -> Optima:
         """A row of estimates for each row of `counts`, the first of which is the data."""
@@ -82,19 +82,19 @@ def _searches_exactly(model: Model) -> bool:
 
 
 def fit_models(
-    trials: Trials, models: Sequence[Model], plans: Sequence[Plan], seed: int, jobs: int | None
+    trials: Trials, models: Sequence[Model], plans: Sequence[Weightings], seed: int, jobs: int | None
 ) -> list[list[ModelFit]]:
     """The fits of each group, in the order of the models."""
     divergences = {
         plan: Divergence(trials.take(plan.group.members), random_stream(seed, "rounding")) for plan in plans
     }
 
-    def fit_groups(task: tuple[Model, Sequence[Plan]]) -> list[ModelFit]:
+    def fit_groups(task: tuple[Model, Sequence[Weightings]]) -> list[ModelFit]:
         model, some = task
         fitter = Fitter(model, trials)
         return [_fit(fitter, plan, divergences[plan]) for plan in some]
 
-    tasks: list[tuple[Model, Sequence[Plan]]] = []
+    tasks: list[tuple[Model, Sequence[Weightings]]] = []
     # The slowest go first. A model's groups stay together only where they can share its table.
     for model in sorted(models, key=lambda model: (-len(model.space), not model.strategy.uses_heading)):
         together = _searches_exactly(model) and model.space.noise.all() and len(trials) <= MOST_TABULATED
@@ -104,7 +104,7 @@ def fit_models(
     return [[fits[plan, model] for model in models] for plan in plans]
 
 
-def _fit(fitter: Fitter, plan: Plan, divergence: Divergence) -> ModelFit:
+def _fit(fitter: Fitter, plan: Weightings, divergence: Divergence) -> ModelFit:
     """One model on one group: the data, its resamples and its folds in one search."""
     model = fitter.model
     trials = fitter.trials.take(plan.group.members)

@@ -16,7 +16,7 @@ from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError
 from escapekit.inference.model import Parameter
 from escapekit.strategies.search.likelihood import Index
-from escapekit.strategies.strategy import NOISES, Density, Grid, Point, Points, Strategy, by_point, log_sum
+from escapekit.strategies.strategy import NOISES, AimGrid, Density, Point, Points, Strategy, by_point, log_sum
 from escapekit.strategies.terms import NoiseOn
 from escapekit.strategies.trials import Trials
 
@@ -70,7 +70,7 @@ class Mixture(Strategy):
             self.share: np.where(first > second, 1 - points[self.share], points[self.share]),
         }
 
-    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> "MixtureDensity":
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: AimGrid | None = None) -> "MixtureDensity":
         return MixtureDensity(
             self, self.main.density(trials, noise_on, grid), self.other.density(trials, noise_on, grid)
         )
@@ -124,7 +124,7 @@ class Toward(Strategy):
     def exchangeable(self, noise_on: NoiseOn, limited: bool) -> tuple[str, ...]:
         return self.usual.exchangeable(noise_on, limited)
 
-    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: AimGrid | None = None) -> Density:
         mirrored = trials.with_turns(wrap(-trials.turn))
         chance = (1 + side_of(trials.bearing) * side_of(trials.turn)) / 2
         with np.errstate(divide="ignore"):

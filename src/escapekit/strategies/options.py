@@ -49,7 +49,7 @@ class TrialOptions(Workbooks):
 
 
 @dataclass(frozen=True)
-class ReadOptions(TrialOptions):
+class ReadTrialsOptions(TrialOptions):
     """The arguments of `read_trials`."""
 
     source: Annotated["TableSource", Option("A CSV, TSV, text, Excel or .mat file, or a DataFrame.")]

@@ -17,7 +17,7 @@ _MOST_CELLS = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Weightings:
     """The weightings of one group that every model is fitted to."""
 
     group: Group
@@ -35,7 +35,7 @@ class Plan:
         return np.asarray(self.counts[self.resampled].sum(axis=1, dtype=float))
 
 
-def make_plans(groups: Sequence[Group], resamples: int, seed: int, cross_validate: bool) -> list[Plan]:
+def make_plans(groups: Sequence[Group], resamples: int, seed: int, cross_validate: bool) -> list[Weightings]:
     """The first group is the pooled data. Where animals span the others, those share its resamples."""
     pooled = groups[0]
     if resamples * len(pooled.members) > _MOST_CELLS:
@@ -58,5 +58,5 @@ def make_plans(groups: Sequence[Group], resamples: int, seed: int, cross_validat
         if cross_validate:
             fold_of = assign_folds(group.clusters, FOLDS, random_stream(seed, "folds", group.name))
             rows.append((fold_of != np.arange(fold_of.max() + 1)[:, None]).astype(np.float32))
-        plans.append(Plan(group, np.vstack(rows), resamples, fold_of))
+        plans.append(Weightings(group, np.vstack(rows), resamples, fold_of))
     return plans

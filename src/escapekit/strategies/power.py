@@ -5,6 +5,9 @@ a fit starts from the parameters that imitate the truth best, and each resample'
 from the experiment's optimum, which lowers its cost by
 
     ½ gᵀ H⁻¹ g        within the bounds, with g = Σᵢ wᵢ sᵢ and H = Σᵢ sᵢ sᵢᵀ for the trials' scores sᵢ
+
+With few trials a flexible rival gains more than one step shows, so there a clear verdict must also survive
+full refits.
 """
 
 from collections.abc import Callable, Sequence
@@ -35,6 +38,7 @@ _GUIDE_TRIALS = 600
 # A model that is this far behind in AIC before it is refitted is clearly beaten after it, too.
 _HOPELESS = 60.0
 _TRIALS_AT_ONCE = 200_000
+_FEW_TRIALS = 50
 _MAP_BEARINGS_DEG = np.arange(0, 181, 15)
 _MAP_DEVIATIONS_DEG = np.arange(-60, 61, 15)
 _MAP_COVARIATES = 8
@@ -114,32 +118,53 @@ def _judge(
     hopeful = before < before.min(axis=0) + _HOPELESS
     contested = hopeful & (hopeful.sum(axis=0) > 1)
     scores = np.repeat(before[..., None], 1 + len(counts), axis=2)
+    points = [np.empty((len(samples), guide.shape[1])) for guide in guides]
     for row, (likelihood, guide) in enumerate(zip(likelihoods, guides, strict=True)):
-        if contested[row].any():
-            nll = _refitted(likelihood, samples, everyone[contested[row]], guide, counts)
-            scores[row, contested[row]] = aic(size * nll, guide.shape[1])
-    found = []
-    for experiment in everyone:
-        rows = np.flatnonzero(hopeful[:, experiment]).tolist()
-        ranking = Ranking(
-            [_Score(models[row], scores[row, experiment, 0], scores[row, experiment, 1:]) for row in rows],
-            size,
-        )
-        found.append((models.index(ranking.best.model), not ranking.rivals))
-    return found
+        if len(which := everyone[contested[row]]):
+            points[row][which], nll = _refitted(likelihood, samples, which, guide, counts)
+            scores[row, which] = aic(size * nll, guide.shape[1])
+    found = [_verdict(models, scores[:, each], hopeful[:, each], size) for each in everyone]
+    if size > _FEW_TRIALS:
+        return found
+    clear = np.array([is_clear for _, is_clear in found])
+    for row, likelihood in enumerate(likelihoods):
+        if len(which := everyone[contested[row] & clear]) and len(likelihood.space):
+            nll = _fully_resampled(likelihood, which, points[row][which], counts)
+            scores[row, which, 1:] = aic(size * nll, len(likelihood.space))
+    return [
+        _verdict(models, scores[:, each], hopeful[:, each], size) if clear[each] else found[each]
+        for each in everyone
+    ]
+
+
+def _verdict(models: Sequence[Model], scores: Floats, hopeful: Bools, size: int) -> tuple[int, bool]:
+    """(the model that is named, whether clearly) from each model's AIC on the data and on the resamples."""
+    rows = np.flatnonzero(hopeful).tolist()
+    ranking = Ranking([_Score(models[row], scores[row, 0], scores[row, 1:]) for row in rows], size)
+    return models.index(ranking.best.model), not ranking.rivals
+
+
+def _fully_resampled(likelihood: GridLikelihood, which: Ints, points: Floats, counts: Weights) -> Floats:
+    """The least NLL per trial of every resample of these experiments, below their own optima."""
+    size = counts.shape[1]
+    one = Samples.from_counts(np.arange(size), counts)
+    index = (size * which[:, None, None] + one.index).reshape(-1, one.index.shape[1])
+    samples = Samples(index.astype(np.int32), np.tile(one.weights, (len(which), 1)))
+    starts = points.repeat(len(counts), axis=0)
+    _, costs = scoring.descend(likelihood, samples, np.arange(len(samples)), starts, scoring.ROUGH_NATS)
+    return costs.reshape(len(which), -1)
 
 
 def _refitted(
     likelihood: GridLikelihood, samples: Samples, which: Ints, guide: Floats, counts: Weights
-) -> Floats:
-    """The NLL per trial of each experiment, and then of each of its resamples."""
+) -> tuple[Floats, Floats]:
+    """Each experiment's optimum; and its NLL per trial, followed by those of its resamples."""
     space = likelihood.space
     size = counts.shape[1]
     weights = np.vstack([np.ones(size), counts]) / size
     if not len(space):
-        return np.asarray(
-            -likelihood.log_density(np.empty((len(which), 0)), samples.index[which]) @ weights.T
-        )
+        points = np.empty((len(which), 0))
+        return points, np.asarray(-likelihood.log_density(points, samples.index[which]) @ weights.T)
     problems = np.tile(which, len(guide))
     points, costs = scoring.descend(
         likelihood, samples, problems, guide.repeat(len(which), axis=0), scoring.ROUGH_NATS
@@ -154,7 +179,7 @@ def _refitted(
     )
     gains = gains.reshape(len(which), -1)
     gains[:, 0] = 0
-    return np.asarray(-logs @ weights.T - gains)
+    return points, np.asarray(-logs @ weights.T - gains)
 
 
 def trials_needed(sizes: Sequence[int], power: Floats) -> float:

@@ -22,9 +22,9 @@ from escapekit.strategies.strategy import (
     SIGMA_BEARING,
     SIGMA_SECOND,
     SIGMA_TURN,
+    AimGrid,
     Covariates,
     Density,
-    Grid,
     Point,
     Points,
     Strategy,
@@ -80,7 +80,7 @@ class Sided(Strategy):
             return np.asarray(bearing + np.pi + deviation - np.copysign(angle, deviation))
         return np.asarray(self.slope * bearing - np.copysign(angle, bearing))
 
-    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: AimGrid | None = None) -> Density:
         return GridDensity(self, trials, noise_on, grid) if grid else _SidedDensity(self, trials, noise_on)
 
 

@@ -43,7 +43,7 @@ MOST_NOISE = np.pi
 
 
 @dataclass(frozen=True)
-class Grid:
+class AimGrid:
     """The resolution at which a density is summed, and the step to which the turns were rounded."""
 
     nodes: int
@@ -116,7 +116,7 @@ class Strategy(ABC):
         """The noise levels that matter to it, with the motor noise last."""
 
     @abstractmethod
-    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: AimGrid | None = None) -> Density:
         """Without a grid it is exact, far tails included, but knows only the paper's turn limit."""
 
     def intent(self, bearing: Floats, deviation: Floats, columns: Covariates, point: Point) -> Floats | None:

@@ -14,7 +14,7 @@ from escapekit.mechanics.c_start import StageTimes, c_start
 from escapekit.mechanics.motion import motion_tables
 from escapekit.mechanics.options import MOST_SAMPLES, PredictOptions
 from escapekit.mechanics.read.tables import may_hold_shapes, read_shapes, refuse_as_neither, shapes_table
-from escapekit.mechanics.recording import Recording
+from escapekit.mechanics.recording import BendRecording
 from escapekit.mechanics.report import prediction as text
 from escapekit.mechanics.report.motion import collision_notes
 from escapekit.mechanics.smoothing import SMOOTHERS
@@ -48,7 +48,7 @@ class PredictionResult(MotionResult):
 class _Stretch(NamedTuple):
     """The samples to predict from, and where they came from."""
 
-    recording: Recording
+    recording: BendRecording
     source: text.Source
     inputs: list[Path]
     notes: list[str]
@@ -135,7 +135,7 @@ def _from_tracks(options: PredictOptions) -> _Stretch:
     return _Stretch(recording, source, inputs, [*notes, *text.link_notes(links), *reading_notes])
 
 
-def _unbroken(whole: Recording, options: PredictOptions) -> tuple[Recording, list[str]]:
+def _unbroken(whole: BendRecording, options: PredictOptions) -> tuple[BendRecording, list[str]]:
     """The part of the user's stretch that has no long gap, and a note if that is not all of it."""
     fewest = SMOOTHERS[options.smoothing].fewest_samples
     whole.require_samples(fewest, MOST_SAMPLES)

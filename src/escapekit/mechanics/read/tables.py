@@ -12,7 +12,7 @@ import pandas as pd
 from escapekit.core.angles import wrap
 from escapekit.core.arrays import Bools, Floats
 from escapekit.core.errors import InputError, require_range
-from escapekit.mechanics.recording import Recording, from_sections
+from escapekit.mechanics.recording import BendRecording, from_sections
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Table
 
@@ -63,7 +63,7 @@ def refuse_as_neither(source: TableSource, sheet: str | None, as_tracks: InputEr
     ) from as_tracks
 
 
-def read_shapes(table: Table, fps: float | None) -> tuple[Recording, list[str]]:
+def read_shapes(table: Table, fps: float | None) -> tuple[BendRecording, list[str]]:
     """The recording in a `shapes_table`, and notes. `fps` times a column of frames."""
     in_sections = not any(_has(table, name) for name in _BENDS)
     angles = np.array([_angles(table, name) for name in (_SECTIONS if in_sections else _BENDS)])
@@ -77,7 +77,7 @@ def read_shapes(table: Table, fps: float | None) -> tuple[Recording, list[str]]:
     recording = (
         from_sections(table.name, times, angles)
         if in_sections
-        else Recording(table.name, times, wrap(angles))
+        else BendRecording(table.name, times, wrap(angles))
     )
     if _has(table, "rotation"):
         recording = replace(recording, rotation=_measured_rotation(table, notes))

@@ -10,7 +10,7 @@ from escapekit.core.errors import counted, listing
 from escapekit.mechanics.body import BUOYANT, MASSLESS, LinkedBody, density_name
 from escapekit.mechanics.links import NEAR_JOINT, TrackedLinks
 from escapekit.mechanics.motion import BENDS
-from escapekit.mechanics.recording import Recording
+from escapekit.mechanics.recording import BendRecording
 from escapekit.mechanics.report.motion import motion_page
 from escapekit.reporting.page import Page
 
@@ -92,7 +92,7 @@ def link_notes(links: TrackedLinks) -> list[str]:
     return notes
 
 
-def sampling_notes(recording: Recording, source: Source) -> list[str]:
+def sampling_notes(recording: BendRecording, source: Source) -> list[str]:
     """Where the samples are far apart, though not so far that the recording is refused."""
     times = recording.times
     if source == "c-start":
@@ -139,7 +139,7 @@ def fit_notes(motion: pd.DataFrame, source: Source) -> list[str]:
     return notes
 
 
-def shortfall_notes(recording: Recording, source: Source) -> list[str]:
+def shortfall_notes(recording: BendRecording, source: Source) -> list[str]:
     """How far to trust the model. A table with its own measurement has that to judge by."""
     return [] if source == "table" and recording.rotation is not None else [_SHORTFALL]
 

@@ -17,7 +17,7 @@ from escapekit.strategies.api.choosing import choose, limits_of
 from escapekit.strategies.api.fit import StrategyFit
 from escapekit.strategies.api.reading import Study, as_trial_table
 from escapekit.strategies.assumptions import Assumptions
-from escapekit.strategies.comparison import Findings, compare
+from escapekit.strategies.comparison import StrategyFindings, compare
 from escapekit.strategies.options import CompareOptions, NoiseOptions
 from escapekit.strategies.ranking import fits_table
 from escapekit.strategies.report import compare as text
@@ -36,7 +36,7 @@ class StrategyComparison(Result):
 
     fits: pd.DataFrame
     """A row for each group and model, best first, as `fits.csv`."""
-    _findings: Findings
+    _findings: StrategyFindings
     _study: Study
 
     @property

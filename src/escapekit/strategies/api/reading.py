@@ -7,7 +7,7 @@ from pathlib import Path
 from escapekit.core.errors import InputError, listing
 from escapekit.core.options import Options, one_or_many, public
 from escapekit.reporting.result import Run
-from escapekit.strategies.options import ReadOptions, TrialOptions
+from escapekit.strategies.options import ReadTrialsOptions, TrialOptions
 from escapekit.strategies.read.reader import read_trial_table
 from escapekit.strategies.read.trial_table import TrialTable
 from escapekit.strategies.report.facts import Facts
@@ -18,8 +18,8 @@ from escapekit.tables.reader import TableSource
 TrialSource = TrialTable | TableSource
 
 
-@public(ReadOptions)
-def read_trials(options: ReadOptions) -> TrialTable:
+@public(ReadTrialsOptions)
+def read_trials(options: ReadTrialsOptions) -> TrialTable:
     """Read and check a table of escapes: `bearing_deg`, `turn_deg` and, if known, `threat_heading_deg`.
 
     Angles are measured from the prey's heading at onset, and are positive to its left. Radians, raw

@@ -31,9 +31,9 @@ from escapekit.strategies.strategy import (
     SIGMA_BEARING,
     SIGMA_SECOND,
     SIGMA_TURN,
+    AimGrid,
     Covariates,
     Density,
-    Grid,
     Point,
     Points,
     Strategy,
@@ -127,7 +127,7 @@ class FunctionStrategy(Strategy):
         least = float(np.clip(min(misses) / 8, LEAST_NOISE, 0.05)) if self.uses_heading else LEAST_NOISE
         return replace(self, turns_with_bearing=symmetric, least_turn_noise=least)
 
-    def density(self, trials: Trials, noise_on: NoiseOn, grid: Grid | None = None) -> Density:
+    def density(self, trials: Trials, noise_on: NoiseOn, grid: AimGrid | None = None) -> Density:
         """Without a grid, it is integrated on meshes that trials with the same columns share."""
         if grid:
             return GridDensity(self, trials, noise_on, grid)

@@ -33,8 +33,8 @@ from escapekit.strategies.strategy import (
     SIGMA_BEARING,
     SIGMA_SECOND,
     SIGMA_TURN,
+    AimGrid,
     Density,
-    Grid,
     Points,
     Strategy,
 )
@@ -51,7 +51,7 @@ _LANES = 64
 class GridDensity(Density):
     """The density of a strategy that aims for one turn. It keeps its factors while `index` is the same."""
 
-    def __init__(self, strategy: Strategy, trials: Trials, noise_on: NoiseOn, grid: Grid) -> None:
+    def __init__(self, strategy: Strategy, trials: Trials, noise_on: NoiseOn, grid: AimGrid) -> None:
         self.strategy = strategy
         self.grid = grid
         self.noise_on = noise_on
@@ -62,7 +62,7 @@ class GridDensity(Density):
         self.convolves = len(self.sensory) == 2 and noise_on == "deviation" and strategy.turns_with_bearing
         self.crossed = len(self.sensory) == 2 and not self.convolves
         # Nodes lie midway between the multiples of the step, since that is where most strategies jump.
-        nodes = Grid(grid.nodes * (1 if self.crossed else strategy.cue_refinement)).aims
+        nodes = AimGrid(grid.nodes * (1 if self.crossed else strategy.cue_refinement)).aims
         self.cue_nodes = dict.fromkeys(self.sensory, nodes)
         if self.convolves:
             # A shift of whole steps takes each aim to another.

@@ -16,7 +16,7 @@ from escapekit.strategies.scored_turns import at_zero, heap_width
 from escapekit.strategies.search import newton, surface
 from escapekit.strategies.search.likelihood import Index, Likelihood
 from escapekit.strategies.search.space import Space
-from escapekit.strategies.strategy import SIGMA_TURN, Grid, Points, log_sum
+from escapekit.strategies.strategy import SIGMA_TURN, AimGrid, Points, log_sum
 from escapekit.strategies.trials import Trials
 
 GRIDS = (48, 144, 432, 1296)
@@ -35,7 +35,7 @@ def likelihood_at(model: Model, trials: Trials, values: Floats) -> "ExactLikelih
     if model.is_exact:
         return ExactLikelihood(model, trials)
     narrowest = values[model.space.noise].min(initial=np.pi)
-    resolved = (nodes for nodes in GRIDS[1:] if 3 * Grid(nodes).least_noise <= narrowest * (1 + 1e-6))
+    resolved = (nodes for nodes in GRIDS[1:] if 3 * AimGrid(nodes).least_noise <= narrowest * (1 + 1e-6))
     return GridLikelihood(model, trials, next(resolved, GRIDS[-1]))
 
 
@@ -111,7 +111,7 @@ class GridLikelihood(Likelihood):
             nodes = min(nodes, _MOST_COSTLY_NODES if is_costly(model) else _MOST_CROSSED_NODES)
         self.model = model
         self.size = len(trials)
-        self.grid = Grid(nodes, model.turn_step, motor_floor)
+        self.grid = AimGrid(nodes, model.turn_step, motor_floor)
         self.motor = np.array([each.name.startswith(SIGMA_TURN) for each in model.parameters], dtype=bool)
         floors = np.maximum(self.grid.least_noise, motor_floor * self.motor)
         self.space = Space(

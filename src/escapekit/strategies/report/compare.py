@@ -7,7 +7,7 @@ from escapekit.core.errors import listing
 from escapekit.inference.ranking import CLEARLY
 from escapekit.reporting.page import Listing, Page, Picture, Section
 from escapekit.reporting.references import JIAO_2023
-from escapekit.strategies.comparison import Findings
+from escapekit.strategies.comparison import StrategyFindings
 from escapekit.strategies.divergence import NEIGHBOURS
 from escapekit.strategies.estimates import SIGMA_COMBINED, bounded, intervals
 from escapekit.strategies.estimates import estimates as estimates_of
@@ -40,7 +40,7 @@ _ESTIMATES_SHOWN = 3
 _DIFFERENCES_SHOWN = 30
 
 
-def short_listing(findings: Findings, fits: pd.DataFrame) -> Listing:
+def short_listing(findings: StrategyFindings, fits: pd.DataFrame) -> Listing:
     """All of the pooled data's models, and each group's leaders."""
     table = _readable(findings, fits)
     table = table[
@@ -50,7 +50,7 @@ def short_listing(findings: Findings, fits: pd.DataFrame) -> Listing:
     return Listing(table.drop(columns=dropped, errors="ignore"), formats=_FORMATS)
 
 
-def page(findings: Findings, fits: pd.DataFrame, facts: Facts, seed: int | None) -> Page:
+def page(findings: StrategyFindings, fits: pd.DataFrame, facts: Facts, seed: int | None) -> Page:
     """The ranking first, then whether the winner fits, its estimates, and the groups."""
     sections = [
         _ranking(findings, fits),
@@ -69,7 +69,7 @@ def page(findings: Findings, fits: pd.DataFrame, facts: Facts, seed: int | None)
     )
 
 
-def _readable(findings: Findings, fits: pd.DataFrame) -> pd.DataFrame:
+def _readable(findings: StrategyFindings, fits: pd.DataFrame) -> pd.DataFrame:
     """The table of fits with the headings that people read, and twins in one row."""
     table = fits[fits["same_as"] == ""].rename(columns=_NAMES)
     table["model"] = [
@@ -104,7 +104,7 @@ def _span(low: float, high: float, spec: str) -> str:
     return "" if pd.isna(low) else f"{low:{spec}}\xa0to\xa0{high:{spec}}"
 
 
-def _ranking(findings: Findings, fits: pd.DataFrame) -> Section:
+def _ranking(findings: StrategyFindings, fits: pd.DataFrame) -> Section:
     evidence = Picture(
         "evidence",
         "The pooled data's leaders on the curve of relative likelihood, exp(−ΔAIC/2), with their intervals. "
@@ -138,7 +138,7 @@ def _ranking(findings: Findings, fits: pd.DataFrame) -> Section:
     )
 
 
-def _predictions(findings: Findings) -> Section:
+def _predictions(findings: StrategyFindings) -> Section:
     goodness = findings.goodness_table().rename(
         columns={"p_value": "p", "fits_badly": "fits badly", "largest_misfit": "largest misfit"}
     )
@@ -172,7 +172,7 @@ def _predictions(findings: Findings) -> Section:
     )
 
 
-def _noise(findings: Findings) -> Section:
+def _noise(findings: StrategyFindings) -> Section:
     rows = []
     for fit in findings.pooled.fits[:_ESTIMATES_SHOWN]:
         values = estimates_of(fit)
@@ -208,7 +208,7 @@ def _noise(findings: Findings) -> Section:
     )
 
 
-def _groups(findings: Findings) -> list[Section]:
+def _groups(findings: StrategyFindings) -> list[Section]:
     test = findings.group_test
     gaps = findings.differences
     if test is None or gaps is None:
@@ -242,7 +242,7 @@ def _groups(findings: Findings) -> list[Section]:
     ]
 
 
-def _senses(findings: Findings) -> Section:
+def _senses(findings: StrategyFindings) -> Section:
     strategies = dict.fromkeys(fit.model.strategy for fit in findings.pooled.fits)
     cues = {"bearing": "bearing φ", "heading": "heading ψ", "deviation": "deviation λ", "speed": "speed"}
     table = pd.DataFrame(
@@ -261,7 +261,7 @@ def _senses(findings: Findings) -> Section:
     )
 
 
-def _methods(findings: Findings, facts: Facts, seed: int | None) -> str:
+def _methods(findings: StrategyFindings, facts: Facts, seed: int | None) -> str:
     """The methods paragraph, with only the sentences that apply to this run."""
     models = [fit.model for fit in findings.pooled.fits]
     whole = f"whole values of '{facts.cluster}'" if facts.cluster else "trials"

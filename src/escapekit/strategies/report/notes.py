@@ -7,7 +7,7 @@ import numpy as np
 from escapekit.core.errors import counted, listing
 from escapekit.inference.ranking import FEWEST_RESAMPLES
 from escapekit.strategies import body
-from escapekit.strategies.comparison import Findings
+from escapekit.strategies.comparison import StrategyFindings
 from escapekit.strategies.estimates import bounded
 from escapekit.strategies.goodness import FEWEST_CLUSTERS, LEVEL
 from escapekit.strategies.ranking import GroupRanking
@@ -18,7 +18,7 @@ from escapekit.strategies.scored_turns import at_zero
 _HARMLESS_ON_BOUND = {body.MAX_TURN, body.SATURATION, body.MIN_TURN, body.WRONG_SIDE, body.UNTARGETED}
 
 
-def notes(findings: Findings) -> list[str]:
+def notes(findings: StrategyFindings) -> list[str]:
     """All the notes on a comparison."""
     found = [
         _flexible_body(findings),
@@ -33,7 +33,7 @@ def notes(findings: Findings) -> list[str]:
     return [note for note in found if note]
 
 
-def _flexible_body(findings: Findings) -> str:
+def _flexible_body(findings: StrategyFindings) -> str:
     """What to do when a more flexible body changes the winner."""
     if not findings.challenge:
         return ""
@@ -44,7 +44,7 @@ def _flexible_body(findings: Findings) -> str:
     )
 
 
-def _scoring(findings: Findings) -> list[str]:
+def _scoring(findings: StrategyFindings) -> list[str]:
     """Heaps and rounding."""
     model = findings.pooled.best.model
     found = []
@@ -91,7 +91,7 @@ def _estimates(ranking: GroupRanking) -> list[str]:
     return found
 
 
-def _untested(findings: Findings) -> str:
+def _untested(findings: StrategyFindings) -> str:
     pairs = zip(findings.rankings, findings.goodness, strict=True)
     untested = [repr(ranking.group.name) for ranking, goodness in pairs if np.isnan(goodness.p_value)]
     if not untested:
@@ -102,7 +102,7 @@ def _untested(findings: Findings) -> str:
     )
 
 
-def _groups(findings: Findings) -> str:
+def _groups(findings: StrategyFindings) -> str:
     """Whether the groups have other winners, and whether their parameters differ."""
     pooled, *groups = findings.rankings
     if not groups:

@@ -113,7 +113,7 @@ def page(study: PowerStudy, source: str, seed: int | None) -> Page:
             "experiments of each size under each strategy, with the noise model of Jiao et al. (2023). "
             f"{source} The strategies were fitted to each by maximum likelihood, with a turn limit, its "
             "shape and a wrong-side share. Power was the share in which the true one was named and clearly "
-            f"beat the others, by {RESAMPLES} bootstrap resamples that were refitted by one Newton step. The "
+            f"beat the others, by {RESAMPLES} bootstrap resamples. The "
             "number of trials for 80% was interpolated in the "
             "logarithm of the size."
         ),

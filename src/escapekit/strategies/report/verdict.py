@@ -6,7 +6,7 @@ import numpy as np
 
 from escapekit.core.errors import counted, listing
 from escapekit.strategies import body
-from escapekit.strategies.comparison import Findings
+from escapekit.strategies.comparison import StrategyFindings
 from escapekit.strategies.estimates import parameter_columns
 from escapekit.strategies.fits import ModelFit
 from escapekit.strategies.goodness import REPLICATES
@@ -17,7 +17,7 @@ from escapekit.strategies.report.facts import with_interval
 _NO_LIMIT_DEG = 175.0
 
 
-def verdict(findings: Findings) -> str:
+def verdict(findings: StrategyFindings) -> str:
     """One sentence: who wins, how surely, what that strategy does, and how far the animals turn."""
     pooled = findings.pooled
     goodness = findings.goodness[0]
@@ -35,7 +35,7 @@ def verdict(findings: Findings) -> str:
     return claim + (f"; even so it fits badly ({p_text(goodness.p_value)})." if goodness.fits_badly else ".")
 
 
-def certainty(findings: Findings) -> list[str]:
+def certainty(findings: StrategyFindings) -> list[str]:
     """The paragraphs that follow the verdict in the report."""
     pooled = findings.pooled
     goodness = findings.goodness[0]
@@ -85,7 +85,7 @@ def p_text(p_value: float) -> str:
     return f"p = {p_value:.3f}" if p_value < 0.1 else f"p = {p_value:.2f}"
 
 
-def _standing(findings: Findings) -> str:
+def _standing(findings: StrategyFindings) -> str:
     """How sure the win is. The word "clearly" stands only in a clear verdict."""
     pooled = findings.pooled
     if findings.challenge:

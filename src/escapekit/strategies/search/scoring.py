@@ -33,7 +33,7 @@ from escapekit.strategies.search.likelihood import Samples, Weights, shared_log_
 from escapekit.strategies.search.search import Optima
 from escapekit.strategies.search.space import Space
 from escapekit.strategies.search.surface import lowest_of_each
-from escapekit.strategies.strategy import Grid
+from escapekit.strategies.strategy import AimGrid
 from escapekit.strategies.trials import Trials
 
 _SCATTER_PER_PARAMETER = 60
@@ -71,7 +71,7 @@ class GridOptima(Optima):
 
     space: Space
     """The bounds within which the data's estimates were found."""
-    grid: Grid
+    grid: AimGrid
     """On which the other rows were fitted."""
 
 
@@ -86,7 +86,7 @@ def fit_on_grid(model: Model, trials: Trials, counts: Weights, precise: Bools) -
             np.empty((len(counts), 0)),
             np.asarray(mean_costs(counts, logs[None])[:, 0]),
             model.space,
-            Grid(GRIDS[0]),
+            AimGrid(GRIDS[0]),
         )
     likelihood, anchors, costs = _search(model, trials)
     points, nll = _fit_resamples(likelihood, anchors, counts, precise)

@@ -38,7 +38,7 @@ class Optima:
     """Per observation."""
 
 
-class Search:
+class ExactSearch:
     """Fits one likelihood to any weightings of its observations, sharing work between them."""
 
     def __init__(self, likelihood: Likelihood) -> None:
