@@ -1,6 +1,10 @@
 """Finding the column that says which animal each trial is of.
 
 Trials of one animal are not independent, so a test that misses this column gives p-values that are too small.
+
+The column is therefore looked for by default, under the names that people give it. A column whose values
+never repeat cannot group trials, and one with a single value would leave nothing to compare, so neither
+counts.
 """
 
 import re
@@ -17,6 +21,7 @@ _ANIMALS = (
 )
 _NUMBERED = "id|no|nr|num|number|name|code|label|tag|index|idx|#"
 ANIMAL_COLUMN = re.compile(rf"(?:(?:{_NUMBERED})_?)?(?:{_ANIMALS})(?:_?(?:{_NUMBERED}))?|id")
+# A name such as `tank_id` may or may not be the animal. It is only mentioned in a note.
 _POSSIBLE = re.compile(r"(?!(?:trial|stimulus|stim|clip|video|file|event|group|treatment|condition)_)\w+_id")
 
 
@@ -34,6 +39,7 @@ def animal_column(table: Table) -> tuple[str | None, list[str]]:
     evident = [
         name for name in columns if ANIMAL_COLUMN.fullmatch(column_key(name)) and _repeats(table, name)
     ]
+    # Columns that group the rows alike have the same codes, even if one has names and the other numbers.
     if len({table.coded_labels(name)[0].tobytes() for name in evident}) > 1:
         raise InputError(
             f"In {table.name}, each of the columns {listing([repr(name) for name in evident])} could name "
@@ -52,6 +58,7 @@ def animal_column(table: Table) -> tuple[str | None, list[str]]:
 
 
 def _repeats(table: Table, column: str) -> bool:
+    """Whether the column has at least two labels, and one of them in several rows. Blanks do not count."""
     codes, names = table.coded_labels(column)
     counts = np.bincount(codes)[[name != "" for name in names]]
     return len(counts) > 1 and bool(counts.max() > 1)

@@ -1,4 +1,8 @@
-"""Opening users' files, with the operating system's complaints put into words."""
+"""Opening users' files, with the operating system's complaints put into words.
+
+A file is known by its first bytes and not by its extension: ImageJ saves text as .xls, and people rename
+files. The context managers here give every failure one form, an `InputError` that names the file.
+"""
 
 import hashlib
 import math
@@ -61,7 +65,12 @@ def writing(path: FilePath) -> Iterator[None]:
 
 @contextmanager
 def parsing(path: FilePath, kind: str) -> Iterator[None]:
-    """Turn whatever another library's parser raises on a damaged file into an `InputError`."""
+    """Turn whatever another library's parser raises on a damaged file into an `InputError`.
+
+    Parsers raise all kinds of exception on bad bytes, so all are caught. A `RefusedError` is kept apart,
+    because a sound file must not be called damaged. `kind` is what the file was expected to be, such as 'a
+    MATLAB file'.
+    """
     try:
         yield
     except InputError:
@@ -78,6 +87,7 @@ def refuse_other_kinds(path: FilePath) -> None:
     for signature, kind, advice in _OTHER_KINDS:
         if re.match(signature, start, re.DOTALL):
             raise InputError(f"{os.fspath(path)} is {kind}. {advice}")
+    # A workbook is a zip archive too, so here the extension must decide.
     if start.startswith(b"PK") and Path(path).suffix.lower() == ".zip":
         raise InputError(f"{os.fspath(path)} is a zip archive. Unpack it first.")
 
@@ -106,7 +116,11 @@ def require_file_size(path: FilePath, most_bytes: int) -> None:
 
 
 def decode(raw: bytes, path: FilePath) -> str:
-    """Text in UTF-8, UTF-16 or Windows-1252."""
+    """Text in UTF-8, UTF-16 or Windows-1252.
+
+    These are what spreadsheets and trackers write. Almost any bytes are valid Windows-1252, so it is the last
+    choice.
+    """
     # The library judges by how much the text looks like prose, and so takes a UTF-8 "−12°" for Windows text.
     matches = charset_normalizer.from_bytes(
         raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf

@@ -1,4 +1,11 @@
-"""A text file or a workbook's sheet as rows of cells, and which of the rows is the header."""
+"""A text file or a workbook's sheet as rows of cells, and which of the rows is the header.
+
+The separator and the header depend on each other: a wrong separator hides the names, and a title above the
+header hides the separator. So each possible separator is tried on the first lines, and the caller's expected
+names decide. `csv.Sniffer` has no such evidence, and is misled by titles and by decimal commas.
+
+Blank rows are dropped here, but each row keeps its number, so that a message can point at the right line.
+"""
 
 import csv
 import io
@@ -18,8 +25,11 @@ from escapekit.tables.table import Separator, cell_text, column_key
 Row = tuple[int, Sequence[Any]]
 """The number that the user sees beside a row, and its cells."""
 
+# A zip archive (.xlsx, .xlsm and .ods), and the compound file of the old .xls.
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# EthoVision has about 40 rows of settings above its header, and the user can add more.
 HEADER_WITHIN = 100
+# On a tie the earlier one wins. A comma between semicolons is a decimal mark, so it comes after them.
 _SEPARATORS: tuple[Separator, ...] = ("\t", ";", ",", "|")
 
 
@@ -81,6 +91,7 @@ def sheet_if_several(source: object, sheet: str | None) -> str | None:
 
 def text_grid(text: str, path: Path, keys: Set[str]) -> Grid:
     """Split by the separator that shows most of the expected names (`keys`), or gives the evenest rows."""
+    # Some Windows programs end a file with Ctrl-Z. `newline=None` takes any of the three kinds of line end.
     lines = [line.rstrip("\x1a") for line in io.StringIO(text.lstrip("\ufeff"), newline=None)]
     separator = _separator(list(islice(filter(str.strip, lines), HEADER_WITHIN)), keys)
     return Grid(path, _split(lines, separator, path), separator, unterminated=not text.endswith(("\n", "\r")))
@@ -129,6 +140,7 @@ def _separator(lines: list[str], keys: Set[str]) -> Separator:
 def _split(lines: list[str], separator: Separator, path: Path | None = None) -> list[Row]:
     """Without a `path` to name, this is a trial, which gives the rows before any fault."""
     if separator == " ":
+        # Columns that are aligned by eye mix tabs with runs of spaces.
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows: list[Row] = []

@@ -2,6 +2,9 @@
 
 A file may link to other files, declare more data than memory holds, or be damaged in a way that makes the
 HDF5 library loop for ever. Each of these is refused here.
+
+SLEAP, DeepLabCut, idtracker.ai, netCDF-4 and MATLAB 7.3 all store their data in HDF5, and their readers reach
+it only through these functions. h5py is imported late, because most runs read only text.
 """
 
 import io
@@ -18,6 +21,8 @@ from escapekit.tables.files import FilePath, RefusedError
 SIGNATURE = b"\x89HDF"
 MOST_BYTES = 12_000_000_000
 _MOST_NAMES = 100_000
+# A global heap starts with this signature and version. Its header, and that of each object in it, has 16
+# bytes that end with a size (HDF5 File Format Specification, "Global Heap").
 _HEAP = b"GCOL\x01"
 _HEADER = struct.Struct("<H6xQ")
 
@@ -63,6 +68,8 @@ def all_numbers(file: Any) -> dict[str, NDArray[Any]]:
     paths: list[str] = []
     # This follows no links, and comes to each object once.
     file.visit(paths.append)
+    # MATLAB keeps the contents of its cell arrays under '#refs#', and stores text as numbers of the class
+    # 'char'.
     found = {path: member(file, path) for path in paths if not path.startswith("#")}
     plain = [
         path
@@ -87,7 +94,10 @@ def text(item: object) -> str:
 
 
 def require_bytes(size: float) -> None:
-    """Refuse data beyond the limit, before they are unpacked."""
+    """Refuse data beyond the limit, before they are unpacked.
+
+    A small compressed file can declare an array of any size.
+    """
     if size > MOST_BYTES:
         raise RefusedError(f"it holds {size / 1e9:,.0f} GB, and the limit is {MOST_BYTES / 1e9:g} GB")
 

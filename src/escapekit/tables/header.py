@@ -1,4 +1,14 @@
-"""A table's header: the names of its columns, any row of units below them, and the rows above."""
+"""A table's header: the names of its columns, any row of units below them, and the rows above.
+
+A unit may be part of a name, or stand in a row of its own. The second form is turned into the first, so that
+the rest of the package has only one to know:
+
+    Time   X      Y
+    (ms)   (cm)   (cm)       becomes     Time (ms)   X (cm)   Y (cm)
+
+A row counts as units only if it has no number, and a known unit in it stands above a number. Otherwise a
+first trial of an animal called 'M' or 'S' could be taken for metres or seconds.
+"""
 
 import re
 from collections.abc import Sequence, Set
@@ -32,6 +42,7 @@ _UNITS = {
     "frame": "frames?",
 }
 _SPELLINGS = {unit: re.compile(pattern) for unit, pattern in _UNITS.items()}
+# This is loose on purpose. It only tells data from words, and `Table.numbers` does the reading.
 _NUMBER = re.compile(r"[+−-]?[\d.,]*\d[.,]?(?:e[+-]?\d+)?°?", re.IGNORECASE)
 # TrackMate repeats its names twice before it gives the units.
 _UNITS_WITHIN = 3
@@ -116,6 +127,7 @@ def _with_unit(name: str, cell: str, grid: Grid) -> str:
     if not name or unit is None:
         return name
     words = column_key(name).split("_")
+    # The unit in a name may have two words, as in 'speed (cm/s)'.
     endings = (unit_named("_".join(words[-count:])) for count in (2, 1) if len(words) > count)
     stated = next(filter(None, endings), None)
     if stated == unit or unit_named(name) == unit:

@@ -1,4 +1,9 @@
-"""The arrays in a MATLAB file, and the table that its vectors make."""
+"""The arrays in a MATLAB file, and the table that its vectors make.
+
+Versions 5 to 7 share one binary format, which SciPy reads. Version 7.3 is HDF5 behind a header of 512 bytes.
+Both are flattened to one mapping, in which `trx(2).x` is 'trx.2.x', so that no caller needs to know the
+version or walk through structs. MATLAB's own `table` is an opaque object, and cannot be read.
+"""
 
 import os
 from collections import Counter
@@ -16,6 +21,7 @@ Arrays = Mapping[str, NDArray[Any]]
 """By their full names, such as `result.positions`."""
 
 _MOST_BYTES = 2_000_000_000
+# The version, and then 'MI' in the byte order of the machine that wrote the file.
 _VERSION_5 = (b"\x00\x01IM", b"\x01\x00MI")
 _VERSION_7_3 = (b"\x00\x02IM", b"\x02\x00MI")
 
@@ -65,6 +71,7 @@ def _flattened(name: str, value: object) -> Iterator[tuple[str, NDArray[Any]]]:
         value = dict(enumerate(value, 1))
     if isinstance(value, dict):
         for key, item in value.items():
+            # SciPy adds entries of its own, such as __header__.
             if not str(key).startswith("__"):
                 yield from _flattened(f"{name}.{key}" if name else key, item)
     elif isinstance(value, str) or (

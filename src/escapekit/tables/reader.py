@@ -1,4 +1,9 @@
-"""The one reader of users' tables: delimited text and workbooks as people really save them."""
+"""The one reader of users' tables: delimited text and workbooks as people really save them.
+
+That includes titles above the header, a row of units, semicolons with decimal commas, R's row names, and
+files that were pasted together. The cells are kept as the file has them, because pandas' own guesses do harm:
+an animal called NA would be missing, and 007 would become 7.
+"""
 
 import os
 from collections.abc import Collection, Sequence, Set
@@ -72,7 +77,11 @@ def read_grids(path: Path, keys: Set[str], sheet: str | None) -> list[Grid]:
 
 
 def best_grid(grids: Sequence[Grid], keys: Set[str]) -> Grid:
-    """The sheet with the most expected names, or the first if none has any."""
+    """The sheet with the most expected names, or the first if none has any.
+
+    Two sheets that fit equally well are refused. They are usually two experiments, and to take the first
+    would lose the other in silence.
+    """
     found = [guess_header(grid.rows, keys).names_found for grid in grids]
     best = [grid for grid, count in zip(grids, found, strict=True) if count == max(found)]
     if len(best) > 1 and max(found):
@@ -87,6 +96,7 @@ def table_of(grid: Grid, keys: Set[str], *, keep_unnamed: bool = False) -> Table
     """The rows below the grid's header."""
     name = str(grid.path)
     header = header_of(grid, keys)
+    # Many sound files lack a last line end. It is suspicious only if the last row is also the shortest.
     if grid.unterminated and header.body:
         number, last = header.body[-1]
         if all(len(last) < len(row) for _, row in (header.rows[0], *header.body[:-1])):
@@ -160,7 +170,12 @@ def _has_row_names(header: list[str], body: list[Row]) -> bool:
 def _check_ragged(
     number: int, row: Sequence[Any], header: list[str], name: str, separator: Separator | None
 ) -> None:
-    """Refuse a row of another width than the header, unless only blanks make the difference."""
+    """Refuse a row of another width than the header, unless only blanks make the difference.
+
+    Too many cells usually come from a decimal comma or an unquoted comma, which shifts every later cell. Too
+    few are harmless, since some programs leave out the blanks at the end. But between spaces nobody can tell
+    which cell is the blank one.
+    """
     shape = f"{name}, row {number} has {len(row)} cells, but the header has {len(header)}."
     if any(map(cell_text, row[len(header) :])):
         advice = "Use decimal points, and quote text that holds a comma."

@@ -1,4 +1,9 @@
-"""Keeping text in CSV files from being run as a formula by a spreadsheet, reversibly."""
+"""Keeping text in CSV files from being run as a formula by a spreadsheet, reversibly.
+
+A spreadsheet runs a cell that starts with =, +, - or @, and names in our tables come from users' files. An
+apostrophe in front makes it text. Text that already has such an apostrophe gets another, so that reading our
+own output gives back exactly what was written.
+"""
 
 import re
 

@@ -1,4 +1,9 @@
-"""A user's table, whose cells become numbers or labels on request and whose errors name the cell."""
+"""A user's table, whose cells become numbers or labels on request and whose errors name the cell.
+
+A cell becomes a number only if it has one clear reading. Blanks and the usual words for 'missing' are NaN,
+and a typographic minus, a degree sign and a decimal comma are understood. Any other text is refused: to count
+'about 40' as missing would drop a trial without a word.
+"""
 
 import re
 import unicodedata
@@ -20,13 +25,18 @@ Labels = NDArray[np.object_]
 Separator = Literal[",", ";", "\t", "|", " "]
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "."}
+# Word processors change a minus to a dash, and people type º or ˚ for degrees.
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "—": "-", "°": "", "º": "", "˚": ""})
+# 1,234 could be either. 0,234 and 1,23 can only have a decimal comma.
 _THOUSANDS_OR_DECIMALS = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 
 @lru_cache(maxsize=4096, typed=True)
 def column_key(name: object) -> str:
-    """What two spellings of a column's name have in common: 'Turn (deg)' and 'turn_deg' are the same."""
+    """What two spellings of a column's name have in common: 'Turn (deg)' and 'turn_deg' are the same.
+
+    Case, spaces, brackets and most punctuation do not count. A unit does: 'x_mm' and 'x_cm' are different.
+    """
     return column_words(str(name)).casefold()
 
 
@@ -96,6 +106,7 @@ class Table:
             return cells.to_numpy(dtype=float, na_value=np.nan, copy=True)
         text = cells.astype(object).where(cells.notna(), "").astype(str)
         values = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float, na_value=np.nan, copy=True)
+        # The tidying is slow, so only the cells that were not plain numbers get it.
         odd = np.isnan(values)
         if odd.any():
             tidied = text[odd].str.translate(_TYPOGRAPHY).str.strip().str.removeprefix("'")
@@ -120,6 +131,7 @@ class Table:
         """The distinct labels in the order in which they appear, and each row's index among them."""
         codes, distinct = pd.factorize(self.cells[self.spelling(column)], use_na_sentinel=False)
         texts = ["" if pd.isna(cell) else restore(cell_text(cell)) for cell in distinct]
+        # Cells that differ only in form, such as 2 and '2 ', get one code here.
         merged, names = pd.factorize(np.array(texts, dtype=object))
         return merged[codes], list(names)
 
@@ -147,6 +159,10 @@ class Table:
         return next((row[1] for row in rows), "")
 
     def _matches(self, column: str) -> list[str]:
+        """The columns that answer to this name.
+
+        An exact spelling wins, so that 'X' and 'x' can both be used.
+        """
         alike = self._spellings.get(column_key(column), [])
         return [name for name in alike if name == column] or alike
 
@@ -174,7 +190,11 @@ class Table:
         )
 
     def _check_decimal_commas(self, column: str, text: "pd.Series[str]") -> None:
-        """Refuse a column in which a comma could also be a thousands mark."""
+        """Refuse a column in which a comma could also be a thousands mark.
+
+        One cell such as 12,5 settles it for the whole column. So do semicolons between the cells, which
+        spreadsheets write only where the comma is the decimal mark.
+        """
         commas = text.str.contains(r"\d,\d|^-?,\d").to_numpy()
         if text.str.contains(r"\.\d").any():
             self.refuse(column, commas, "has a comma, and the column also has points. Use one decimal mark")

@@ -15,8 +15,9 @@ from escapekit.decisions.read.columns import aggressors_in, families_in, require
 from escapekit.decisions.read.library import Library
 from escapekit.decisions.read.statuses import split_statuses, with_statuses
 from escapekit.tables.table import Labels, Table
+from escapekit.tracks.read.boris import is_boris
 from escapekit.tracks.read.columns import first_of
-from escapekit.tracks.read.events import events_of, is_boris
+from escapekit.tracks.read.events import events_of
 from escapekit.vision.sensing import Sensing
 
 _FILES = ("file", "track_file", "tracks_file", "tracks", "track", "clip", "path")

@@ -47,7 +47,12 @@ def is_boris(table: Table) -> bool:
 
 
 def own_columns(table: Table) -> Table:
-    """Without the user's variables that have the name of one of BORIS's columns."""
+    """Without the user's variables that have the name of one of BORIS's columns.
+
+    BORIS writes a column for each of the user's independent variables, under any name, even 'Subject' or
+    'Status'. Their place among the columns tells which of two is BORIS's own. Its 'Status' or 'Behavior type'
+    is also known by its values.
+    """
     keys = pd.Index([column_key(name) for name in table.columns])
     hidden = np.where(
         keys.isin(_BEFORE_VARIABLES), keys.duplicated(keep="first"), keys.duplicated(keep="last")
@@ -104,6 +109,7 @@ def _playlists(source: str, durations: str, rates: str) -> list[list[Video]]:
 
 
 def _of_player(cell: str, player: int, count: int) -> list[float]:
+    """One player's number for each of its `count` videos. All are NaN if the cell does not have that many."""
     parts = [part for part in cell.split("|") if part][player : player + 1]
     values = [_number(word) for part in parts for word in part.split(";")]
     return values if len(values) == count else [np.nan] * count
@@ -117,6 +123,7 @@ def _shown(playlist: list[Video], time: float, named: str) -> Video:
 
 
 def _number(text: str) -> float:
+    """The number in a cell, with either decimal mark, or NaN."""
     try:
         return float(text.replace(",", "."))
     except ValueError:

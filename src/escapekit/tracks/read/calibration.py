@@ -1,4 +1,16 @@
-"""The one conversion from a file's units and axes to the package's: metres, seen from above, with y up."""
+"""The one conversion from a file's units and axes to the package's: metres, seen from above, with y up.
+
+Each of the rate, the scale and the direction of y comes from the user if given, or else from the file, or
+else is unknown or assumed. The notes say which, because a wrong one changes every result and shows in none.
+
+    position = (x, ±y) × metres per unit
+
+The sign is − if exactly one of these holds: the file's y points down, as an image's rows do; or the camera
+looked from below. Each mirrors the picture, and so swaps left and right turns. A tracker's heading is
+mirrored with it.
+
+In three dimensions, the vertical axis becomes `height`, and the other two are treated as above.
+"""
 
 import math
 from dataclasses import replace
@@ -49,6 +61,7 @@ def calibrate(raw: RawTracks, camera: CameraOptions, origin: Origin) -> Tracks:
         vertical = "xyz".index(up[-1])
         height = positions[..., vertical] * (-origin.unit if up.startswith("-") else origin.unit)
         positions = np.delete(positions, vertical, axis=-1)
+        # A point is there with all of its coordinates, or not at all.
         positions[~np.isfinite(height)] = np.nan
     confidence = None if raw.confidence is None else _own(raw.confidence)
     positions = positions[..., :2]
@@ -89,6 +102,10 @@ def _landmarks(raw: RawTracks, points: RawTracks, camera: CameraOptions, origin:
 
 
 def _own(values: Floats) -> Floats:
+    """An array that may be changed in place.
+
+    It is copied only if it is read-only, unaligned or of another type.
+    """
     return np.require(values, float, ["WRITEABLE", "ALIGNED"])
 
 
@@ -114,7 +131,11 @@ def _direction_of_y(raw: RawTracks, camera: CameraOptions, solid: bool) -> tuple
 
 
 def _metres_per_unit(raw: RawTracks, camera: CameraOptions, name: str) -> float | None:
-    """The user's scale is for pixels, so it replaces the file's only if the file says what a pixel is."""
+    """The user's scale is for pixels, so it replaces the file's only if the file says what a pixel is.
+
+    A file in cm has been divided by a scale already. To apply pixels per mm again would make every speed
+    wrong by that factor, so it is refused, unless it happens to say the same as the file.
+    """
     if camera.px_per_mm is None:
         return raw.metres_per_unit
     metres = 1e-3 * (raw.pixels_per_unit or 1.0) / camera.px_per_mm
@@ -129,6 +150,7 @@ def _metres_per_unit(raw: RawTracks, camera: CameraOptions, name: str) -> float 
 
 
 def _rate_note(raw: RawTracks, camera: CameraOptions) -> str:
+    """Which rate was used, and the file's own if the user's replaced it."""
     if camera.fps is None:
         return f"Frame rate: {raw.fps:g} fps, from the file." if raw.fps else "Frame rate: unknown."
     instead = f", not the file's {raw.fps:g}" if raw.fps and not np.isclose(raw.fps, camera.fps) else ""
@@ -136,6 +158,7 @@ def _rate_note(raw: RawTracks, camera: CameraOptions) -> str:
 
 
 def _scale_note(raw: RawTracks, camera: CameraOptions) -> str:
+    """Which scale was used, and the file's own if the user's replaced it."""
     stated = None if raw.metres_per_unit is None else f"{1e3 * raw.metres_per_unit:.6g} mm per unit"
     if camera.px_per_mm is None:
         return f"Scale: {stated}, from the file." if stated else "Scale: unknown, so lengths are in pixels."

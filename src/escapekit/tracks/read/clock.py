@@ -19,12 +19,14 @@ from escapekit.core.arrays import Floats
 from escapekit.core.errors import InputError, counted
 from escapekit.tracks.tracks import require_size
 
+# So many times, spread over the file, fix the rate far better than it is needed.
 _TIMES_SAMPLED = 5000
 # A computer may stamp a frame this late, since Windows' clock ticks every 16 ms.
 _MOST_LAG_S = 0.02
 _MOST_LAG_FRAMES = 4
 # Later times count from a date, and not from the start of a clip.
 _LATEST_START_S = 1e6
+# With fewer times than this, one long step is as likely a dropped frame as a rounded time.
 _LEAST_FOR_ROUNDING = 20
 
 
@@ -55,7 +57,12 @@ def clock_of(frames: Floats | None, times: Floats, name: str, *, in_seconds: boo
 
 
 def rate_of(frames: Floats, seconds: Floats) -> float | None:
-    """The simplest frame rate that explains the times as well as they are known."""
+    """The simplest frame rate that explains the times as well as they are known.
+
+    Times that are each within e of a line, over a span T, fix its slope to a share of about 2e / T. Within
+    that, the rate with the fewest digits is taken. So times that are rounded to milliseconds give 30 or
+    29.97, and not 30.0012.
+    """
     known = np.flatnonzero(np.isfinite(seconds))
     known = known[:: max(1, len(known) // _TIMES_SAMPLED)]
     if len(known) < 2 or not np.ptp(frames[known]) or not np.ptp(seconds[known]):
@@ -69,7 +76,11 @@ def rate_of(frames: Floats, seconds: Floats) -> float | None:
 
 
 def _with_frames(frames: Floats, times: Floats, name: str, in_seconds: bool) -> Clock | None:
-    """The frames, moved to where the times say that they were. None if the two cannot be reconciled."""
+    """The frames, moved to where the times say that they were. None if the two cannot be reconciled.
+
+    The two cannot be reconciled if the times run backwards as the frames go on, keep to no steady rate, or
+    differ among the rows of one frame. `clock_of` then uses the times alone.
+    """
     timed = np.isfinite(times)
     known = slice(None) if timed.all() else timed
     if not timed.any() or not np.ptp(times[known]) or not np.ptp(frames[known]):
@@ -77,6 +88,7 @@ def _with_frames(frames: Floats, times: Floats, name: str, in_seconds: bool) -> 
     first = frames.min()
     require_size(name, frames.max() - first + 1, 1)
     rows = (frames - first).astype(np.int64)
+    # A long table has many rows for a frame, and one time for each frame is enough.
     time_of = np.full(rows.max() + 1, np.nan)
     time_of[rows[known]] = times[known]
     present = np.flatnonzero(time_of == time_of)
@@ -98,6 +110,7 @@ def _with_frames(frames: Floats, times: Floats, name: str, in_seconds: bool) -> 
         # Frame 0 was at time 0, which pins down the rate of a short clip from late in a video.
         fps = rate_of(np.append(0, numbers), np.append(0, stamps)) or fps
     elif in_seconds and abs(stamps[0]) < _LATEST_START_S:
+        # The frames start anew, but the times go on, as in a clip that was cut from a longer video.
         shift = np.rint(stamps[0] * fps - counts[0])
         if abs(shift) > 2 * error * fps:
             numbers = numbers + shift
@@ -129,6 +142,7 @@ def _from_times(times: Floats, name: str, in_seconds: bool) -> Clock:
         return Clock(numbers[rows] + np.rint(stamps[0] * fps), fps, notes=notes)
     steps = np.diff(stamps)
     short, usual, long = np.quantile(steps, [0.25, 0.5, 0.9])
+    # Bursts of nearly equal times are rather the animals of one frame, each stamped as it was found.
     if short < long / 8:
         raise InputError(
             f"{name} has times that are far from evenly spaced, near {stamps[steps.argmin()]:g}. Give the "
@@ -142,8 +156,13 @@ def _from_times(times: Floats, name: str, in_seconds: bool) -> Clock:
 def _steady_numbers(
     counts: Floats, stamps: Floats, in_seconds: bool, *, counted_by_file: bool
 ) -> Floats | None:
-    """The `counts` with the dropped frames put in. None if the times then still keep to no steady rate."""
+    """The `counts` with the dropped frames put in. None if the times then still keep to no steady rate.
+
+    `counts` are the file's frame numbers if `counted_by_file`, and otherwise only number the distinct times.
+    The file's own numbers are trusted further: with them, times may be rounded to more than a frame.
+    """
     period, error = _line(counts, stamps)
+    # Nearly every file ends here. One dropped frame would put some time about half a period off the line.
     if error < period / 4:
         return counts
     steps = np.diff(stamps)
@@ -156,6 +175,8 @@ def _steady_numbers(
     if mixed and (counted_by_file or len(stamps) >= _LEAST_FOR_ROUNDING) and error <= 0.6 * rounding:
         return counts
     coarse = counted_by_file and (mixed or not steps.all())
+    # A first guess at the steps that dropped nothing, from the shorter ones. One dropped frame doubles a
+    # step.
     ordinary = each <= max(1.6 * shortest, shortest + 1.01 * rounding * coarse)
     for _ in range(3):
         period = steps[ordinary].sum() / advances[ordinary].sum()

@@ -1,4 +1,16 @@
-"""What the columns of a table of tracks may be called."""
+"""What the columns of a table of tracks may be called.
+
+A column either has a role, which says what its row is about, or is a coordinate of a point:
+
+    frame, time   when the row was. A time needs a unit in its name to give a rate
+    individual    which animal
+    keypoint      which point of the animal
+    arena         a group within which animals are numbered anew
+    trial         another recording, which must not be merged with this one
+
+Points are not looked up in a list of names. Any two columns whose names differ by an x for a y are one, and
+the rest of the name gives its keypoint and unit. All patterns here match `column_key`'s spelling.
+"""
 
 import re
 import unicodedata
@@ -13,6 +25,7 @@ from escapekit.tables.header import unit_named
 from escapekit.tables.table import Table, column_key
 from escapekit.tracks.options import Y
 
+# The usual names, best first. The patterns below know many more, which count only if their values fit.
 FRAMES = ("frame", "frame_idx", "frame_index", "frame_number", "frame_no", "frames")
 SECONDS = {"time_s": 1.0, "time_sec": 1.0, "t_s": 1.0, "seconds": 1.0, "time_ms": 1e-3, "t_ms": 1e-3}
 INDIVIDUALS = (
@@ -25,16 +38,19 @@ METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "in": 0.0254
 SECONDS_IN = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "min": 60.0, "h": 3600.0}
 SCORES = ("confidence", "likelihood", "score", "conf")
 
+# These show which row of a file is its header.
 EXPECTED = (
     *(*FRAMES, *SECONDS, "time", "t", *RADIANS, "individual", "keypoint"),
     *(f"{axis}{unit}" for axis in "xy" for unit in ("", "_px", "_m", "_cm", "_mm", "_um")),
 )
 
+# What an animal is called within the name of a column or file: fish2_x, or clip3_id0.npz.
 ANIMAL_NAME = (
     r"(?:id|ind|individual|animal|subject|track|fish|larva|bee|ant|fly|locust|crab|mouse|rat|bird)[ _-]?\d+"
 )
 ROLE_NAME = "prey|predator|threat"
 
+# The endings of 'track_id', 'Track No' and ImageJ's 'Track n°'.
 _NUMBERED = r"(?:_?(?:id|idx|index|n|no|nr|num|number|name|n_deg|#))?"
 _FRAME = re.compile(
     rf"(?:video_)?(?:frames?|slice)(?:{_NUMBERED}|_?count(?:er)?)|image_?(?:number|index)|fnum"
@@ -50,7 +66,9 @@ _ARENA = re.compile(rf"(?:arena|well|tank|dish|chamber|roi){_NUMBERED}")
 _TRIAL = re.compile(
     rf"(?:trial|clip|video|file|recording|session|run|sequence|camera|cam|view){_NUMBERED}|video_path"
 )
+# `y_up` and `y_down` state the direction of y. The tables that this package writes have `y_up`.
 _SENSES: dict[str, Y | None] = {"y": None, "y_up": "up", "y_down": "down"}
+# An x is a coordinate only at the end of a word, or before a number or TRex's '#'. The one in 'pixel' is not.
 _AFTER_X = re.compile(r"|\d+(?:_.+)?|[_#].+")
 
 
@@ -59,12 +77,15 @@ class Point:
     """The columns of one tracked point."""
 
     name: str
+    """Without axis and unit, and so '' for a bare x and y."""
     x: str
     y: str
     z: str | None
     score: str | None
     metres: float | None
+    """The length of its unit. None for pixels, and if no unit is stated."""
     y_points: Y | None
+    """None unless the name of the y column says."""
 
 
 @lru_cache(maxsize=4096)
@@ -83,7 +104,11 @@ def role_of(column: str) -> str | None:
 
 
 def with_role(table: Table, role: str) -> list[str]:
-    """The columns that have this role, with the usual names first, whatever their order."""
+    """The columns that have this role, with the usual names first, whatever their order.
+
+    The order of the file's columns must never change the result, so ties are settled by name. A time that
+    states its unit comes before one that does not.
+    """
     usual = (*FRAMES, *SECONDS, *INDIVIDUALS, *KEYPOINTS)
 
     def rank(column: str) -> tuple[int, bool, str]:

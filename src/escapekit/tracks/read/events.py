@@ -1,4 +1,12 @@
-"""When animals did something: a BORIS export, or a plain table of onsets."""
+"""When animals did something: a BORIS export, or a plain table of onsets.
+
+A plain table has a row for each event, with its `onset_s` and perhaps its animal, clip and end. BORIS has two
+exports. The aggregated one has a row for each event too, with 'Start (s)' and 'Stop (s)'. The tabular one has
+a row for each key that was pressed, with its 'Time', and POINT, START or STOP.
+
+Both end up as `Events`. Their times are still those of the video as it was played; `time_in_tracks` moves
+them to the tracks' clock, once the tracks have been read.
+"""
 
 import math
 from collections.abc import Callable
@@ -11,7 +19,6 @@ from escapekit.core.errors import InputError, listing, require_choice
 from escapekit.tables.table import Labels, Table
 from escapekit.tracks.read import boris
 from escapekit.tracks.read.boris import Video
-from escapekit.tracks.read.boris import is_boris as is_boris
 from escapekit.tracks.read.columns import first_of
 from escapekit.tracks.tracks import Tracks
 
@@ -56,7 +63,7 @@ class Events:
 
 def events_of(table: Table, behaviour: str | None = None) -> Events:
     """The rows of one behaviour, which must be named if there are several."""
-    if is_boris(table):
+    if boris.is_boris(table):
         return _from_boris(_of_behaviour(boris.own_columns(table), behaviour))
     table = _of_behaviour(table, behaviour)
     onset = table.numbers(first_of(table, _ONSETS) or _ONSETS[0])
@@ -139,6 +146,7 @@ def _from_boris(table: Table) -> Events:
 
 
 def _ends(table: Table, column: str | None, onset: Floats) -> Floats:
+    """The end of each event, or NaN if the table has no such column."""
     if column is None:
         return np.full(len(table), np.nan)
     end = table.numbers(column)
@@ -147,7 +155,11 @@ def _ends(table: Table, column: str | None, onset: Floats) -> Floats:
 
 
 def _of_behaviour(table: Table, behaviour: str | None) -> Table:
-    """The rows of this behaviour, or all rows if the table scores only one."""
+    """The rows of this behaviour, or all rows if the table scores only one.
+
+    An ethogram also scores feeding or freezing. To take those for escapes would be wrong, so the user must
+    choose.
+    """
     labels = table.labels_or_blank(*_BEHAVIOURS)
     scored = sorted(set(labels) - {""})
     if behaviour is not None:

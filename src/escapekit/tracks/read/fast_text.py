@@ -2,6 +2,10 @@
 
 Tracks run to millions of rows, which the forgiving `read_table` would take many times as long over. Each
 function here gives None for a file that is irregular in any way, and leaves it to that reader.
+
+The header is still found by the forgiving code, from the first lines alone, so both readers agree on the
+names, separator and units. Only the body goes to pandas. Whatever pandas would repair in silence, such as a
+short last row or a word among numbers, is looked for here.
 """
 
 import codecs
@@ -27,10 +31,12 @@ from escapekit.tables.header import header_of
 from escapekit.tables.table import Table, column_key
 from escapekit.tracks.read import columns
 
+# A file that is shorter than this is read from the disk only once, and parsed from memory.
 START_BYTES = 1 << 19
 MOST_TEXT_BYTES = 20_000_000_000
 _NUMBER = re.compile(r"[+-]?(?:[\d.]*(?:e[+-]?\d+)?|nan?|inf)", re.IGNORECASE)
 _DATA_ROW = re.compile(r"(?:\D*\d+\W){2}")
+# EthoVision writes '-' for a missing value.
 _LONE_DASH = re.compile(rb"-[^\d.]")
 _BLANKS = ["", "nan", "NaN", "NA", "-"]
 
@@ -60,6 +66,7 @@ class Text:
         """The table whose header has the most of these `keys`. `mapping` is the user's `columns`."""
         lines = self.lines(HEADER_WITHIN)
         head = "\n".join(_down_to_the_data(lines)) + "\n"
+        # A bare carriage return, binary data or an open quotation mark: the lines may not be the rows.
         if "\r" in head or "\x00" in head or head.count('"') % 2 or not head.strip():
             return None
         grid = text_grid(head, self.path, keys)
@@ -72,6 +79,7 @@ class Text:
             return None
         given = {column_key(column): name for name, column in mapping.items()}
         roles = [columns.role_of(given.get(column_key(name), name)) for name in header.names]
+        # Names must stay text, or the animals '01' and '1' would be one, and 'NA' would be missing.
         labels = [index for index, role in enumerate(roles) if role not in (None, "frame", "time")]
         clocks = [index for index, role in enumerate(roles) if role in ("frame", "time")]
         skipped = header.rows[-1][0]
@@ -91,6 +99,7 @@ class Text:
         """The rows after the `skipped` lines, if they are numbers and blanks with commas between."""
         if len(self.start) < START_BYTES:
             # On a short clip, most of pandas' time goes into making the DataFrame.
+            # `loadtxt` takes no blanks. One replacement leaves every second blank of a run, so there are two.
             text = self.start.decode(errors="replace").replace(",,", ",nan,").replace(",,", ",nan,")
             rows = [f"{row}nan" if row.endswith(",") else row for row in text.splitlines()[skipped:]]
             with suppress(ValueError):
@@ -154,6 +163,7 @@ class Text:
         return body if all(kind in "if" for kind in kinds) else None
 
     def _opened(self, small: bool) -> IO[Any]:
+        """The file from its start, for pandas."""
         stream = io.BytesIO(self.start) if small else self.path.open("rb")
         return io.TextIOWrapper(stream, "utf-16") if self.encoding == "utf-16" else stream
 
@@ -181,6 +191,7 @@ def cells_of(line: str, separator: str = ",") -> list[str]:
 
 
 def _decoded(line: bytes) -> str:
+    """One line, as UTF-8 if it is valid, and otherwise as Windows text."""
     try:
         return line.decode()
     except UnicodeDecodeError:
@@ -188,7 +199,11 @@ def _decoded(line: bytes) -> str:
 
 
 def _down_to_the_data(lines: list[str]) -> list[str]:
-    """The lines as far as the third in a row that is mostly digits."""
+    """The lines as far as the third in a row that is mostly digits.
+
+    That is enough to find the header and any units, and spares splitting a hundred long lines with each
+    separator.
+    """
     in_a_row = 0
     for count, line in enumerate(lines, 1):
         start = line[:80]

@@ -1,4 +1,9 @@
-"""One recording from the tracks of single animals."""
+"""One recording from the tracks of single animals.
+
+TRex writes a file for each animal, EthoVision a sheet, and MATLAB users a struct. The animals may appear and
+leave at different times, so they are aligned by their frame numbers and not by their rows. Keypoints are
+matched by name, and one that an animal lacks is missing.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,6 +22,7 @@ def joined(parts: Sequence[RawTracks], sources: Sequence[str], name: str) -> Raw
     """The animals side by side, over all of their frames. `sources` says where each is from, for messages."""
     if len(parts) == 1:
         return parts[0]
+    # The longest track has the most exact rate, so the recording takes its rate from that one.
     longest = max(parts, key=lambda part: len(part.positions))
     for part, source in zip(parts, sources, strict=True):
         other_rate = part.fps and longest.fps and abs(part.fps / longest.fps - 1) > _SAME_RATE
@@ -51,4 +57,5 @@ def joined(parts: Sequence[RawTracks], sources: Sequence[str], name: str) -> Raw
 
 
 def _axes(raw: RawTracks) -> tuple[object, ...]:
+    """What two tracks must share for their coordinates to be comparable."""
     return raw.metres_per_unit, raw.y, raw.positions.shape[-1]

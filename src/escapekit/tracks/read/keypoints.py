@@ -2,6 +2,17 @@
 
 People track whatever they need as keypoints of one "animal": a second view in a mirror, the stimulus, or a
 second fish. Taken as one body, these would give a heading and a centre that belong to nothing.
+
+Names are the first evidence: `head_side` beside `head_top`, `shelter`, or `fish1` beside `fish2`. Where they
+do not tell, the distances between the points do, in a sample of frames. A body is at about its full length
+most of the time, and bending only shortens it. So two points are of different bodies if
+
+    the 95th percentile of their distance > 1.7 × its median,
+
+by much more than the tracker's jitter. Percentiles keep a few misplaced points from deciding.
+
+To split one animal in two does as much harm as to merge two. So points are parted only if every distance says
+so and no name is anatomical. Weaker evidence gives a note, and points that the user names are left alone.
 """
 
 import re
@@ -30,6 +41,7 @@ _BODY_PART = re.compile(
 )
 _ANIMAL = re.compile(rf"{ANIMAL_NAME}|(?:fe)?male", re.IGNORECASE)
 _POSES_SAMPLED = 200
+# The work grows with the square of the number of points.
 _MOST_COMPARED = 60
 # Bending brings two points of a body closer than they usually are, but cannot take them much further apart.
 _MOST_STRETCH = 1.7
@@ -82,11 +94,16 @@ def with_landmarks(raw: RawTracks, points: RawTracks) -> RawTracks:
 
 
 def _scores(raw: RawTracks) -> Floats:
+    """The tracker's scores, or NaN for a format that has none."""
     return np.full(raw.positions.shape[:3], np.nan) if raw.confidence is None else raw.confidence
 
 
 def _in_one_view(raw: RawTracks, named: set[str]) -> RawTracks:
-    """If a point is also tracked from the side, as in head_top and head_side, one view is left out."""
+    """If a point is also tracked from the side, as in head_top and head_side, one view is left out.
+
+    A lone `left_side` is a keypoint like any other, since it has no twin. The side view is the one to go,
+    because turns need a view from above, unless the user named one of its points.
+    """
     words = [set(column_key(name).split("_")) for name in raw.keypoints]
     side = [index for index, name in enumerate(words) if name & _FROM_THE_SIDE]
     rest = [index for index in range(len(words)) if index not in side]
@@ -122,6 +139,7 @@ def _sample_of_poses(raw: RawTracks, start: int = 0) -> Floats:
     """Shaped (frame, keypoint, axis), without the points that are lost or doubtful."""
     frames = slice(start, None, max(1, len(raw.positions) // _POSES_SAMPLED))
     poses = np.array(raw.positions[frames, 0], dtype=float)
+    # The codes for a lost point are still in the data here, and would look like great distances.
     lost = ~np.isfinite(poses).all(axis=-1) | (poses == 0).all(axis=-1) | (poses == -1).all(axis=-1)
     if raw.confidence is not None:
         lost |= raw.confidence[frames, 0] < raw.min_confidence
@@ -137,7 +155,11 @@ def _distances(poses: Floats) -> Floats:
 
 
 def _possible_splits(names: Sequence[str]) -> list[list[tuple[str, str]]]:
-    """Readings of the names as (animal, keypoint) in which every animal has the same keypoints."""
+    """Readings of the names as (animal, keypoint) in which every animal has the same keypoints.
+
+    The animal may come first (nemo_head), last (head_nemo), or be a number (head1). These are only
+    candidates: left_eye, left_fin, right_eye and right_fin fit as well, so the distances must agree.
+    """
     words = [column_words(name) for name in names]
     readings = [
         [
@@ -220,7 +242,10 @@ def _with_lone_points_parted(raw: RawTracks, poses: Floats, keys: list[str]) -> 
 
 
 def _linked_groups(linked: Bools) -> list[list[int]]:
-    """The connected components of a symmetric matrix."""
+    """The connected components of a symmetric matrix.
+
+    Each product links the points that have a neighbour in common, until nothing changes.
+    """
     while not np.array_equal(wider := linked @ linked, linked):
         linked = wider | linked
     return [list(group) for group in dict.fromkeys(tuple(np.flatnonzero(row).tolist()) for row in linked)]

@@ -1,4 +1,8 @@
-"""From one recording's files, or from data in memory, to `Tracks`."""
+"""From one recording's files, or from data in memory, to `Tracks`.
+
+Both ways end alike: the points are sorted into animals, and then calibrated. That comes after the files have
+been joined, so that every animal gets the same treatment.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,6 +37,7 @@ def read_recording(paths: Sequence[Path], camera: CameraOptions) -> Tracks:
                     f"{path} holds several animals, so it is a recording of its own. Give it alone."
                 )
     raw = joined(parts, [str(path) for path in paths], name)
+    # The names of the files tell the animals apart if their contents do not.
     if len(paths) > 1 and (not all(raw.individuals) or len(set(raw.individuals)) < len(paths)):
         raw = replace(raw, individuals=[animal_name(path) for path in paths])
     origin = Origin(name=name, format=formats[0], files=(*map(str, paths), *raw.also_read))

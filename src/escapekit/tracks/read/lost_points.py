@@ -1,4 +1,13 @@
-"""One pass over a file's positions that scales them and finds every code for a lost point."""
+"""One pass over a file's positions that scales them and finds every code for a lost point.
+
+Trackers mark a point that they did not find with NaN, with infinity (TRex), or by parking it at (0, 0) or
+(−1, −1). A parked point that was taken for real would be a leap across the image, and so the fastest escape
+in the clip. But (0, 0) is a true position in data that were centred on the animal, so it is not simply
+blanked.
+
+The pass is compiled and works in place, because NumPy would need several temporary copies of a large
+recording.
+"""
 
 import numpy as np
 
@@ -6,6 +15,7 @@ from escapekit.core.arrays import Bools, Floats
 from escapekit.core.compiled import compiled
 
 _CODES = (0.0, -1.0)
+# A step to or from the code is a leap if it is over this many times as long as the steps around it.
 _LEAP = 4.0
 
 
@@ -21,6 +31,7 @@ def convert(positions: Floats, confidence: Floats | None, factors: Floats, *, co
     order = sorted(range(3), key=lambda axis: (x.shape[axis] > 1, -abs(x.strides[axis])))
     scores = y if confidence is None or confidence.shape != x.shape else confidence
     parked = np.zeros(x.shape[1:], dtype=bool)
+    # With a stride of 0 along the frames, every frame of a series writes to the same flag.
     marks = np.lib.stride_tricks.as_strided(parked, x.shape, (0, *parked.strides))
     arrays = x.transpose(order), y.transpose(order), scores.transpose(order), marks.transpose(order)
     _convert(*arrays, scores is not y, *factors)
@@ -56,7 +67,11 @@ def _convert(
 
 @compiled
 def _blank_leaps(x: Floats, y: Floats, code_x: float, code_y: float) -> bool:
-    """Data centred on the animal's start visit the origin in earnest, by steps like their neighbours."""
+    """Data centred on the animal's start visit the origin in earnest, by steps like their neighbours.
+
+    If at least half of the steps to and from the code are leaps, all visits are made NaN. Returns whether
+    they were. Steps are compared by their squares.
+    """
     there = np.empty(len(x), np.bool_)
     visits = crossings = walks = 0
     for frame in range(len(x)):

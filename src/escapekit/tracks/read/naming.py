@@ -1,4 +1,11 @@
-"""The `columns` option: applying it to a table of tracks, and suggesting it for a table that needs it."""
+"""The `columns` option: applying it to a table of tracks, and suggesting it for a table that needs it.
+
+`columns={'x_mm': 'east'}` renames the user's column to one of ours, and the table is then read like any plain
+one. So the option needs no logic of its own: a unit, a keypoint or an animal is stated by the new name.
+
+The suggestions are guesses from names and values. They are only shown in a refusal and never applied, because
+two columns that look like x and y could be anything.
+"""
 
 import re
 from collections.abc import Mapping
@@ -16,6 +23,7 @@ _LEFT_OUT = "none"
 _USUAL = ("frame", "time_s", "time_ms", "individual", "keypoint", "x", "y", "z", "heading_deg", "confidence")
 _COORDINATE = re.compile(r"(?:.+[_:])?[xyz](?:\d+|_.+)?")
 _OF_A_POINT = re.compile(rf"(?:.+[_:])?(?:{'|'.join((*columns.SCORES, *columns.RADIANS))})")
+# Other words for x and y.
 _AXIS_WORDS = (
     ("x", "y"),
     ("u", "v"),
@@ -37,6 +45,8 @@ def renamed(table: Table, mapping: Mapping[str, str] | None) -> Table:
         _require_known(name)
         if str(column).casefold() != _LEFT_OUT:
             given[_with_its_unit(name, table.spelling(column))] = table.spelling(column)
+    # A column that the user names as the time replaces every other time, or the header could still outrank
+    # it.
     roles = {columns.role_of(name) for name in mapping} - {None}
     taken = {column_key(name) for name in (*mapping, *given)}
     replaced = [
@@ -58,7 +68,11 @@ def renamed(table: Table, mapping: Mapping[str, str] | None) -> Table:
 
 
 def advice(table: Table, given: Mapping[str, str] | None) -> str:
-    """A sentence with the `columns` that would probably let the table be read."""
+    """A sentence with the `columns` that would probably let the table be read.
+
+    It looks in turn for what is lacking: a pair of coordinates, a clock, and a column that tells apart the
+    rows of one time. Of several such columns, the one with the fewest values is the likeliest animal.
+    """
     mapping = dict(given or {})
     table = replace(table, cells=table.cells.loc[:, ~table.cells.columns.duplicated()].iloc[:_ROWS_SAMPLED])
     values = _numeric_columns(table)

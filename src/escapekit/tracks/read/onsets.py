@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from escapekit.core.errors import InputError
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Table
-from escapekit.tracks.read import events
+from escapekit.tracks.read import boris, events
 from escapekit.tracks.read.clip_tables import FILES, Entry, Moment, Scored, read_scored
 from escapekit.tracks.read.columns import first_of
 from escapekit.tracks.read.recordings import Directory
@@ -70,7 +70,7 @@ class Onsets:
 def read_onsets(source: TableSource, behaviour: str | None, sheet: str | None) -> Onsets:
     """A table of onsets in seconds or frames, or of events of which one `behaviour` is the escape."""
     table = read_table(source, _COLUMNS, sheet=sheet)
-    if events.is_boris(table) or behaviour or first_of(table, ["start_s", "time_s", "behaviour", "behavior"]):
+    if boris.is_boris(table) or behaviour or first_of(table, ["start_s", "time_s", "behaviour", "behavior"]):
         return Onsets(table, scored=events.events_of(table, behaviour))
     return Onsets(table, plain=read_scored(table))
 

@@ -1,4 +1,9 @@
-"""Numbers and text out of pickles, through a list of what is allowed. No code in a file is run."""
+"""Numbers and text out of pickles, through a list of what is allowed. No code in a file is run.
+
+idtracker.ai saves a pickled dictionary, and pandas pickles the labels of DeepLabCut's columns. An ordinary
+unpickler calls whatever function the file names. This one knows only the few names that NumPy's arrays need,
+and gives a harmless stand-in for each, as Python's manual advises under "Restricting Globals".
+"""
 
 import io
 import pickle
@@ -34,6 +39,7 @@ class _PickledType:
         self.byte_order = {"<": "<", ">": ">"}.get(state[1], "=")
 
     def values(self, data: bytes | str) -> NDArray[Any]:
+        # Old protocols store bytes as text.
         raw = data.encode("latin1") if isinstance(data, str) else data
         return np.frombuffer(raw, self.byte_order + self.code)
 
@@ -47,6 +53,7 @@ class PickledArray:
         pass
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
+        # This is the state that `ndarray.__reduce__` writes, after its version number.
         shape, kind, by_columns, data = state[-4:]
         if isinstance(data, list):
             self.value = data
@@ -74,6 +81,7 @@ class _Unpickler(pickle.Unpickler):
     """Finds only the stand-ins, so that a pickle can call nothing else."""
 
     def find_class(self, module: str, name: str) -> Any:
+        # NumPy 2 renamed numpy.core to numpy._core.
         stand_in = _STAND_INS.get((module.replace("._core", ".core"), name))
         if stand_in is None:
             raise RefusedError(f"it asks for {module}.{name}, and only plain data are read from a pickle")

@@ -2,6 +2,16 @@
 
 Every tracker's table ends up here. `columns` finds the pairs of coordinates, and `rows` says when each row
 was and which animal and keypoint it is of. This module chooses among the pairs, and fills the array.
+
+These three hold the same tracks, and are read alike:
+
+    long      frame, individual, keypoint, x, y
+    between   frame, individual, head_x, head_y, tail_x, tail_y
+    wide      frame, fish1_head_x, fish1_head_y, fish1_tail_x, …, fish2_tail_y
+
+Tables that people have worked on also hold pairs that are no positions, such as velocities, boxes and
+smoothed copies, or the same positions in two units. Each would pass for a keypoint and spoil the heading, so
+they are left out.
 """
 
 import math
@@ -31,6 +41,7 @@ _ANIMAL_THEN_KEYPOINT = re.compile(
     rf"(\d+$|[^:]+(?=:)|{columns.ANIMAL_NAME}|{columns.ROLE_NAME}|pred|(?:fe)?male)(?:[\W_]+(.*))?",
     re.IGNORECASE,
 )
+# The order of the keypoints is taken from the fullest pose among this many rows.
 _ROWS_FOR_ORDER = 100_000
 # Words in the names of pairs that are no positions, or are second versions of some.
 NO_POSITION = re.compile(
@@ -69,6 +80,7 @@ def from_table(table: Table, options: CameraOptions) -> RawTracks:
             f"`columns={ {'x': points[0].x, 'y': points[0].y}!r}`."
         )
     raw = _assembled(table, points, clock.frames, who, part, options).timed(clock, table.name)
+    # Points that the user did not name stay as landmarks, so that one of them can be the threat.
     if others and not part.columns and len(who.names) == 1:
         marks = _assembled(table, others, clock.frames, who, part, options, one_animal=True)
         raw = with_landmarks(raw, marks.timed(clock, table.name))
@@ -78,7 +90,10 @@ def from_table(table: Table, options: CameraOptions) -> RawTracks:
 
 
 def long_table(tracks: Tracks) -> pd.DataFrame:
-    """A row for each point that is there. Its columns state the frame rate, scale and direction of y."""
+    """A row for each point that is there. Its columns state the frame rate, scale and direction of y.
+
+    This is what `write_tracks` saves. `from_table` reads it back with no options.
+    """
     there = ~np.isnan(tracks.positions[..., 0])
     # The first and last frames stay whole, which keeps the length and every name in its order.
     there[[0, -1]] = True
@@ -99,7 +114,11 @@ def long_table(tracks: Tracks) -> pd.DataFrame:
 
 
 def _with_centres_of_boxes(table: Table, options: CameraOptions) -> tuple[Table, list[str]]:
-    """A detector gives only two corners of a box, whose diagonal is no heading and no pair of animals."""
+    """A detector gives only two corners of a box, whose diagonal is no heading and no pair of animals.
+
+    The corners are named xmin and xmax, or x1 and x2. The latter could also be two animals, so they count
+    only beside a score, class or identity, and if the first is never beyond the second.
+    """
     corners = sorted(
         columns.find_points(tuple(table.columns)), key=lambda point: "max" in point.name.casefold()
     )
@@ -124,6 +143,7 @@ def _with_centres_of_boxes(table: Table, options: CameraOptions) -> tuple[Table,
 
 
 def _are_corners(keys: set[str]) -> bool:
+    """Whether two of these names differ only by 'min' and 'max'."""
     return any("min" in key.split("_") and key.replace("min", "max") in keys for key in keys)
 
 
@@ -136,6 +156,7 @@ def _tracked_points(table: Table, options: CameraOptions) -> tuple[list[Point], 
     given = {column_key(name) for name in options.columns or ()}
     named = [point for point in found if any(_is_named(axis, given) for axis in (point.x, point.y))]
     points = _in_one_unit(table, named or positions, options)
+    # With a column of keypoints, the bare x and y are the points, and any other pair is something else.
     if columns.with_role(table, "keypoint") and (bare := [point for point in points if not point.name]):
         points = bare if first_of(table, columns.KEYPOINTS) else points
     names = {point.name for point in points}
@@ -159,7 +180,10 @@ def _is_named(column: str, given: set[str]) -> bool:
 
 
 def positions_among(points: Sequence[Point], body_points: Sequence[str]) -> list[Point]:
-    """Without velocities, rectangles and the like."""
+    """Without velocities, rectangles and the like.
+
+    If that would leave nothing, all are kept: a table that has only x_smooth and y_smooth is read from those.
+    """
     keys = [column_key(point.name) for point in points]
 
     extremes = [key for key in keys if {"min", "max"} & set(key.split("_"))]
@@ -186,6 +210,7 @@ def positions_among(points: Sequence[Point], body_points: Sequence[str]) -> list
 
 def _in_one_unit(table: Table, points: list[Point], options: CameraOptions) -> list[Point]:
     """Where points are given twice, the physical unit is used, unless the user gives the size of a pixel."""
+    # Points are grouped by unit. A group can be used only if it has every point.
     units: dict[tuple[float | None, str | None], dict[str, Point]] = {}
     for point in sorted(points, key=lambda point: len(point.x)):
         units.setdefault((point.metres, point.y_points), {}).setdefault(point.name, point)
@@ -198,6 +223,7 @@ def _in_one_unit(table: Table, points: list[Point], options: CameraOptions) -> l
 
 
 def _left_out(points: Sequence[Point], reason: str) -> str:
+    """A note that names these points' columns."""
     return (
         f"Left out, because {reason}: {listing([axis for point in points for axis in (point.x, point.y)])}."
     )
@@ -213,7 +239,12 @@ def _assembled(
     *,
     one_animal: bool = False,
 ) -> RawTracks:
-    """The rows tell apart some of the animals and keypoints, and the pairs of columns the rest."""
+    """The rows tell apart some of the animals and keypoints, and the pairs of columns the rest.
+
+    Each row has a cell in an array shaped (frame, individual, keypoint), and each pair of columns fills one
+    such array. The arrays are then set side by side. Cells that no row fills stay NaN, which is how skipped
+    frames and absent animals become missing.
+    """
     first = int(frames.min())
     shape = (int(frames.max()) - first + 1, len(who.names), len(part.names))
     individuals = who.names
@@ -227,6 +258,7 @@ def _assembled(
     if isinstance(codes, np.ndarray):
         codes, keypoints = _in_order_of_fullest_pose(codes, keypoints, poses)
     cells = poses * shape[2] + codes
+    # Rows in order can repeat no cell, which spares most files the count.
     rising = bool((np.diff(cells) > 0).all())
     if not rising and np.bincount(cells).max() > 1:
         # At 240 fps, times in hundredths of a second go 0, 0, 0.01, 0.01, 0.02, 0.02, 0.02.
@@ -296,6 +328,7 @@ def _wide_layout(
 def _heading(table: Table, raw: RawTracks, poses: Ints, *, wide: bool) -> Floats | None:
     """From one column, or in a wide table from a column for each animal, such as fish1_heading_deg."""
     shared = first_of(table, columns.RADIANS)
+    # Degrees and radians cannot be told apart by their values, if the animal turns little.
     if shared is None and "heading" in table:
         raise InputError(
             f"{table.name} does not state the unit of 'heading'. Name it heading_deg or heading_rad."

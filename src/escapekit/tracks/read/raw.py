@@ -1,4 +1,11 @@
-"""Tracks as a file states them: in its own units and axes."""
+"""Tracks as a file states them: in its own units and axes.
+
+Every format gives a `RawTracks`, and `calibration` turns it into `Tracks`. In between, None means that the
+file does not say, which is not the same as a default: the user is told what was assumed.
+
+The rows of the arrays are always consecutive frames. A reader whose file skips frames calls `on_frames`, and
+one whose file has times also calls `timed`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +35,7 @@ class RawTracks:
     """From the file's +x towards its +y."""
     first_frame: int = 0
     renumbered: tuple[tuple[int, int], ...] = ()
+    """As in `Origin`."""
     fps: float | None = None
     metres_per_unit: float | None = None
     pixels_per_unit: float | None = None
@@ -37,11 +45,14 @@ class RawTracks:
     up: Up = "z"
     """The axis that is taken to point up in three dimensions, unless the user says."""
     min_confidence: float = Origin.min_confidence
+    """The score below which this tracker's points are doubtful. Trackers' scores are on different scales."""
     may_park_lost_points: bool = False
     """Whether (0, 0) or (−1, −1) may stand for a lost point, with no score to show it."""
     landmarks: "RawTracks | None" = None
+    """Points of no animal, as one individual, in the same unit and axes."""
     notes: Sequence[str] = ()
     also_read: Sequence[str] = ()
+    """Other files that the reader used, so that `run.json` lists them."""
 
     def noting(self, *notes: str) -> "RawTracks":
         """With these notes after its own."""
@@ -85,6 +96,7 @@ class RawTracks:
         frames = np.clip(first + np.arange(length, dtype=float), times[0], times[-1])
         even = raw._with_each_array(lambda values: _interpolated(values, times, frames))
         if self.heading_rad is not None:
+            # An angle wraps round, so its cosine and sine are interpolated.
             east, north = (_interpolated(part(self.heading_rad), times, frames) for part in (np.cos, np.sin))
             even = replace(even, heading_rad=np.arctan2(north, east))
         return replace(even, first_frame=first)
@@ -104,6 +116,7 @@ class RawTracks:
         return replace(self._with_each_array(spread), first_frame=first)
 
     def _with_each_array(self, change: Callable[[Floats], Floats]) -> "RawTracks":
+        """With one change made to every array that has a row for each frame."""
         return replace(
             self,
             positions=change(self.positions),
@@ -113,6 +126,7 @@ class RawTracks:
 
 
 def _require_frames(frames: Floats, name: str) -> None:
+    """Refuse frame numbers that are not whole, or too large for a float to count exactly."""
     bad = ~(np.abs(frames) < 1e15)
     if frames.dtype.kind == "f":
         bad |= frames != np.rint(frames)

@@ -2,6 +2,14 @@
 
 Each file has a key: its folders and the name of its video, without what trackers add. Files with one key are
 copies, of which the best is read. Files whose keys differ only by an animal's name are one recording.
+
+This matters for the statistics. DeepLabCut leaves an HDF5 file, a CSV and filtered versions of both for one
+video. Read as four clips, they would count one escape four times. All of these have the key ('day1',
+'clip3'):
+
+    day1/clip3DLC_resnet50_fishMar8shuffle1_1000.h5
+    day1/csv/clip3DLC_resnet50_fishMar8shuffle1_1000_filtered.csv
+    day1/clip3.mp4, as a manifest or BORIS would name it
 """
 
 import os
@@ -28,6 +36,8 @@ _SUFFIXES = (
     *(".xlsx", ".xlsm", ".xls", ".ods", ".mat", ".slp"),
 )
 _VIDEOS = r"\.(?:mp4|avi|mov|mkv|cine|mpe?g|wmv|m4v|mts|tiff?|pv)"
+# In turn: SLEAP's project and number of the video, DeepLabCut's network, the endings of DLTdv, Stytra,
+# filters and SLEAP, the video's extension, and AnimalTA's endings.
 _ADDED_BY_TRACKERS = re.compile(
     r"^.*?\.\d{3}_(?=.*\.analysis$)|(?:DLC_|DeepCut_).*shuffle.*|_?xyz?pts$|_behavior_log$|[_.-]filtered$|\.analysis$"
     rf"|(?:{_VIDEOS})?\.predictions|{_VIDEOS}$|(?-i:_Coordinates|_Corrected)$",
@@ -39,6 +49,7 @@ _SESSION_FILES = (
     *("validated", "trajectories_validated", "without_gaps", "trajectories_wo_gaps"),
     *("trajectories", "trajectories_tidy", "with_gaps"),
 )
+# Folders that sort files by their kind, and so are no part of a recording's key.
 _FOLDER_OF_COPIES = re.compile(
     r"(?:.*_)?csv|h5|npz|(?:un)?filtered|trajectories(?:_wo_gaps)?|(?:corrected_)?coordinates", re.IGNORECASE
 )
@@ -95,6 +106,7 @@ def survey(
     given = [path for source in sources for path in _matches(Path(source))]
     unwanted = {path.resolve() for path in ignore}
     listings = [_files_in(source) for source in given]
+    # A file that is given twice, or also through a link, counts once.
     files = {path.resolve(): path for wanted, _ in listings for path in wanted}
     known = unwanted | files.keys()
     others = [path for _, rest in listings for path in rest if path.resolve() not in known]
@@ -105,6 +117,7 @@ def survey(
             + (f" It has {listing(skipped)}. Give a file by name to read it all the same." if skipped else "")
         )
     root = os.path.commonpath([_absolute(path if path.is_dir() else path.parent) for path in given])
+    # First the copies of each file are gathered, and then the animals of each video.
     copies: dict[tuple[str, ...], list[Path]] = defaultdict(list)
     for real, path in files.items():
         if real not in unwanted:
@@ -212,9 +225,11 @@ def _files_in(source: Path) -> tuple[list[Path], list[Path]]:
         others += [
             Path(folder, name) for name in visible if name not in folders or Path(folder, name).is_symlink()
         ]
+        # The results of an earlier run hold tables that look like tracks.
         if RECORD in names and folder != str(source):
             others.append(Path(folder))
             continue
+        # Excel keeps a lock file, whose name starts with ~$, beside an open workbook.
         for path in (Path(folder, name) for name in names if not name.startswith((".", "~$"))):
             usable = (
                 path.suffix.lower() in _SUFFIXES
@@ -266,7 +281,11 @@ def _has_numbers(path: Path) -> bool:
 
 
 def _video_of_one_animal(path: Path) -> str | None:
-    """'clip3' for clip3_fish2.csv or clip3_id0.npz. A bare fish2.csv is more likely a clip of its own."""
+    """'clip3' for clip3_fish2.csv or clip3_id0.npz. A bare fish2.csv is more likely a clip of its own.
+
+    Nor is a file one animal's if its header shows that it can hold several. Then 'day1_fish2' is the name of
+    a video.
+    """
     match = _ONE_ANIMAL.fullmatch(path.stem)
     if not match or path.suffix.lower() not in (".npz", ".csv", ".tsv", ".txt"):
         return None

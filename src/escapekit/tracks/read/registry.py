@@ -22,6 +22,7 @@ FORMATS: list[FileFormat | TableFormat] = [
     for module in pkgutil.iter_modules(formats.__path__)
     for each in importlib.import_module(f"{formats.__name__}.{module.name}").FORMATS
 ]
+# The header has to be found before the format is known, so it is looked for with every format's names.
 _KEYS = {
     column_key(name) for names in (columns.EXPECTED, *(each.header for each in FORMATS)) for name in names
 }
@@ -52,4 +53,5 @@ def read_any_table(table: Table, options: CameraOptions) -> tuple[str, RawTracks
 
 
 def _looking_at(what: str) -> Iterator[FileFormat]:
+    """The formats of one stage."""
     return (each for each in FORMATS if isinstance(each, FileFormat) and each.looks_at == what)

@@ -1,4 +1,12 @@
-"""When each row of a table of tracks was, and which animal and keypoint it is of."""
+"""When each row of a table of tracks was, and which animal and keypoint it is of.
+
+A column's name only makes it a candidate, and its values decide. An 'id' may number the rows, a 'fly' may say
+whether the animal flew, and a 'time' may be the hour of the trial. The test is what the column does: one that
+names animals or keypoints tells apart the rows of one frame.
+
+A candidate for the animal that changes, but is not used, is named in a note, because to merge two animals in
+silence would turn each change between them into an escape.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -12,6 +20,7 @@ from escapekit.tables.table import Table, cell_text, column_key
 from escapekit.tracks.read import columns
 from escapekit.tracks.read.clock import Clock, clock_of
 
+# This is only for a note, so it may match too much.
 _LIKE_A_CLOCK = re.compile(r"time|frame|clock|zeit|temps|tiempo|(?:^|_)(?:secs?|ms)(?:_|$)")
 # Kinovea writes hundredths or thousandths of a second after a third colon.
 _TIMECODE = r"^(-?)(?:(\d+):)?(\d+):(\d\d)(?:[.,:](\d+))?$"
@@ -22,12 +31,18 @@ class Coded:
     """A label for each row, as its index among the `names`."""
 
     codes: Ints | int
+    """A single 0 if all rows have the same label."""
     names: list[str]
     columns: tuple[str, ...] = ()
+    """The columns that the labels are from."""
 
 
 def read_clock(table: Table) -> Clock:
-    """Each row's frame, and the frame rate if the table has times in a stated unit."""
+    """Each row's frame, and the frame rate if the table has times in a stated unit.
+
+    Times outrank frame numbers, which outrank the count of rows. A bare 'time' could be in seconds,
+    milliseconds or frames, so it shows gaps but gives no rate.
+    """
     counts = columns.with_role(table, "frame")
     frame = next(
         (name for name in counts if column_key(name) in columns.FRAMES or _varies(table, name)), None
@@ -69,7 +84,11 @@ def read_keypoints(table: Table, frames: Floats, default: str) -> Coded:
 
 
 def read_individuals(table: Table, frames: Floats, keypoints: Coded) -> tuple[Coded, list[str]]:
-    """The animal of each row, and notes on other columns that may tell animals apart."""
+    """The animal of each row, and notes on other columns that may tell animals apart.
+
+    One column is chosen first. Another is combined with it only if rows would otherwise collide, as when each
+    arena has an animal 1. A column of trials never is: its rows were not filmed together.
+    """
     candidates = columns.with_role(table, "individual")
     # An 'id' may only number the rows, and an 'animal' be the same in all of them.
     varying = [name for name in candidates if _varies(table, name) and not _numbers_rows(table, name, frames)]
@@ -107,6 +126,7 @@ def stacked_without_clock(table: Table, who: Coded, part: Coded) -> str | None:
 
 
 def _has_clock(table: Table) -> bool:
+    """Whether any column is named like frames or times."""
     return bool(columns.with_role(table, "frame") or columns.with_role(table, "time"))
 
 
@@ -150,6 +170,7 @@ def _times(table: Table, column: str) -> tuple[Floats, bool]:
 
 
 def _varies(table: Table, column: str) -> bool:
+    """Whether the column has more than one value."""
     cells = table.cells[table.spelling(column)]
     if cells.dtype.kind in "if":
         return bool(cells.min() < cells.max())
@@ -206,5 +227,6 @@ def _combined(who: Coded, group: Coded) -> Coded:
 
 
 def _has_repeats(frames: Floats, who: Coded, keypoints: Coded) -> bool:
+    """Whether two rows have the same frame, animal and keypoint."""
     cells = (frames * len(who.names) + who.codes) * len(keypoints.names) + keypoints.codes
     return not pd.Index(cells).is_unique

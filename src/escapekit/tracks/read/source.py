@@ -2,6 +2,9 @@
 
 A module in `formats/` lists its formats in `FORMATS`. A tracker that writes a table needs only a
 `TableFormat`, which says what its columns mean. Anything else is a `FileFormat`, with a function to read it.
+
+Many formats are asked in turn whether a file is theirs. `TrackFile` keeps each view of the file once it has
+been made, so asking is cheap, and the format that says yes reads nothing twice.
 """
 
 import re
@@ -37,6 +40,7 @@ class TrackFile:
     keys: Set[str]
     """The names by which the header of a table is known."""
     closing: ExitStack = field(default_factory=ExitStack)
+    """Closes the HDF5 file, if one was opened, when the tracks have been read."""
 
     @property
     def name(self) -> str:
@@ -58,6 +62,7 @@ class TrackFile:
 
     @property
     def is_workbook(self) -> bool:
+        """Whether it is a spreadsheet. NumPy's .npz is a zip archive too, whose first member ends in .npy."""
         return self.start.startswith(WORKBOOK_SIGNATURES) and b".npy" not in self.start[:300]
 
     @cached_property
@@ -131,13 +136,16 @@ class TableFormat:
     columns: Mapping[str, str]
     """From a pattern to the plain table's name, which may use its groups. Other columns are left out."""
     y: Y = "down"
+    """Which way the tracker's y points, seen from the camera."""
     prepare: Callable[[Table], tuple[Table, list[str]]] | None = None
     """Any further change to the renamed table, and notes on it."""
     finish: Callable[[RawTracks, Table], RawTracks] | None = None
     """Any change to the tracks, which are given with the table as it was."""
     notes: Sequence[str] = ()
+    """What every user of this format must be told."""
     header: Sequence[str] = ()
     companions: str = ""
+    """This and `header` are as in `FileFormat`."""
 
     def recognises(self, table: Table) -> bool:
         """Whether the table has the signature's columns."""
@@ -147,7 +155,11 @@ class TableFormat:
         )
 
     def renamed(self, table: Table, options: CameraOptions) -> Table:
-        """In the order of `columns`. The columns that the user names keep their names."""
+        """In the order of `columns`. The columns that the user names keep their names.
+
+        A column goes by the first pattern that matches it. The rest are dropped, which is why the user's own
+        additions, and the tracker's velocities and areas, cannot be taken for keypoints.
+        """
         given = [table.spelling(name) for name in (options.columns or {}).values() if name in table]
         names = {table.columns.index(name): name for name in given}
         words = [column_words(name) for name in table.columns]

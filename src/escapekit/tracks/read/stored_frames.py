@@ -1,4 +1,12 @@
-"""A DataFrame that pandas stored in HDF5, read without PyTables, which would run the pickles in the file."""
+"""A DataFrame that pandas stored in HDF5, read without PyTables, which would run the pickles in the file.
+
+pandas has two layouts, and keeps the columns of one type together as a block in both:
+
+    table   one dataset of records, with the index and a field for each block. Labels are pickled attributes
+    fixed   the datasets block0_values, block0_items and so on, and axis1 for the index
+
+DeepLabCut writes the first, and `to_hdf` by default the second. Source: `pandas/io/pytables.py`.
+"""
 
 from functools import lru_cache
 from typing import Any
@@ -38,6 +46,7 @@ def contents(group: Any) -> tuple[NDArray[Any], Labels, NDArray[Any]]:
 
 @lru_cache(maxsize=16)
 def _pickled_labels(pickled: bytes) -> Labels:
+    """Every clip of a project has the same labels, so they are unpickled once."""
     return tuple(
         tuple(map(str, label if isinstance(label, tuple) else [label])) for label in unpickle(pickled)
     )

@@ -1,4 +1,16 @@
-"""Bare arrays: in memory, as .npy, or by name in a MATLAB, .npz or HDF5 file."""
+"""Bare arrays: in memory, as .npy, or by name in a MATLAB, .npz or HDF5 file.
+
+No tracker's conventions hold here, so the names and shapes are all the evidence. In order:
+
+    trx(1).x, trx(2).x, …     numbered structs: an animal each
+    X, Y or headX, headY, …   matrices of (frame, animal): a pair for each keypoint
+    head, tail, …             matrices of (frame, 2) with anatomical names: a keypoint each
+    positions                 one array with the coordinates on an axis of its own
+    x, y, time_s, …           vectors of one length: a plain table
+
+The longest axis is taken for the frames, because MATLAB users store either way round. If several arrays could
+be the positions, the user must choose.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -52,6 +64,7 @@ def from_array(array: NDArray[np.generic], name: str) -> RawTracks:
 
 
 def _from_bare(array: NDArray[np.generic], name: str, file: TrackFile) -> RawTracks:
+    """An array that is alone in its file."""
     raw = from_array(array, name)
     require_axes(raw, name, file.options.up)
     return raw
@@ -202,6 +215,7 @@ def _with_axes_last(array: NDArray[Any]) -> NDArray[Any] | None:
 
 
 def _named(keys: Mapping[str, str], key: str) -> str:
+    """The full name of the first array that has this key."""
     return next(name for name in keys if keys[name] == key)
 
 
@@ -257,6 +271,7 @@ def _with_settings(raw: RawTracks, arrays: Arrays) -> RawTracks:
 
 
 def _held(arrays: Arrays) -> str:
+    """The end of a refusal, which lists what the file does hold."""
     shapes = [f"{name} {values.shape}" for name, values in arrays.items()]
     return f"It has {listing(shapes) or 'no plain numbers'}. Save the tracks as such an array, or as CSV."
 

@@ -1,4 +1,19 @@
-"""DeepLabCut: a row a frame, and columns labelled (scorer, [individual,] body part, coordinate)."""
+"""DeepLabCut: a row a frame, and columns labelled (scorer, [individual,] body part, coordinate).
+
+The CSV has a row of the header for each level. That of individuals is there only for several animals:
+
+    scorer        DLC_resnet50…  DLC_resnet50…  DLC_resnet50…  …
+    individuals   fish1          fish1          fish1          …
+    bodyparts     snout          snout          snout          …
+    coords        x              y              likelihood     …
+    0             412.3          288.1          0.998          …
+
+The HDF5 file is the same table as pandas stores it. Positions are pixels with y down, and there is no rate. A
+triangulated file has z in place of the likelihood, in the unit of its calibration. The individual 'single'
+holds the project's unique body parts, which are usually marks in the arena.
+
+People often open the CSV in a spreadsheet, so columns are found by their labels and not by their places.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -30,6 +45,7 @@ def as_table(
     positions: Floats, scorer: str, individuals: Sequence[str], keypoints: Sequence[str]
 ) -> pd.DataFrame:
     """Positions in pixels, laid out as DeepLabCut lays out several animals."""
+    # The likelihood is 1, or NaN where the point is missing.
     values = np.concatenate([positions, 1 + 0 * positions[..., :1]], axis=-1)
     labels = pd.MultiIndex.from_product([[scorer], individuals, keypoints, _COORDINATES], names=_HEADER_ROWS)
     return pd.DataFrame(values.reshape(len(values), -1), columns=labels)
@@ -92,6 +108,7 @@ def _read_edited_csv(file: TrackFile) -> RawTracks:
     labels = tuple(zip(*levels, strict=True))
     names = ["frame", *(" ".join(label) for label in labels)]
     table = replace(table, cells=table.cells.iloc[:, [side, *kept]].set_axis(pd.Index(names), axis=1))
+    # Files of training labels have the same header, but each row is an unrelated image, named by its path.
     if "labeled-data" in cell_text(table.cells.iloc[0, 0]):
         raise InputError(
             f"{file.name} holds DeepLabCut's labelled training images. Give an analysed video's file."
@@ -131,12 +148,14 @@ def _cells_below_the_header(file: TrackFile) -> tuple[Table, dict[str, list[str]
 
 
 def _require_no_extra_cells(cells: pd.DataFrame, width: int, name: str) -> None:
+    """Refuse a row that is longer than the header, as decimal commas between commas make it."""
     extra = (cells.iloc[:, width:] != "").any(axis=1)
     if extra.any():
         raise InputError(f"{name}, row {extra.idxmax()} has more cells than the header. Use decimal points.")
 
 
 def _is_hdf5(file: TrackFile) -> bool:
+    """A stored DataFrame whose columns have at least three levels."""
     return file.stored is not None and any(len(label) > 2 for label in file.stored[1])
 
 
@@ -148,6 +167,7 @@ def _read_hdf5(file: TrackFile) -> RawTracks:
 
 def _from_columns(values: Floats, labels: Labels, frames: Floats, name: str) -> RawTracks:
     """`labels` has ([individual,] body part, coordinate) for each column. Other columns are passed over."""
+    # A single animal gets the name '', so that every label has three parts.
     full = [("", *label[:-1], label[-1].lower())[-3:] for label in labels if len(label) in (2, 3)]
     points = [label for label in full if label[-1] in _FIELDS]
     if not points or len(full) < len(labels):
@@ -176,6 +196,7 @@ def _gathered(
     axes = ["x", "y", "z"] if "z" in present else ["x", "y"]
     fields = [*axes, "likelihood"] if "likelihood" in present else axes
     indices = {label: index for index, label in enumerate(columns)}
+    # The column of each (individual, keypoint, field), or −1 if that animal has no such body part.
     order = np.array([[[indices.get((i, k, c), -1) for c in fields] for k in keypoints] for i in individuals])
     if ((order[..., : len(axes)] < 0) != (order[..., :1] < 0)).any():
         raise InputError(f"{name} has a body part that lacks one of its coordinates. Export it again.")

@@ -1,6 +1,11 @@
 """DLTdv: a row a frame.
 
 xypts has each camera's pt1_cam1_X and _Y, or _U and _V from version 8.4. xyzpts has pt1_X, _Y and _Z.
+
+There are no frame numbers, and NaN marks a point that was not digitised. The user may rename the points.
+xypts is in pixels. Its y pointed up until version 7, and points down since, but the file does not say which
+version wrote it, so a note does. Two cameras' pixels cannot be combined without their calibration: that is
+what xyzpts is for, whose unit and axes are those of the calibration object.
 """
 
 import re
@@ -42,6 +47,7 @@ def _with_zeros_lost(raw: RawTracks, table: Table) -> RawTracks:
 
 
 def _is_solid(file: TrackFile) -> bool:
+    """Whether it is a file of 3-D points, by its name or by DLTdv's default names for them."""
     points = find_points(tuple(file.table.columns))
     named = "xyzpts" in file.path.stem or any(re.fullmatch(r"pt\d+", point.name) for point in points)
     return named and bool(points) and all(point.z for point in points)
@@ -56,6 +62,7 @@ def _read_solid(file: TrackFile) -> RawTracks:
 
 
 def _is_sparse(file: TrackFile) -> bool:
+    """The sparse format lists the array's cells one to a line, with its size on the second line."""
     return file.name.endswith("pts.tsv") and bool(re.fullmatch(r"\d+\t\d+\t\d+", "".join(file.lines[1:2])))
 
 

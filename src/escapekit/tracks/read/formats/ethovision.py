@@ -60,6 +60,10 @@ TABLE = TableFormat(
 
 
 def _recognises(file: TrackFile) -> bool:
+    """By the first cell.
+
+    A table whose settings were deleted is still known by its columns, through `TABLE`.
+    """
     return any(map(_has_settings, file.grids)) if file.is_workbook else bool(_FIRST_CELL.match(file.lines[0]))
 
 
@@ -107,7 +111,11 @@ def _names(tables: list[Table]) -> list[str]:
 
 
 def _video_note(table: Table) -> list[str]:
-    """A time that was read off the video is on another clock than the trial's."""
+    """A time that was read off the video is on another clock than the trial's.
+
+    Tracking often starts some seconds into the video. The stimuli in EthoVision's own logs are on the trial's
+    clock, so that one is kept, and the delay is given in a note.
+    """
     times = [
         re.search(r"\d+:\d\d:[\d.,]+", _setting(table, label)) for label in ("Video start time", "Start time")
     ]

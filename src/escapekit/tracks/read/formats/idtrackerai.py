@@ -1,4 +1,10 @@
-"""idtracker.ai: centroids shaped (frame, animal, 2), as HDF5, a pickled dictionary or CSV."""
+"""idtracker.ai: centroids shaped (frame, animal, 2), as HDF5, a pickled dictionary or CSV.
+
+Positions are pixels with y down, and NaN where an animal was not identified, as during a crossing. The rate
+and the animals' names are attributes of the session: in the same file, or beside a CSV as JSON. The CSV has
+x1, y1, x2, y2 and so on, in which each number is an animal and not a keypoint. The tidy CSV has a row for
+each animal in each frame. `recordings` chooses among a session's versions of the tracks.
+"""
 
 import io
 import json
@@ -59,6 +65,7 @@ def _is_csv(file: TrackFile) -> bool:
 
 def _read_csv(file: TrackFile) -> RawTracks:
     cells = file.table.cells.rename(columns=_ONE_ANIMAL | {"time": "time_s", "seconds": "time_s"})
+    # x3 becomes '3:_x', in which the colon makes 3 an animal.
     names = {name: re.sub(r"^([xy])(\d+)$", r"\2:_\1", name) for name in cells.columns}
     ours = [name for name in cells.columns if name in (*_TIDY, "time_s") or names[name] != name]
     raw = replace(
@@ -85,6 +92,7 @@ def _described(raw: RawTracks, attributes: Mapping[str, Any]) -> RawTracks:
         # The labels are in the order of the animals' numbers, whatever the order of the columns.
         numbers = sorted(individuals, key=lambda name: (len(name), name))
         individuals = [hdf5.text(labels[numbers.index(name)]) for name in individuals]
+    # This is the length in pixels of a line that the user drew, in whichever unit they had in mind.
     length_unit = attributes.get("length_unit") or -1
     note = f"The file has {length_unit:g} pixels to a unit that it does not name. Give `px_per_mm`."
     fps = float(attributes.get("frames_per_second") or 0) or raw.fps

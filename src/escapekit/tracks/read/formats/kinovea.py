@@ -42,6 +42,7 @@ _NO_UNIT = (
 
 
 def _is_csv(file: TrackFile) -> bool:
+    """Known by the slashes in its names."""
     return any(map(_COORDINATE.fullmatch, file.table.columns)) and any(
         column_key(name).startswith("time") for name in file.table.columns
     )
@@ -143,11 +144,13 @@ def _while_timed(rows: list[Row]) -> list[Row]:
 
 
 def _block(name: str, rows: list[Row], header: list[str]) -> pd.DataFrame:
+    """One trajectory as rows of a long table. They keep their numbers in the file, for messages."""
     cells = pd.DataFrame([row for _, row in rows], [number for number, _ in rows], header, dtype=object)
     return cells.assign(keypoint=name)
 
 
 def _stacked(blocks: list[pd.DataFrame], file: TrackFile) -> RawTracks:
+    """All trajectories as the keypoints of one animal. `keypoints` parts them later if they move apart."""
     if not any(len(block) for block in blocks):
         raise InputError(
             f"{file.name} is from Kinovea, but has no trajectory. Track a path, and export again."

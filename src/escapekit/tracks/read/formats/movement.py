@@ -1,4 +1,11 @@
-"""Datasets of the movement package, in memory or saved as netCDF-4."""
+"""Datasets of the movement package, in memory or saved as netCDF-4.
+
+A dataset has `position`, with the axes time, space, keypoints and individuals, and `confidence` without
+space. Its attributes say whether time is in frames or seconds, and may give the rate and the unit of length.
+
+netCDF-4 is HDF5 in which each axis is a dataset of its labels. So a file is read without xarray, and both
+forms are brought to `_Variable`s, which one function reads.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -60,6 +67,7 @@ def from_dataset(dataset: Dataset, name: str) -> RawTracks:
 
 
 def _is_netcdf(file: TrackFile) -> bool:
+    """netCDF lists a variable's axes in this attribute, which a bare array named 'position' lacks."""
     return "position" in file.hdf5 and "DIMENSION_LIST" in hdf5.member(file.hdf5, "position").attrs
 
 
@@ -119,6 +127,7 @@ def _from_variables(
         for key in ("space_unit", "units")
     )
     unit = hdf5.text(next(filter(None, stated), "px"))
+    # movement passes on each tracker's scores as they are, and SLEAP's need a lower threshold.
     from_sleap = hdf5.text(attributes.get("source_software")) == "SLEAP"
     clock = _clock(np.asarray(labels["time"], dtype=float), attributes, name)
     raw = RawTracks(

@@ -1,4 +1,14 @@
-"""SLEAP: its analysis HDF5 and CSV, and its own .slp through the sleap-io package."""
+"""SLEAP: its analysis HDF5 and CSV, and its own .slp through the sleap-io package.
+
+SLEAP calls a keypoint a node, one animal in one frame an instance, and an identity a track. Positions are
+pixels with y down.
+
+    analysis HDF5   'tracks' shaped (track, xy, node, frame), with 'node_names' and 'track_names'
+    CSV             track, frame_idx, instance.score, head.x, head.y, head.score, …
+
+Finding poses and tracking them are separate steps. Without the second, the instances of a frame are in no
+fixed order, and to read them as animals would turn every change of order into a leap. Such files are refused.
+"""
 
 import json
 from dataclasses import replace
@@ -55,6 +65,7 @@ def _may_be_slots(file: Any, names: list[str]) -> bool:
 
 def _slots_change_animals(positions: Floats) -> bool:
     """Whether some slot ever lands much nearer to where another was than to where it was itself."""
+    # As complex numbers, a distance is an absolute value. A step is that of the node that moved least.
     points = positions[..., 0] + 1j * positions[..., 1]
     for slot in range(points.shape[1]):
         steps = np.fmin.reduce(np.abs(points[1:, [slot]] - points[:-1]), axis=2)
@@ -85,11 +96,13 @@ def _read_csv(file: TrackFile) -> RawTracks:
         raise InputError(f"{file.name} holds no tracked positions.")
     raw = plain.from_table(table if keep.all() else table.select(keep), file.options)
     if raw.fps is None and np.isfinite(frames).all():
+        # The rows of blanks were left out, but their frames are still part of the clip.
         raw = raw.spanning(int(frames.min()), int(np.ptp(frames)) + 1, file.name)
     return replace(raw, y="down", min_confidence=MIN_SCORE).noting(*notes)
 
 
 def _has_points(table: Table) -> Bools:
+    """Which rows have at least one node."""
     found = [np.isfinite(table.unbounded_numbers(point.x)) for point in find_points(tuple(table.columns))]
     return np.asarray(np.any(found, axis=0))
 
@@ -130,6 +143,7 @@ def _read_project(file: TrackFile) -> RawTracks:
 
 
 def _raw(positions: Any, scores: Any, tracks: list[str], nodes: list[str]) -> RawTracks:
+    """With SLEAP's conventions. A project with one animal need have no track."""
     return RawTracks(
         positions=positions,
         individuals=tracks or [""],

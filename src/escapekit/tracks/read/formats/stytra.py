@@ -1,4 +1,9 @@
-"""Stytra's behaviour log of freely swimming fish, as CSV or HDF5: f0_x, f0_y and f0_theta, in pixels."""
+"""Stytra's behaviour log of freely swimming fish, as CSV or HDF5: f0_x, f0_y and f0_theta, in pixels.
+
+Each row is a frame, with its time `t` in seconds. Each fish also has velocities (f0_vx) and the angles of its
+tail's segments (f0_theta_00), which are no positions. The times are the computer's, so they jitter and skip
+frames, which `clock` allows for. The logs of the stimulus and of the estimator are saved beside it.
+"""
 
 from dataclasses import replace
 

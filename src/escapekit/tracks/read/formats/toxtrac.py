@@ -1,6 +1,13 @@
 """ToxTrac's Tracking_RealSpace.txt: a row for each animal at each time, in the calibration's unit.
 
 Tracking.txt has the same in frames and pixels, and in most versions no header.
+
+The columns are:
+
+    Time (sec)   Arena   Track   Pos. X (mm)   Pos. Y (mm)   Label
+
+Tracks are numbered anew in each arena, and y points down. The label says how a position was found, and is 0
+if it was only predicted. A project's folder has a dozen other tables of statistics, which `companions` names.
 """
 
 import re
@@ -28,6 +35,7 @@ def _without_predictions(table: Table) -> tuple[Table, list[str]]:
 
 
 def _is_in_pixels(file: TrackFile) -> bool:
+    """Without a header, only the file's name and its width show what it is."""
     named = re.fullmatch(r"Tracking(?:_\d+)?\.txt", file.path.name)
     return bool(named) and file.table.columns[0] == "column1" and len(file.table.columns) in (6, 11)
 

@@ -1,6 +1,17 @@
 """Tracker, of Open Source Physics: the columns t, x and y below the name of a point mass.
 
 Times are in seconds, and y points up. Several masses share t, and repeat the other columns side by side.
+
+An export of two masses begins:
+
+    #multi:
+    ,mass A,,mass B,,
+    t,x,y,x,y,
+    0.000000E0,1.204E-1,3.310E-2,2.518E-1,4.007E-2,
+
+The user chooses the columns, the separator and the format of the numbers. Lengths are in the unit of the
+calibration stick, which the header need not state. The origin and the tilt of the axes are the user's too,
+which changes no turn. Source: `ExportDataDialog.java` in Tracker, and published exports.
 """
 
 import re
@@ -14,6 +25,7 @@ from escapekit.tracks.read.source import FileFormat, TrackFile
 
 # The name that it gives a point mass, in its commonest languages.
 _MASS = re.compile(r"(?:mass[ae]?|masa)[ _][A-Z]", re.IGNORECASE)
+# Java writes 1.204E-1, where C, Python and spreadsheets write two digits: 1.204E-01.
 _JAVA_NUMBER = re.compile(r"\d[.,]\d{3,}E-?\d(?!\d)")
 _AXIS = re.compile(r"[xy](?:_[a-z]+)?")
 _NO_UNIT = (

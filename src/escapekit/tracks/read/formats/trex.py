@@ -2,6 +2,10 @@
 
 X and Y are in cm, and poses in pixels. The cm rest on TRex's setting `cm_per_pixel`, which only newer .npz
 files state. If nobody set it, it is 1 in new versions, and makes the image 30 cm wide in old ones.
+
+X and Y alone are the head, and 'X#wcentroid' and the like are centroids. poseX0, poseY0 and so on are the
+keypoints of a pose model. ANGLE is the heading in radians, and y points down. In a CSV, a unit follows the
+name, as in 'X (cm)'. Source: docs/formats.rst in TRex.
 """
 
 import re
@@ -18,6 +22,7 @@ from escapekit.tracks.read.formats.arrays import is_from_trex, npz_array, npz_na
 from escapekit.tracks.read.raw import RawTracks
 from escapekit.tracks.read.source import FileFormat, TrackFile
 
+# Gives a series by its name, whether from an archive or a table. Only the few that are needed get loaded.
 Field = Callable[[str], Floats]
 
 _CENTROIDS = ("wcentroid", "centroid", "pcentroid")
@@ -44,6 +49,7 @@ def _read_npz(file: TrackFile) -> RawTracks:
 
 
 def _is_csv(file: TrackFile) -> bool:
+    """Known by the '#' in a centroid's name, by poses, or by two fields that only TRex writes."""
     keys = {column_key(name) for name in file.table.columns}
     return any(re.match(r"x#[wp]?centroid|posex0$", key) for key in keys) or {"missing", "num_pixels"} <= keys
 
@@ -62,6 +68,7 @@ def _from_fields(
 ) -> RawTracks:
     """`field` gives a series by its name in small letters. The settings are None if the file lacks them."""
     poses = sorted(int(key[5:]) for key in fields if re.fullmatch(r"posex\d+", key))
+    # For each keypoint, the name of its fields with a gap for the axis.
     points = {f"pose{n}": f"pose{{}}{n}" for n in poses}
     if not poses:
         centroid = [(source, f"{{}}#{source}") for source in _CENTROIDS if f"x#{source}" in fields]

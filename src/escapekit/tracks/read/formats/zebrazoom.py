@@ -1,6 +1,10 @@
 """ZebraZoom's results, with each animal of each well. Positions are in pixels from the corner of the well.
 
 The HDF5 file has every frame. The older JSON has only the swimming bouts that ZebraZoom found.
+
+The JSON is named .txt. A bout has BoutStart, HeadX and HeadY, and the tail's points for each frame. Both
+formats are brought to stretches of poses for each animal, which `_assembled` puts on one clock. The rate and
+the size of a pixel, in mm, are there only if the user gave them to ZebraZoom.
 """
 
 import json
@@ -80,10 +84,12 @@ def _read_hdf5(file: TrackFile) -> RawTracks:
 
 
 def _numbered(group: Any, prefix: str) -> list[int]:
+    """The numbers of the members dataForWell0, dataForWell1 and so on, in numerical order."""
     return sorted(int(match[1]) for name in group if (match := re.fullmatch(rf"{prefix}(\d+)", name)))
 
 
 def _name(well: int, number: int, count: int) -> str:
+    """An animal that is alone in its well is named after the well."""
     return f"well{well}_{number}" if count > 1 else f"well{well}"
 
 
