@@ -229,6 +229,24 @@ def test_a_negative_axis_is_not_taken_for_a_flag(tmp_path, cli):
     assert "-z points up (as given)" in (tmp_path / "out/run.json").read_text()
 
 
+@pytest.mark.parametrize("writer", [write.kinovea_workbook, write.kinovea_0_8])
+def test_kinoveas_spreadsheet_after_the_user_has_saved_it(tmp_path, writer):
+    export = writer(tmp_path / "clip")
+    cells = pd.read_excel(export.path, header=None)
+    cells.to_csv(tmp_path / "saved.csv", header=False, index=False)
+    assert_read_as(ek.read_tracks(tmp_path / "saved.csv"), export)
+    with pd.ExcelWriter(tmp_path / "saved.xlsx") as book:
+        pd.DataFrame({"fish": ["a"]}).to_excel(book, sheet_name="notes")
+        cells.to_excel(book, sheet_name="first", header=False, index=False)
+    assert_read_as(ek.read_tracks(tmp_path / "saved.xlsx"), export)
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        for sheet in ("first", "second"):
+            cells.to_excel(book, sheet_name=sheet, header=False, index=False)
+    with pytest.raises(ek.InputError, match="Choose one with `sheet`"):
+        ek.read_tracks(tmp_path / "two.xlsx")
+    assert_read_as(ek.read_tracks(tmp_path / "two.xlsx", sheet="second"), export)
+
+
 def test_rows_without_a_header(tmp_path):
     rows = write.by_animal(lambda n, frame, x, y: [frame, 0, n + 1, x, y, 1])
     export = write.Export(

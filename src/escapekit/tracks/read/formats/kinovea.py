@@ -15,13 +15,13 @@ stylesheets of 0.8.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from escapekit.core.errors import InputError
+from escapekit.core.errors import InputError, listing
 from escapekit.tables.grid import Grid, Row
 from escapekit.tables.header import is_number
 from escapekit.tables.table import Table, cell_text, column_key
@@ -33,6 +33,8 @@ _NAME = "Kinovea"
 _TEXT = "#Kinovea Trajectory data export"
 _COORDINATE = re.compile(r"(.+)/([^/]+)/([XY])( \(.+\))?", re.IGNORECASE)
 _BLOCK_HEADER = re.compile(r"time(?:_\w+)?(?:,x_\w+,y_\w+)+")
+# In a spreadsheet that was saved as text: a row of keys, which starts with a blank, above the header.
+_BLOCK_IN_TEXT = re.compile(rb'\n[,;\t][^\n]*\n"?Time \(')
 _OLD_UNITS = re.compile(r"Coords \(x,y:\s*([^;]+); t:time\)")
 # Hardly any video is slower than 10 fps, and times in frames or milliseconds step by more than this.
 _LONGEST_STEP_S = 0.1
@@ -62,7 +64,20 @@ def _point(drawing: str, key: str) -> str:
 
 
 def _is_spreadsheet(file: TrackFile) -> bool:
-    return file.is_workbook and len(file.grids) == 1 and any(_block_starts(file.grids[0]))
+    """Text is split into cells only if its bytes look promising, since that is slow for a long file."""
+    likely = file.is_workbook or bool(_BLOCK_IN_TEXT.search(file.start))
+    return likely and any(any(_block_starts(grid)) for grid in file.grids)
+
+
+def _sheet_with(starts: Callable[[Grid], Iterator[int]], file: TrackFile) -> Grid:
+    """The one sheet that has blocks. Any others are the user's own."""
+    grids = [grid for grid in file.grids if any(starts(grid))]
+    if len(grids) > 1:
+        sheets = listing([grid.sheet for grid in grids])
+        raise InputError(
+            f"{file.name} has Kinovea's trajectories on the sheets {sheets}. Choose one with `sheet`."
+        )
+    return grids[0]
 
 
 def _block_starts(grid: Grid) -> Iterator[int]:
@@ -71,13 +86,13 @@ def _block_starts(grid: Grid) -> Iterator[int]:
         if index > 1 and isinstance(row[0], str) and row[0].startswith("Time"):
             keys = grid.rows[index - 1][1]
             header = ",".join(column_key(cell) for cell in row if cell != "")
-            if _BLOCK_HEADER.fullmatch(header) and keys[0] == "" and keys[1] != "":
+            if _BLOCK_HEADER.fullmatch(header) and keys[0] == "" and len(keys) > 1 and keys[1] != "":
                 yield index
 
 
 def _read_spreadsheet(file: TrackFile) -> RawTracks:
     """Key images, distances and angles have blocks too, which are passed over."""
-    grid = file.grids[0]
+    grid = _sheet_with(_block_starts, file)
     blocks = []
     for start in _block_starts(grid):
         title, keys, header = (row for _, row in grid.rows[start - 2 : start + 1])
@@ -100,13 +115,12 @@ def _old_block_starts(grid: Grid) -> Iterator[int]:
 
 def _is_old_spreadsheet(file: TrackFile) -> bool:
     """Kinovea 0.8 wrote XML or OpenDocument, which people then save as a workbook or as CSV."""
-    if file.is_workbook:
-        return len(file.grids) == 1 and any(_old_block_starts(file.grids[0]))
-    return b"Coords (x,y:" in file.start and any(_old_block_starts(file.grids[0]))
+    likely = file.is_workbook or b"Coords (x,y:" in file.start
+    return likely and any(any(_old_block_starts(grid)) for grid in file.grids)
 
 
 def _read_old_spreadsheet(file: TrackFile) -> RawTracks:
-    grid = file.grids[0]
+    grid = _sheet_with(_old_block_starts, file)
     starts = list(_old_block_starts(grid))
     labels = [cell_text([*grid.rows[start - 2][1], ""][1]) for start in starts]
     if len(set(labels)) < len(labels) or not all(labels):
@@ -155,7 +169,7 @@ def _stacked(blocks: list[pd.DataFrame], file: TrackFile) -> RawTracks:
         raise InputError(
             f"{file.name} is from Kinovea, but has no trajectory. Track a path, and export again."
         )
-    return _tracks(Table(file.name, pd.concat(blocks), file.path), file)
+    return _tracks(Table(file.name, pd.concat(blocks), file.path, file.grids[0].separator), file)
 
 
 def _tracks(table: Table, file: TrackFile) -> RawTracks:
