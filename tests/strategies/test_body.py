@@ -7,6 +7,7 @@ from scipy.stats import kstest, vonmises
 from strategies_helpers import compare_as_published, gauss_nodes, limited, log_noise, noise, wrap
 
 import escapekit as ek
+from escapekit.strategies.scored_turns import heap_at_zero
 
 NOISE = noise(0.25, 0.4, 0.3)
 BODY = {
@@ -204,3 +205,45 @@ def test_an_evident_column_of_animals_is_the_cluster(column):
     assert f"'{column}' was taken to name the animal" in found.notes[0]
     with pytest.raises(ek.InputError, match="could name the animal"):
         ek.compare_strategies(table.assign(larva=np.arange(60) % 7), **options)
+
+
+@pytest.mark.parametrize("bearings", [[0], [-90, 90]])
+def test_a_design_that_makes_strategies_fit_alike_is_never_clear(bearings):
+    for seed in range(3):
+        table = ek.simulate_trials("antipodal", {"bearing_deg": bearings * 40}, seed=seed, max_turn_deg=120)
+        assert not ek.compare_strategies(table, resamples=40).clear
+
+
+def test_a_flaw_in_the_limits_shape_does_not_pass_for_a_preferred_angle():
+    for seed in range(4):
+        table = flee(away, 200, seed, lambda aim: 2.1 * np.tanh(aim / 2.1), sigmas=(0.09, 0.09))
+        assert (
+            ek.compare_strategies(table, strategies=["antipodal", "preferred-trajectory"], resamples=0).best
+            == "antipodal"
+        )
+
+
+def test_a_heap_is_told_from_a_smooth_peak_also_in_wide_bins():
+    rng = np.random.default_rng(0)
+    step = np.radians(30)
+    for sigma in (0.3, 0.6, 1.2):
+        smooth = np.round(rng.normal(0, sigma, (100, 100)) / step) * step
+        assert np.mean([heap_at_zero(turns, step) > 0 for turns in smooth]) < 0.05
+    smooth[:, ::4] = 0
+    assert np.mean([heap_at_zero(turns, step) > 0 for turns in smooth]) > 0.6
+    table = flee(away, 80, 0, soft_limit)
+    table.loc[::4, "turn_deg"] = 0
+    assert "non-responders" in ek.describe_trials(table).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"vary": {"max_turn_deg": "line"}, "by": "Line"}, "both `by` and `vary`"),
+        ({"vary": {"max_turn_deg": "turn_deg"}}, "what the models predict"),
+        ({"vary": {"max_turn_deg": "line"}, "max_turn_deg": 100}, "only where it is fitted"),
+    ],
+)
+def test_a_dependence_that_means_nothing_is_refused(options, message):
+    with pytest.raises(ek.InputError, match=message):
+        ek.compare_strategies(flee(away, 20, 0, soft_limit).assign(line=["a", "b"] * 10), **options)

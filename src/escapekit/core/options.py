@@ -152,6 +152,8 @@ def public(
                 )
             return function(options(*arguments, **keywords))
 
+        # Tools that write documentation would otherwise follow this to the function of one argument.
+        del vars(call)["__wrapped__"]
         parameters = inspect.signature(options).parameters
         plain = [parameters[field.name].replace(annotation=kind) for field, kind, _ in declarations]
         vars(call)["__signature__"] = inspect.signature(function).replace(

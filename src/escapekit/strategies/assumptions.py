@@ -76,6 +76,8 @@ def _parameter_named(name: str, known: set[str]) -> str:
     """The parameter that a user means, who may leave out its unit."""
     stem = name.replace("-", "_")
     found = [stem + unit for unit in ("", "_deg", "_rad", "_share") if stem + unit in known]
+    if not found and stem in ("max_turn", body.MAX_TURN):
+        raise InputError("The turn limit can vary only where it is fitted. Leave out `max_turn_deg`.")
     if not found:
         raise InputError(
             f"No model has a parameter '{name}' to vary.{suggestion(name, known)} They have "

@@ -19,10 +19,11 @@ import pandas as pd
 from escapekit.core.angles import wrap
 from escapekit.core.arrays import Bools, Floats, Ints
 from escapekit.core.parallel import blocks, map_parallel, random_stream
-from escapekit.inference.ranking import Ranking, aic
+from escapekit.inference.ranking import aic
 from escapekit.inference.resampling import bootstrap_counts
 from escapekit.strategies.likelihood.turns import GridLikelihood, log_densities
 from escapekit.strategies.model import Model
+from escapekit.strategies.ranking import StrategyRanking
 from escapekit.strategies.search import newton, scoring
 from escapekit.strategies.search.likelihood import Samples, Weights
 from escapekit.strategies.search.surface import lowest_of_each
@@ -140,7 +141,7 @@ def _judge(
 def _verdict(models: Sequence[Model], scores: Floats, hopeful: Bools, size: int) -> tuple[int, bool]:
     """(the model that is named, whether clearly) from each model's AIC on the data and on the resamples."""
     rows = np.flatnonzero(hopeful).tolist()
-    ranking = Ranking([_Score(models[row], scores[row, 0], scores[row, 1:]) for row in rows], size)
+    ranking = StrategyRanking([_Score(models[row], scores[row, 0], scores[row, 1:]) for row in rows], size)
     return models.index(ranking.best.model), not ranking.rivals
 
 

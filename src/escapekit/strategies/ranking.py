@@ -9,7 +9,7 @@ import pandas as pd
 
 from escapekit.core.arrays import Floats
 from escapekit.inference.intervals import standard_error
-from escapekit.inference.ranking import Ranking, akaike_weights
+from escapekit.inference.ranking import LEAST_LEAD, Fitted, Ranking, akaike_weights
 from escapekit.strategies import body
 from escapekit.strategies.body import MAX_TURN
 from escapekit.strategies.estimates import SIGMA_COMBINED, parameter_columns
@@ -20,6 +20,7 @@ from escapekit.strategies.trials import Group, Trials
 
 # Radians written to three decimals are this far off.
 _SAME_TURN = 5e-3
+_SAME_ANGLE_DEG = 8.0
 # How far, in nats, a refit to a resample may fall short of its optimum; and in how many resamples further.
 _REFIT_ACCURACY = 0.5
 _SHARE_OF_POOR_REFITS = 0.05
@@ -35,8 +36,21 @@ RESERVED_NAMES = frozenset(
 )
 
 
+class StrategyRanking(Ranking[Fitted]):
+    """The shared rule, for rules that a poor design can make look alike."""
+
+    def beats(self, ahead: Fitted, behind: Fitted) -> bool:
+        """The winner must also fit better, and not only have fewer parameters.
+
+        With threats from one bearing, or from two that mirror each other, several strategies fit exactly
+        alike. AIC then prefers the smallest in every resample, though the data say nothing.
+        """
+        saved = 2 * (len(behind.model.parameters) - len(ahead.model.parameters))
+        return behind.aic - ahead.aic - saved >= LEAST_LEAD and super().beats(ahead, behind)
+
+
 @dataclass(frozen=True, eq=False)
-class GroupRanking(Ranking[ModelFit]):
+class GroupRanking(StrategyRanking[ModelFit]):
     """Its candidates are the models that this design can distinguish."""
 
     same_as: Mapping[ModelFit, ModelFit]
@@ -72,6 +86,15 @@ class GroupRanking(Ranking[ModelFit]):
         shortfall = (larger.resampled_nll - simpler.resampled_nll) * larger.plan.resample_sizes
         more = len(larger.values) > len(simpler.values)
         return bool(more and np.mean(shortfall > _REFIT_ACCURACY) <= _SHARE_OF_POOR_REFITS)
+
+    def beats(self, ahead: ModelFit, behind: ModelFit) -> bool:
+        """A preferred angle must differ from 180° by more than a flaw in the limit's shape can give."""
+        if (
+            behind.model.strategy.name == "antipodal"
+            and abs(ahead.point.get("preferred_deg", 0) - 180) < _SAME_ANGLE_DEG
+        ):
+            return False
+        return super().beats(ahead, behind)
 
     def competes(self, fit: ModelFit) -> bool:
         """The question is which strategy, so the winner's own variants are not its rivals."""

@@ -9,7 +9,7 @@ was rounded to a step h is therefore the probability of its bin, per radian:
 import numpy as np
 from scipy.special import bdtrc
 
-from escapekit.core.angles import TAU, wrap
+from escapekit.core.angles import wrap
 from escapekit.core.arrays import Bools, Floats
 from escapekit.strategies.trials import Trials
 
@@ -21,7 +21,8 @@ _LEAST_SHARE_ON_STEPS = 0.9
 _NARROWEST_HEAP = np.radians(1.0)
 _NEIGHBOURHOOD = np.radians(30.0)
 _FEWEST_IN_HEAP = 3
-_HEAP_LEVEL = 1e-3
+_HEAP_LEVEL = 0.005
+_MARGIN = 1.1
 
 
 def rounding_step(trials: Trials) -> float:
@@ -54,17 +55,16 @@ def at_zero(turns: Floats, step: float) -> Bools:
 def heap_at_zero(turns: Floats, step: float) -> int:
     """How many turns are zero, if they are far more than the turns on either side explain; or else 0.
 
-    The test is binomial. It allows the density at zero to be 1.5 times that of the neighbourhood, or twice
-    with wide bins, since real turns may have a smooth peak there.
+    The test is binomial. Real turns may have a smooth peak at zero, so it allows the height of a bell curve
+    through the counts in the nearest 30° on either side and in the next 30°.
     """
     width = heap_width(step)
-    edge = (max(1, round(_NEIGHBOURHOOD / width)) + 0.5) * width
+    band = max(1, round(_NEIGHBOURHOOD / width)) * width
     zeros = int(at_zero(turns, step).sum())
-    near = int((np.abs(turns) < edge).sum())
-    peak = width * (1.5 if width < _NEIGHBOURHOOD / 2 else 2.0)
-    expected = peak / (peak + min(2 * edge, TAU) - width)
+    near, further = np.histogram(np.abs(turns), width / 2 + band * np.arange(3))[0]
+    inner, outer = ((width + band * np.array([1, 3])) / 2) ** 2
+    peak = width * _MARGIN * max((near + 0.3) / (further + 0.3), 1) ** (inner / (outer - inner))
+    chance = bdtrc(zeros - 1, zeros + near, peak / (peak + 2 * band))
     # Unrounded turns that are merely small, as of precise animals attacked from behind, are no heap.
     exact = step > 0 or np.count_nonzero(turns == 0) > zeros / 2
-    return (
-        zeros if exact and zeros >= _FEWEST_IN_HEAP and bdtrc(zeros - 1, near, expected) < _HEAP_LEVEL else 0
-    )
+    return zeros if exact and zeros >= _FEWEST_IN_HEAP and chance < _HEAP_LEVEL else 0

@@ -51,12 +51,14 @@ class Varying:
         return cls(parameter, column, tuple(np.array(levels).tolist()))
 
     @property
+    def labels(self) -> list[str]:
+        """The levels as text."""
+        return [level if isinstance(level, str) else f"{level:.10g}" for level in self.levels]
+
+    @property
     def names(self) -> list[str]:
         """The name of the value at each level, as in 'max_turn_deg[genotype=wt]'."""
-        return [
-            f"{self.parameter}[{self.column}={level if isinstance(level, str) else format(level, '.10g')}]"
-            for level in self.levels
-        ]
+        return [f"{self.parameter}[{self.column}={label}]" for label in self.labels]
 
     def weights(self, trials: Trials) -> Floats:
         """(trial, level). Beyond the levels of a number, the nearest level holds."""

@@ -1,12 +1,13 @@
 """`strategies compare`: which strategy explains the escapes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
 
+from escapekit.core.errors import InputError
 from escapekit.core.options import one_or_many, public
 from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result
@@ -25,6 +26,7 @@ from escapekit.strategies.report import notes, verdict
 from escapekit.strategies.trials import POOLED
 from escapekit.strategies.varying import CUES, cue_or_column
 from escapekit.tables.run_folder import Content
+from escapekit.tables.table import column_key
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -173,6 +175,7 @@ def compare_strategies(options: CompareOptions) -> StrategyComparison:
         toward=options.toward,
     )
     vary = {parameter: cue_or_column(name) for parameter, name in (options.vary or {}).items()}
+    _check_vary(vary, one_or_many(options.by))
     columns = [*chosen.columns, *(column for column in vary.values() if column not in CUES)]
     study = Study.of(table, options.by, options.cluster, columns)
     assumptions = Assumptions(
@@ -193,3 +196,15 @@ def compare_strategies(options: CompareOptions) -> StrategyComparison:
         _findings=findings,
         _study=study,
     )
+
+
+def _check_vary(vary: Mapping[str, str], by: Sequence[str]) -> None:
+    """Refuse a dependence on the turn itself, or on a column that is constant within each group."""
+    for column in vary.values():
+        if column_key(column).removesuffix("_deg").removesuffix("_rad") in ("turn", "escape_trajectory"):
+            raise InputError(f"A parameter cannot depend on '{column}', which is what the models predict.")
+        if column_key(column) in map(column_key, by):
+            raise InputError(
+                f"'{column}' is given to both `by` and `vary`. Choose one: `by` fits all parameters to each "
+                "group and tests them together, and `vary` lets only one differ."
+            )

@@ -14,6 +14,7 @@ from escapekit.strategies.api.reading import Study, as_trial_table
 from escapekit.strategies.description import DescriptiveTables, describe
 from escapekit.strategies.options import DescribeOptions
 from escapekit.strategies.report import describe as text
+from escapekit.strategies.report.facts import heap_notes
 from escapekit.tables.run_folder import Content
 
 
@@ -81,7 +82,7 @@ def describe_trials(options: DescribeOptions) -> TrialDescription:
     return TrialDescription(
         run=study.run(options),
         verdict=text.verdict(tables, study.facts),
-        notes=study.notes,
+        notes=[*study.notes, *heap_notes(study.table.trials, "and they pull the means towards no turn")],
         mirrored=tables.mirrored,
         summaries=tables.summaries,
         associations=tables.associations,

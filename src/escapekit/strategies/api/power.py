@@ -20,6 +20,7 @@ from escapekit.strategies.options import PowerOptions
 from escapekit.strategies.power import Truth
 from escapekit.strategies.power_study import PowerStudy, fitted_truths, study_power
 from escapekit.strategies.report import power as text
+from escapekit.strategies.report.facts import heap_notes
 from escapekit.strategies.simulation import ApproachDesign, realistic_values
 from escapekit.strategies.trials import FEWEST_TRIALS, Trials
 from escapekit.tables.run_folder import Content
@@ -128,7 +129,7 @@ def plan_experiment(options: PowerOptions) -> PowerResult:
     return PowerResult(
         run=(study.run if study else Run.of)(options, chosen.files, strategies=chosen.strategies),
         verdict=text.verdict(result, study is not None),
-        notes=[*(study.table.notes if study else ()), *chosen.notes, *text.notes(result)],
+        notes=[*(_pilot_notes(study) if study else ()), *chosen.notes, *text.notes(result)],
         power=result.power,
         confusion=result.confusion,
         needed=result.needed,
@@ -136,3 +137,17 @@ def plan_experiment(options: PowerOptions) -> PowerResult:
         _study=result,
         _source=text.source(len(study.table) if study else None, None if resampled else design, assume),
     )
+
+
+def _pilot_notes(study: Study) -> list[str]:
+    """What the pilot has and the simulated experiments lack."""
+    notes = [
+        *study.table.notes,
+        *heap_notes(study.table.trials, "and they make the simulated animals too noisy"),
+    ]
+    if study.facts.cluster:
+        notes.append(
+            "The pilot tests its animals more than once, but the simulated trials are independent. If the "
+            "animals differ, more trials are needed than this says."
+        )
+    return notes

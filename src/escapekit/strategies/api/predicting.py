@@ -34,9 +34,9 @@ def predict_turns(strategy: StrategyChoice, approaches: ApproachSource, **parame
         **parameters: By their names in `fits.csv`, such as `max_turn_deg`, `chi_deg` or `preferred_deg`.
 
     Returns:
-        `turn_deg` for each approach, with the table's index. At a tie, such as a threat dead ahead, the prey
-        goes either way half of the time: `turn_deg` is then the turn to the left and `other_turn_deg` the
-        turn to the right. A row with a blank cue gives blanks.
+        `turn_deg` for each approach, with the table's index. At a tie, such as a threat dead ahead of a
+        contralateral prey, it goes either way half of the time: `turn_deg` is then the turn to the left and
+        `other_turn_deg` the turn to the right. A row with a blank cue gives blanks.
     """
     model, given = _model(strategy, parameters)
     _require_all(model, given, noises=False)
@@ -110,7 +110,7 @@ def predicted(model: Model, values: Floats, approaches: ApproachSource) -> pd.Da
     branches = model.predict(rows.trials, model.point(values))
     if branches is None:
         raise InputError(
-            f"The strategy '{model.strategy.name}' aims for no single turn. Simulate it instead."
+            f"The strategy '{model.strategy.name}' has no single turn for each threat. Simulate it instead."
         )
     left = np.degrees(branches.max(axis=1))
     right = np.degrees(branches.min(axis=1))
@@ -130,6 +130,8 @@ def simulated(
     """`simulate_trials` for a model."""
     rng = random_stream(seed, "simulate")
     if isinstance(approaches, int | np.integer):
+        if needed := _columns(model):
+            raise InputError(f"This model reads {listing(needed)}. Give a table of approaches, not a number.")
         require_range("The number of trials", int(approaches), 1, MOST_TRIALS)
         approaches = ApproachDesign().draw(int(approaches), rng).as_table()
     rows = _rows_for(model, approaches, turns=False, folded=folded)
@@ -137,10 +139,15 @@ def simulated(
     return rows.frame.assign(turn_deg=turns["turn_deg"].to_numpy())
 
 
+def _columns(model: Model) -> list[str]:
+    """The columns that the strategy reads, and those on which its parameters depend."""
+    varied = [each.column for each in model.varying if each.column not in CUES]
+    return list(dict.fromkeys([*model.strategy.columns, *varied]))
+
+
 def _rows_for(model: Model, source: ApproachSource, *, turns: bool, folded: bool = False) -> Rows:
     """The table with all that this model reads."""
-    varied = [each.column for each in model.varying if each.column not in CUES]
-    rows = _rows(source, list(dict.fromkeys([*model.strategy.columns, *varied])), turns=turns, folded=folded)
+    rows = _rows(source, _columns(model), turns=turns, folded=folded)
     require_heading([model.strategy], rows.trials.threat_heading is not None)
     return rows
 
@@ -154,6 +161,10 @@ def _rows(source: ApproachSource, covariates: Sequence[str], *, turns: bool, fol
 
 def _model(choice: StrategyChoice, parameters: Mapping[str, float]) -> tuple[Model, dict[str, float]]:
     """The model that has these parameters. Blank ones, as in a row of `fits.csv`, count as not given."""
+    if any("[" in name for name in parameters):
+        raise InputError(
+            "A parameter that varies needs its fit. Use the fit's predict, simulate or log_density."
+        )
     given = {
         name: value for name, value in parameters.items() if not pd.isna(value) and name != SIGMA_COMBINED
     }

@@ -11,6 +11,8 @@ from escapekit.reporting.page import Picture, Section
 from escapekit.strategies import body
 from escapekit.strategies.model import Model
 from escapekit.strategies.report.parameters import in_words
+from escapekit.strategies.scored_turns import heap_at_zero, rounding_step
+from escapekit.strategies.trials import Trials
 
 AKAIKE_1974 = (
     "Akaike H (1974). A new look at the statistical model identification. IEEE Transactions on Automatic "
@@ -70,6 +72,16 @@ class Facts:
             "the videos: one wrong sign changes the answer."
         )
         return Section("Conventions", [f"{ANGLES} {self.turn}", Picture("conventions", caption)])
+
+
+def heap_notes(trials: Trials, consequence: str) -> list[str]:
+    """A note on a heap of turns at zero, if there is one. `consequence` says how the analysis took them."""
+    if not (zeros := heap_at_zero(trials.turn, rounding_step(trials))):
+        return []
+    return [
+        f"{zeros:,} of the {len(trials):,} turns are 0°, far more than the turns near them explain. These "
+        f"are likely non-responders, {consequence}. If they did not flee, remove them from the table."
+    ]
 
 
 def with_interval(columns: Any, name: str) -> str:

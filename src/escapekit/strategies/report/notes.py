@@ -11,8 +11,8 @@ from escapekit.strategies.comparison import StrategyFindings
 from escapekit.strategies.estimates import bounded
 from escapekit.strategies.goodness import FEWEST_CLUSTERS, LEVEL
 from escapekit.strategies.ranking import GroupRanking
+from escapekit.strategies.report.facts import heap_notes
 from escapekit.strategies.report.verdict import name_of, p_text
-from escapekit.strategies.scored_turns import at_zero
 
 # At a bound these simply say that the body lacks the feature.
 _HARMLESS_ON_BOUND = {body.MAX_TURN, body.SATURATION, body.MIN_TURN, body.WRONG_SIDE, body.UNTARGETED}
@@ -30,7 +30,7 @@ def notes(findings: StrategyFindings) -> list[str]:
     ]
     if 0 < findings.pooled.resamples < FEWEST_RESAMPLES:
         found.append(f"With fewer than {FEWEST_RESAMPLES} resamples the intervals are too narrow.")
-    return [note for note in found if note]
+    return [note.strip() for note in found if note]
 
 
 def _flexible_body(findings: StrategyFindings) -> str:
@@ -47,14 +47,7 @@ def _flexible_body(findings: StrategyFindings) -> str:
 def _scoring(findings: StrategyFindings) -> list[str]:
     """Heaps and rounding."""
     model = findings.pooled.best.model
-    found = []
-    if body.NO_TURN in model.extras:
-        zeros = int(at_zero(findings.trials.turn, model.turn_step).sum())
-        found.append(
-            f"{zeros:,} of the {len(findings.trials):,} turns are 0°, far more than the turns near them "
-            "explain. These are likely non-responders, so every model was given a share of trials with no "
-            "turn. If they did not flee, remove them from the table."
-        )
+    found = heap_notes(findings.trials, "so every model was given a share of trials with no turn")
     if model.turn_step:
         found.append(
             f"The turns are rounded to {np.degrees(model.turn_step):g}°, so each was given the probability "
@@ -119,7 +112,7 @@ def _groups(findings: StrategyFindings) -> str:
         for ranking, fit in beaten.items()
         if ranking.has_intervals and ranking.beats(ranking.best, fit)
     ]
-    winners = "The same strategy is best in every group."
+    winners = "The same strategy is best in every group." if any(map(pooled.competes, pooled.ordered)) else ""
     if beaten:
         winners = f"Another strategy is best in {len(beaten)} of {counted(len(groups), 'group')}" + (
             f". Clearly ahead of the overall winner: {listing(clear, 5)}."

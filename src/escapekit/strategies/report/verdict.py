@@ -12,6 +12,7 @@ from escapekit.strategies.fits import ModelFit
 from escapekit.strategies.goodness import REPLICATES
 from escapekit.strategies.ranking import GroupRanking
 from escapekit.strategies.report.facts import with_interval
+from escapekit.strategies.report.parameters import in_words
 
 # A limit this near to 180° changes no turn by as much as can be measured.
 _NO_LIMIT_DEG = 175.0
@@ -96,7 +97,7 @@ def _standing(findings: StrategyFindings) -> str:
     if pooled.rivals:
         return f", but the data do not separate it from {_names(pooled, pooled.rivals)}"
     if not pooled.alternatives:
-        return f", of which {_names(pooled, pooled.imitators)} is a more flexible form"
+        return f", since {_names(pooled, pooled.imitators)} gained nothing by being more flexible"
     runner_up = pooled.alternatives[0]
     ahead = f"ahead of {name_of(pooled, runner_up)} by ΔAIC {_lead(pooled, runner_up)}"
     return (
@@ -111,14 +112,19 @@ def _behaviour(fit: ModelFit) -> str:
     model = fit.model
     columns = parameter_columns(fit)
     words = model.strategy.in_words(fit.point)
-    varied = {each.parameter: each for each in model.varying}
+    for each in model.varying:
+        if each.parameter.endswith("_deg") and len(each.levels) == 2:
+            values = (
+                f"{with_interval(columns, name)} where {each.column.removesuffix('_deg')} is {level}"
+                for name, level in zip(each.names, each.labels, strict=True)
+            )
+            words += (
+                f", with a {in_words(each.parameter).partition(' (')[0].lower()} of {' and '.join(values)}"
+            )
     if model.max_turn_deg != "fit":
         return words + (f", with turns limited to {model.max_turn_deg:g}°" if model.max_turn_deg else "")
-    if body.MAX_TURN in varied:
-        limits = [fit.point[name] for name in varied[body.MAX_TURN].names]
-        column = varied[body.MAX_TURN].column.removesuffix("_deg")
-        span = f"between {min(limits):.0f}° and {max(limits):.0f}°"
-        return f"{words}, with turns limited to {span}, depending on {column}"
+    if body.MAX_TURN not in fit.point:
+        return words
     if fit.point[body.MAX_TURN] > _NO_LIMIT_DEG:
         return f"{words}, with no sign of a limit on their turns"
     return f"{words}, with turns limited to about {with_interval(columns, body.MAX_TURN)}"
