@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 import escapekit as ek
-from benchmarks.measuring import baseline, process, seconds, show, show_job, show_ratio
+from benchmarks.measuring import at_best_threads, baseline, process, seconds, show, show_job, show_ratio
 from escapekit.cascades.alarms import simulate_alarms
 from escapekit.cascades.parameters import Parameters
 from escapekit.cascades.rules import FRACTIONAL, SIMPLE
@@ -34,7 +34,7 @@ def alarms_ns(rule, rate):
 
 def simulator():
     plain = baseline("plain_cascades")
-    theirs = min(plain.seconds_per_run(100) for _ in range(2))
+    theirs = at_best_threads(partial(plain.seconds_per_run, 100))
     ek.run_cascades(runs=1)
     one, two = (seconds(partial(ek.run_cascades, runs=RUNS, jobs=jobs)) / RUNS for jobs in (1, 2))
     show_ratio("a run of 100 agents at 0.8/m², one core", one, theirs, "5×, aiming at 10×")

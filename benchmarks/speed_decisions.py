@@ -10,7 +10,7 @@ import statsmodels.api as sm
 from scipy.special import expit
 
 import escapekit as ek
-from benchmarks.measuring import baseline, seconds, show, show_job, show_ratio
+from benchmarks.measuring import at_best_threads, baseline, seconds, show, show_job, show_ratio
 from benchmarks.shoals import experiment, shoal, write_experiment
 from escapekit.decisions.exposure import Exposure
 from escapekit.decisions.models import MODELS
@@ -24,7 +24,7 @@ def vision():
     for animals, frames in ((100, 1000), (1000, 24)):
         tracks = shoal(rng, animals, frames, density=0.8)
         one, every = (seconds(partial(ek.reconstruct_vision, tracks, jobs=jobs)) for jobs in (1, None))
-        theirs = rays.seconds_per_frame(animals, 20 if animals == 100 else 1)
+        theirs = at_best_threads(partial(rays.seconds_per_frame, animals, 20 if animals == 100 else 1))
         show_ratio(f"vision, a frame of {animals:,} animals on one core", one / frames, theirs, "20× at 100")
         show("  on all cores", f"{one / every:.2f}× as fast")
 
@@ -50,7 +50,9 @@ def linear_fits():
         for name, columns in (("p1", stimuli), ("p3", stimuli[1:2]))[: 2 if rows == 10**6 else 1]:
             design = sm.add_constant(columns.T)
             ours = seconds(partial(best_fit, MODELS[name], trials), 2)
-            theirs = seconds(lambda design=design, fled=fled: sm.Logit(fled, design).fit(disp=0), 1)
+            theirs = at_best_threads(
+                partial(seconds, lambda design=design, fled=fled: sm.Logit(fled, design).fit(disp=0), 1)
+            )
             show_ratio(f"{name} on {rows:,} rows, against statsmodels' Logit", ours, theirs, "2×")
 
 

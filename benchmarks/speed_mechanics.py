@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import escapekit as ek
-from benchmarks.measuring import SHARED, baseline, seconds, show, show_job, show_ratio
+from benchmarks.measuring import SHARED, at_best_threads, baseline, seconds, show, show_job, show_ratio
 
 
 def main():
@@ -20,11 +20,11 @@ def curves():
     plain, turns = baseline("plain_mechanics"), []
 
     def plain_curves():
-        turns.extend(
+        turns[:] = (
             plain.best_turn(bend, ratio)[0] for ratio in (0, 1) for bend in np.radians(range(5, 181, 5))
         )
 
-    theirs = seconds(plain_curves, repeats=1)
+    theirs = at_best_threads(lambda: seconds(plain_curves, repeats=1))
     show_ratio("two bend-to-turn curves", seconds(ek.turn_limit, repeats=10), theirs, "200×")
     difference = np.abs(ek.turn_limit().limit["turn_deg"] - np.degrees(turns)).max()
     show("largest difference from the baseline", f"{difference:.1g}°", "0.01°")
