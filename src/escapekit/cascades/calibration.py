@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from escapekit.cascades.chunks import Outcome
-from escapekit.cascades.rules import Rule
+from escapekit.cascades.rules import AgentRule
 from escapekit.cascades.tally import with_interval
 from escapekit.core.arrays import Bools, Floats, Ints
 from escapekit.core.errors import InputError
@@ -188,7 +188,7 @@ def grid_errors(sums: BlockSums, rng: np.random.Generator) -> GridErrors:
     return GridErrors(simulated, bounds[0], bounds[1], rmse, best, as_good & ~np.isnan(rmse))
 
 
-def default_grid(rule: Rule) -> dict[str, list[float]]:
+def default_grid(rule: AgentRule) -> dict[str, list[float]]:
     """Values round a contagion rule's first parameter, or round another's intercept and first gain."""
     free = dict(list(rule.values.items())[: 1 if rule.contagious else 2])
     if not free or any(math.isnan(value) for value in free.values()):

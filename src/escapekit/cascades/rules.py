@@ -29,7 +29,7 @@ Decide = Callable[[int, Indices, Views, Ints], Floats]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rule(ABC):
+class AgentRule(ABC):
     """A named rule with the values that it runs with."""
 
     contagious: ClassVar[bool] = False
@@ -62,7 +62,7 @@ class Rule(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ContagionRule(Rule):
+class ContagionRule(AgentRule):
     """A rule made by `contagion_rule`."""
 
     contagious: ClassVar[bool] = True

@@ -7,7 +7,7 @@ import numpy as np
 
 from escapekit.cascades.neighbours import Indices
 from escapekit.cascades.parameters import Parameters
-from escapekit.cascades.rules import Decide, Rule
+from escapekit.cascades.rules import AgentRule, Decide
 from escapekit.cascades.sight import Views, empty_views
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.compiled import compiled
@@ -19,7 +19,7 @@ from escapekit.vision.stimuli import STIMULI
 
 
 @dataclass(frozen=True, kw_only=True)
-class StimulusRule(Rule):
+class StimulusRule(AgentRule):
     """A decision model with `values` for its intercept, its parameters and any columns that it reads."""
 
     model: DecisionModel

@@ -16,7 +16,7 @@ from escapekit.cascades.neighbours import Indices
 from escapekit.cascades.parameters import Parameters
 from escapekit.cascades.placement import place
 from escapekit.cascades.randomness import CHOSEN, Keys, run_keys, seed_key, stream, uniform
-from escapekit.cascades.rules import Rule
+from escapekit.cascades.rules import AgentRule
 from escapekit.cascades.sight import Views
 from escapekit.cascades.walls import bounce, walls_of
 from escapekit.core.arrays import Bools, Floats, Ints
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
 class Condition:
     """Everything that decides how a run goes, but for its number and the seed."""
 
-    rule: Rule
+    rule: AgentRule
     agents: int
     density: float
     parameters: Parameters

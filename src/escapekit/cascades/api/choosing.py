@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from escapekit.cascades.parameters import Parameters
-from escapekit.cascades.rules import FRACTIONAL, SIMPLE, ContagionRule, Rule
+from escapekit.cascades.rules import FRACTIONAL, SIMPLE, AgentRule, ContagionRule
 from escapekit.cascades.stimulus_rules import DISTANCE_RANK, RESCALING, StimulusRule
 from escapekit.core.errors import InputError, suggestion
 from escapekit.decisions.api.fit import DecisionFit, read_fit
@@ -19,22 +19,26 @@ from escapekit.tables.files import FilePath
 RuleSource = FilePath | DecisionFit | DecisionModel | ContagionRule
 Rules = RuleSource | Sequence[RuleSource]
 
-BUILT_IN: Mapping[str, Rule] = {rule.name: rule for rule in (RESCALING, SIMPLE, FRACTIONAL, DISTANCE_RANK)}
+BUILT_IN: Mapping[str, AgentRule] = {
+    rule.name: rule for rule in (RESCALING, SIMPLE, FRACTIONAL, DISTANCE_RANK)
+}
 _MARKS = "@ek.decision_rule(...) or @ek.contagion_rule"
 
 
-def named_rules(sources: Sequence[RuleSource], family: str | None) -> list[tuple[Rule, DecisionFit | None]]:
+def named_rules(
+    sources: Sequence[RuleSource], family: str | None
+) -> list[tuple[AgentRule, DecisionFit | None]]:
     """A user's function and its fit, when both are given, are one rule."""
     loaded = [pair for source in sources for pair in _load(source)]
     functions = {item.name: item for _, item in loaded if isinstance(item, DecisionModel)}
     fitted = {item.model for _, item in loaded if isinstance(item, DecisionFit)}
-    rules: list[tuple[Rule, DecisionFit | None]] = []
+    rules: list[tuple[AgentRule, DecisionFit | None]] = []
     for label, item in loaded:
         taken = {rule.name for rule, _ in rules}
         name = next(name for n in count(1) if (name := label if n == 1 else f"{label}-{n}") not in taken)
         if isinstance(item, DecisionFit):
             rules.append((_fitted_rule(name, item, functions, family), item))
-        elif isinstance(item, Rule):
+        elif isinstance(item, AgentRule):
             rules.append((replace(item, name=name), None))
         elif item.name not in fitted:
             unset = dict.fromkeys(["intercept", *item.parameter_names, *item.columns], math.nan)
@@ -46,7 +50,7 @@ def named_rules(sources: Sequence[RuleSource], family: str | None) -> list[tuple
     return rules
 
 
-def _load(source: RuleSource) -> list[tuple[str, Rule | DecisionFit | DecisionModel]]:
+def _load(source: RuleSource) -> list[tuple[str, AgentRule | DecisionFit | DecisionModel]]:
     if isinstance(source, DecisionFit):
         return [(source.model, source)]
     if isinstance(source, DecisionModel | ContagionRule):
@@ -68,7 +72,7 @@ def _load(source: RuleSource) -> list[tuple[str, Rule | DecisionFit | DecisionMo
 
 def _fitted_rule(
     name: str, fit: DecisionFit, functions: Mapping[str, DecisionModel], family: str | None
-) -> Rule:
+) -> AgentRule:
     fit.require_per_frame()
     model = (fit.with_rule(functions[fit.model]) if fit.model in functions else fit).fitted_model()
     values = {"intercept": fit.intercept(family), **fit.parameters, **dict.fromkeys(model.columns, math.nan)}

@@ -12,7 +12,7 @@ from escapekit.cascades.options import MOST_RUNS, WorldOptions
 from escapekit.cascades.parameters import PRESETS, Parameters
 from escapekit.cascades.read.settings import read_settings
 from escapekit.cascades.report.caveats import fit_notes, step_notes
-from escapekit.cascades.rules import Rule
+from escapekit.cascades.rules import AgentRule
 from escapekit.cascades.world import Condition
 from escapekit.core.errors import InputError, listing, require_range, suggestion
 from escapekit.reporting.result import Run
@@ -31,7 +31,7 @@ _WORLD = [field.name for field in fields(Parameters)]
 class Setup:
     """Each rule with the world that it runs in, which has a fitted rule's own step."""
 
-    rules: Sequence[tuple[Rule, Parameters]]
+    rules: Sequence[tuple[AgentRule, Parameters]]
     notes: Sequence[str]
     inputs: Sequence[Path]
     agents: int
@@ -55,7 +55,7 @@ class Setup:
             for each in densities
         ]
 
-    def only(self, purpose: str) -> tuple[Rule, Parameters]:
+    def only(self, purpose: str) -> tuple[AgentRule, Parameters]:
         """The one rule and its world."""
         if len(self.rules) > 1:
             raise InputError(
@@ -127,7 +127,7 @@ def _several(source: object) -> list[Any]:
     return list(source) if isinstance(source, list | tuple) else [source]
 
 
-def _refuse_unknown(settings: Mapping[str, float], rules: Sequence[Rule]) -> None:
+def _refuse_unknown(settings: Mapping[str, float], rules: Sequence[AgentRule]) -> None:
     """One file may hold the tables of built-in rules that are not being run."""
     short = [name for rule in rules for name in rule.values]
     long = [f"{rule.name}.{name}" for rule in [*rules, *BUILT_IN.values()] for name in rule.values]
@@ -139,7 +139,7 @@ def _refuse_unknown(settings: Mapping[str, float], rules: Sequence[Rule]) -> Non
             )
 
 
-def _with_settings(rule: Rule, settings: Mapping[str, float]) -> Rule:
+def _with_settings(rule: AgentRule, settings: Mapping[str, float]) -> AgentRule:
     """A value that is named with its rule wins over one that is named alone."""
     short = {name: settings[name] for name in rule.values if name in settings and name not in _WORLD}
     long = {name: settings[key] for name in rule.values if (key := f"{rule.name}.{name}") in settings}

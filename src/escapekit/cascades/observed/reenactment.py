@@ -13,7 +13,7 @@ from escapekit.cascades.chunks import ChargeChunk
 from escapekit.cascades.coincidence import blind_runs
 from escapekit.cascades.observed.group import Singles, WatchedGroup
 from escapekit.cascades.parameters import Parameters
-from escapekit.cascades.rules import Rule
+from escapekit.cascades.rules import AgentRule
 from escapekit.cascades.world import Condition, Layout
 from escapekit.core.arrays import Floats, Ints, evenly_spaced
 from escapekit.core.parallel import map_parallel
@@ -38,7 +38,12 @@ class Reenactment:
 
 
 def reenact(
-    groups: Sequence[WatchedGroup], starts: Ints, rule: Rule, world: Parameters, seed: int, jobs: int | None
+    groups: Sequence[WatchedGroup],
+    starts: Ints,
+    rule: AgentRule,
+    world: Parameters,
+    seed: int,
+    jobs: int | None,
 ) -> Reenactment:
     """Simulate equally often from starts that are spread evenly over all the observed ones.
 
@@ -94,7 +99,7 @@ def _tank(group: WatchedGroup, world: Parameters) -> tuple[Floats, Parameters]:
 
 
 def _staged(
-    group: WatchedGroup, frame: int, animal: int, rule: Rule, centre: Floats, world: Parameters
+    group: WatchedGroup, frame: int, animal: int, rule: AgentRule, centre: Floats, world: Parameters
 ) -> Condition:
     """The condition in which the animals of one frame are in their places when `animal` startles."""
     present = np.flatnonzero(group.present[frame] | (np.arange(len(group.individuals)) == animal))

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 
 from escapekit.cascades.parameters import Parameters
-from escapekit.cascades.rules import Rule
+from escapekit.cascades.rules import AgentRule
 from escapekit.core.errors import InputError
 from escapekit.tables.files import FilePath, decode, parsing, read_bytes
 
@@ -25,7 +25,7 @@ def read_settings(source: FilePath | Mapping[str, object]) -> dict[str, float]:
         return _flat(tomllib.loads(text.lstrip("\ufeff")), "", f"{os.fspath(source)}: ")
 
 
-def settings_toml(parameters: Parameters, rule: Rule) -> str:
+def settings_toml(parameters: Parameters, rule: AgentRule) -> str:
     """A file that `read_settings` reads back, with every value of the world and of this rule."""
     world = [f"{name} = {value!r}" for name, value in asdict(parameters).items()]
     own = [f"{_key(name)} = {float(value)!r}" for name, value in rule.values.items()]

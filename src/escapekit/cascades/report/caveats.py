@@ -5,14 +5,14 @@ from dataclasses import asdict
 
 from escapekit.cascades.api.choosing import world_of
 from escapekit.cascades.parameters import Parameters
-from escapekit.cascades.rules import Rule
+from escapekit.cascades.rules import AgentRule
 from escapekit.cascades.stimulus_rules import DISTANCE_RANK, RESCALING
 from escapekit.decisions.api.fit import DecisionFit
 from escapekit.decisions.models import MODELS
 from escapekit.vision.stimuli import STIMULI
 
 
-def step_notes(rule: Rule, parameters: Parameters) -> list[str]:
+def step_notes(rule: AgentRule, parameters: Parameters) -> list[str]:
     """For a built-in rule."""
     if rule == DISTANCE_RANK:
         return [

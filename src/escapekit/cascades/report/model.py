@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from escapekit.cascades.rules import FRACTIONAL, SIMPLE, ContagionRule, Rule
+from escapekit.cascades.rules import FRACTIONAL, SIMPLE, AgentRule, ContagionRule
 from escapekit.cascades.stimulus_rules import StimulusRule
 from escapekit.cascades.world import Condition
 from escapekit.core.errors import listing
@@ -108,7 +108,7 @@ def charge_methods(condition: Condition) -> str:
     )
 
 
-def _described(rule: Rule) -> str:
+def _described(rule: AgentRule) -> str:
     """A rule's name in words, with its values."""
     values = [f"{name} {value:.4g}" for name, value in rule.values.items()]
     values += [f"delay {rule.delay_s:g} s"] if rule.delay_s else []
