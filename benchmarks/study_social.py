@@ -1,7 +1,7 @@
 """Is contagion told from a common cause? `python -m benchmarks.study_social [STUDIES]`.
 
-The shoals of `baselines/simulated_shoals.py` have known causes, and share no code with escapekit. A harder
-design is built on them: a stimulus that spreads from one side of the tank.
+The shoals of `baselines/simulated_shoals.py` have known causes, and share no code with escapekit. Harder
+designs are built on them: a stimulus that spreads from one side of the tank, or from a new place each time.
 With 20 studies of each it takes about 5 CPU-minutes.
 """
 
@@ -38,17 +38,27 @@ def shoals(cause, seed, clips=12, **shoal):
     return pd.concat(tables, ignore_index=True), tracks
 
 
-def from_a_place(seed, clips=12, speed_mm_s=1500.0, fps=60):
-    """A stimulus that spreads from `THREAT`, and weakens. Nobody responds to anybody."""
+def from_a_place(seed, clips=12, speed_mm_s=1500.0, fps=60, ring_mm=None, stray=0.0):
+    """A stimulus that spreads from `THREAT`, and weakens. Nobody responds to anybody.
+
+    With `ring_mm` it starts that far from the tank's middle, on a new side in each clip. A share `stray` of
+    the fish startle at any time instead.
+    """
     rng = np.random.default_rng(seed)
     tables = []
     tracks = {}
     for event in map(str, range(clips)):
         calm, _ = baseline("simulated_shoals").clip(rng, "none", frames=170)
-        away = calm[60] - THREAT
+        origin = THREAT
+        if ring_mm:
+            angle = rng.uniform(0, 2 * np.pi)
+            origin = 500 + ring_mm * np.array([np.cos(angle), np.sin(angle)])
+        away = calm[60] - origin
         distance = np.linalg.norm(away, axis=1)
         onsets = np.round(60 + fps * (distance / speed_mm_s + 0.05 * rng.lognormal(0, 0.5, len(distance))))
         onsets[rng.random(len(distance)) > 1.1 - distance / 1200] = np.nan
+        if stray:
+            onsets = np.where(rng.random(len(onsets)) < stray, rng.integers(30, 150, len(onsets)), onsets)
         since = np.nan_to_num(np.arange(len(calm))[:, None] - onsets).clip(0)
         tracks[event] = calm + 105 * (1 - np.exp(-since / 9))[..., None] * away / distance[:, None]
         tables.append(
@@ -67,6 +77,9 @@ def main(studies=20):
     seeds = range(100, 100 + studies)
     report("from one side, position unknown", map(from_a_place, seeds))
     report("from one side, position given", map(from_a_place, seeds), threat_at=THREAT)
+    report("from a new side each time", (from_a_place(seed, ring_mm=450) for seed in seeds))
+    report("the same, with stray startles", (from_a_place(seed, ring_mm=450, stray=0.15) for seed in seeds))
+    report("from a new place in the group", (from_a_place(seed, ring_mm=150) for seed in seeds))
     for cause in ("social", "shared", "chance"):
         for name, shoal in SHOALS.items():
             report(f"{name}, {cause}", (shoals(cause, seed, **shoal) for seed in seeds))

@@ -113,6 +113,8 @@ def test_a_stimulus_that_sweeps_across_the_group_is_not_called_contagion():
             pd.DataFrame(rows, columns=COLUMNS), tracks=tracks, **QUICK, threat_at=at
         )
         assert result.verdict.startswith(("It is not sure that this is contagion", "Contagion is not"))
+        assert not result.social
+        assert result.cascades["size"].max() == 1
 
 
 def test_slow_contagion_is_followed_for_longer():

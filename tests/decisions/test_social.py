@@ -5,10 +5,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import approx_fprime
 from scipy.special import logsumexp
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import escapekit as ek
+from escapekit.decisions.fronts import _Sets
 from escapekit.decisions.likelihood import _conditional_terms
 
 FPS = 30
@@ -114,15 +116,15 @@ def test_a_fit_simulates_its_own_animals(copying):
     assert used == pytest.approx([0.04, 0.09, 0.5, FLIGHT / FPS], rel=0.02)
 
 
-def test_a_stimulus_from_one_side_is_told_apart_once_its_position_is_known():
+def test_a_stimulus_from_one_side_is_no_social_rule_with_or_without_its_position():
     def wave(frame, position, since):
         arrival = 15 + np.linalg.norm(position - [-100, 250], axis=1) / 20
         return 0.25 * ((frame > arrival) & (frame < arrival + 5))
 
     table, tracks = groups(wave, clips=14)
-    fooled = ek.compare_decisions(table, tracks=tracks, models=FEW, **SETTINGS)
-    assert fooled.social
-    assert "one side of the group first" in fooled.notes[0]
+    unknown = ek.compare_decisions(table, tracks=tracks, models=FEW, **SETTINGS)
+    assert (unknown.social, unknown.may_be_front, unknown.best) == (False, True, "intercept-only")
+    assert "cannot separate" in unknown.verdict
     assert not ek.compare_decisions(
         table, tracks=tracks, models=FEW, threat_at=(-100, 250), **SETTINGS
     ).social
@@ -131,6 +133,42 @@ def test_a_stimulus_from_one_side_is_told_apart_once_its_position_is_known():
         name: np.append(path, np.tile([-100, 250], (70, 1, 1)), axis=1) for name, path in tracks.items()
     }
     assert not ek.compare_decisions(table, tracks=with_threat, models=FEW, aggressors="14", **SETTINGS).social
+
+
+@pytest.mark.parametrize(("distance", "stray"), [(5000, 0), (5000, 0.003), (400, 0.003), (100, 0)])
+def test_a_front_from_a_new_side_in_each_event_is_no_social_rule(distance, stray):
+    rng = np.random.default_rng(1)
+    arrival = np.empty(18)
+
+    def front(frame, position, since):
+        if frame == 0:
+            origin = 250 + 250j + distance * np.exp(2j * np.pi * rng.random())
+            away = np.abs(position @ [1, 1j] - origin)
+            arrival[:] = 20 + (away - away.min()) / 20
+        return stray + 0.4 * ((frame > arrival) & (frame < arrival + 4))
+
+    table, tracks = groups(front, clips=14, animals=18)
+    result = ek.compare_decisions(table, tracks=tracks, models="distance-rank", **SETTINGS)
+    assert (result.social, result.may_be_front) == (False, True)
+
+
+def test_the_gradient_of_the_fronts_likelihood_is_its_derivative():
+    rng = np.random.default_rng(0)
+    times_s = np.cumsum(rng.exponential(0.1, 12))
+    fled = np.tile([True, False, False, False], 12) | (np.arange(48) % 8 == 1)
+    sets = _Sets(np.arange(48) // 4, fled, times_s, np.arange(12) // 4)
+    terms = rng.normal(size=(2, 48, 3))
+    point = np.array([0.7, -0.4, -1, -2])
+    by_steps = approx_fprime(point, lambda point: sets._nll(point, terms)[0])
+    assert sets._nll(point, terms)[1] == pytest.approx(by_steps, abs=1e-5)
+
+
+def test_no_lead_is_clear_under_the_papers_likelihood():
+    table, tracks = groups(contagious, clips=14, animals=18)
+    options = SETTINGS | {"resamples": 40, "likelihood": "window-mean"}
+    result = ek.compare_decisions(table, tracks=tracks, models="p2", **options)
+    assert (result.social, result.best, result.clear) == (True, "p2", False)
+    assert "clearly" not in result.verdict
 
 
 def test_a_design_without_matched_animals_says_so():

@@ -13,6 +13,8 @@ counts too if it does not cancel. That is a rule of thumb, which `benchmarks/stu
 
 That test is cautious, and small groups need a keener one. Two fifths of the 5% therefore go to one question
 that is fixed in advance: are the responders nearer to fleeing neighbours than the others in their sets?
+
+A stimulus that crosses the group passes both tests, so a rule must then also lead a front (see `fronts`).
 """
 
 from collections.abc import Sequence
@@ -27,6 +29,7 @@ from escapekit.core.errors import InputError, counted, require_range
 from escapekit.core.parallel import map_parallel, random_stream
 from escapekit.decisions.descent import descend
 from escapekit.decisions.forms import LinearForm
+from escapekit.decisions.fronts import lead_over_front
 from escapekit.decisions.models import MODELS, NULL
 from escapekit.decisions.refits import Resampled, held_out_nlls, refitter_for, resample
 from escapekit.decisions.rules.contagion import NEARNESS
@@ -76,6 +79,11 @@ class FittedModel:
     @property
     def resampled_aic(self) -> Floats:
         return aic(self.resampled.nlls, len(self.values))
+
+    def logits(self, trials: DecisionTrials) -> Floats:
+        """Of the trials that it was fitted to, with the threat's covariates."""
+        form = self.model.form(trials)
+        return form.logits(form.point(self.values)).values
 
 
 class _LowestAic(Ranking[FittedModel]):
@@ -174,13 +182,42 @@ class DecisionComparison:
         return float(ndtr(-np.sign(optimum.values[-1]) * np.sqrt(ratio)))
 
     @property
+    def _beats_null(self) -> bool:
+        """Whether some rule beats a stimulus that reaches all the animals at once."""
+        return (
+            self.matched is not None and self.p_value < SIGNIFICANCE and self.ranking.best.model.name != NULL
+        )
+
+    @cached_property
+    def front_lead(self) -> float | None:
+        """How far the leading rule's AIC is below that of a stimulus that crosses the group (see `fronts`).
+
+        None if no rule beats the null model, or nothing tells where the animals were.
+        """
+        trials = self.matched_trials
+        if not (self._beats_null and self.matched and trials and trials.sets and trials.sets.whereabouts):
+            return None
+        rule = self.matched.by_aic.best
+        return lead_over_front(
+            trials.sets.whereabouts,
+            trials.sets.index,
+            trials.responded > 0,
+            self.matched.fits[NULL].logits(trials),
+            rule.logits(trials),
+            len(rule.model.parameters),
+        )
+
+    @property
+    def may_be_front(self) -> bool:
+        """Whether responders differ from the rest, but a front explains that as well as any rule."""
+        return self.front_lead is not None and self.front_lead <= 0
+
+    @property
     def social(self) -> bool | None:
         """Whether a social rule beats a shared stimulus. None if no group is followed in time."""
         if not self.has_groups:
             return None
-        return (
-            self.matched is not None and self.p_value < SIGNIFICANCE and self.ranking.best.model.name != NULL
-        )
+        return self._beats_null and not self.may_be_front
 
     @property
     def best(self) -> str:
@@ -190,7 +227,12 @@ class DecisionComparison:
 
     @property
     def clear(self) -> bool:
-        """Whether the best model clearly beats all its rivals, and is not explained by a shared stimulus."""
+        """Whether the best model clearly beats all its rivals, and is not explained by a shared stimulus.
+
+        The paper's likelihood favours wrong models however many the data, so no lead under it is clear.
+        """
+        if self.trials.windows is not None:
+            return False
         untested = self.social is None and self.trials.exposure.interval_s is not None
         return self.best != NULL and not untested and self.ranking.clear
 
@@ -322,9 +364,11 @@ def fit_all(
                 "check that the stimuli were not measured after the onset."
             )
         refitter = refitter_for(optimum) if can_hold_out or len(counts) else None
-        logits = (
-            form.logits(point).values if form.trials is trials else logits_at(model, optimum.values, trials)
-        )
+        scores = None
+        if not trials.sets:
+            whole = form.trials is trials
+            logits = form.logits(point).values if whole else logits_at(model, optimum.values, trials)
+            scores = scores_of(logits, trials.outcome)
         bounded = ((point <= form.lower) | (point >= form.upper))[form.common :]
         return FittedModel(
             model=model,
@@ -332,7 +376,7 @@ def fit_all(
             on_bound=[name for name, held in zip(model.parameter_names, bounded, strict=True) if held],
             nll=optimum.nll,
             separated=optimum.separated or explains_all,
-            scores=None if trials.sets else scores_of(logits, trials.outcome),
+            scores=scores,
             held_out_nll=float((held_out_nlls(refitter, fold_of) + optimum.missed).sum())
             if refitter and can_hold_out
             else np.nan,

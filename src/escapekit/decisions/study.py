@@ -1,6 +1,6 @@
 """Who was at risk when, and the trials that each likelihood makes of that."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -11,6 +11,7 @@ import pandas as pd
 from escapekit.core.arrays import Bools, Floats, Ints
 from escapekit.core.errors import InputError, counted, listing
 from escapekit.decisions.exposure import Exposure
+from escapekit.decisions.fronts import Whereabouts
 from escapekit.decisions.threat import threat_covariates
 from escapekit.decisions.trials import FIRST, NO_RESPONSE, SECONDARY, DecisionTrials, MatchedSets
 from escapekit.vision.sight import offsets_of, ranges
@@ -41,6 +42,8 @@ class DecisionStudy:
     """What the data offer to the models."""
     has_events: bool = True
     """Without events, the individuals are numbered from 0."""
+    centres: Mapping[str, Floats] | None = None
+    """With tracks, each `recording` of the periods as (frame, `animal`, xy)."""
 
     @cached_property
     def outcome(self) -> Ints:
@@ -168,9 +171,18 @@ class DecisionStudy:
         period = period[keep]
         used, index = np.unique(index[keep], return_inverse=True)
         covariates = np.empty((0, len(index)))
-        if (threat := self.exposure.threat) is not None:
-            times_s = (moments[used] - moments[0]) * (self.exposure.interval_s or 1.0)
-            covariates = threat_covariates(threat[:, rows[keep]].astype(float), index, fled[keep], times_s)
+        # A pause between events need only be long, and must not swamp the digits of the times.
+        times_s = np.cumsum(np.diff(moments[used], prepend=0).clip(max=2**20)) * (
+            self.exposure.interval_s or 1
+        )
+        threat = None if self.exposure.threat is None else self.exposure.threat[:, rows[keep]].astype(float)
+        if threat is not None:
+            covariates = threat_covariates(threat, index, fled[keep], times_s)
+        whereabouts = Whereabouts(
+            times_s=times_s,
+            positions=self._positions(period, frame[keep]),
+            threat_distance=None if threat is None else threat[0],
+        )
         # With few events the sets are resampled. An animal cannot be taken out of its sets.
         cluster = self._clusters()[period] if self.unit == "event" else index % _MOST_LOTS
         return DecisionTrials(
@@ -181,8 +193,19 @@ class DecisionStudy:
             families=len(families),
             cluster=np.unique(cluster, return_inverse=True)[1].astype(np.int16),
             weight=np.ones(len(period)),
-            sets=MatchedSets(index, covariates),
+            sets=MatchedSets(index, covariates, whereabouts if self.centres or threat is not None else None),
         )
+
+    def _positions(self, period: Ints, frame: Ints) -> Floats | None:
+        """Where the animals of these periods were in these frames, if there are tracks."""
+        if self.centres is None:
+            return None
+        animal = self._column("animal")[period]
+        positions = np.empty((len(period), 2))
+        recording = self.periods["recording"].iloc[period]
+        for name, own in recording.groupby(recording.to_numpy()).indices.items():
+            positions[own] = self.centres[str(name)][frame[own], animal[own]]
+        return positions
 
     def _trials(self, first: Ints, last: Ints, outcome: Ints, averaged: bool) -> tuple[DecisionTrials, Ints]:
         """One trial for each tracked frame of each period, or for each period; and the families that are in.

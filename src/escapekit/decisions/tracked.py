@@ -98,6 +98,7 @@ def study_of_tracks(
         exposure=_exposure(rows, periods, scenes, stretches, replace(how, flight_s=flight_s), jobs),
         periods=periods,
         available=(*INPUTS, TIME_SERIES, *how.traits),
+        centres={name: scene.centre for name, scene in scenes.items()},
     )
     movements = _add_surroundings(rows, periods, scenes)
     if how.traits:

@@ -8,6 +8,7 @@ import numpy as np
 
 from escapekit.core.arrays import Bools, Floats, Ints, evenly_spaced
 from escapekit.decisions.exposure import Exposure, Numbers
+from escapekit.decisions.fronts import Whereabouts
 from escapekit.vision.sight import offsets_of
 
 NO_RESPONSE, FIRST, SECONDARY = range(3)
@@ -28,6 +29,8 @@ class MatchedSets:
     """The set of each trial."""
     covariates: Floats
     """What a known threat could explain, which every model gets a coefficient for: (covariate, trial)."""
+    whereabouts: Whereabouts | None = None
+    """None if neither the animals' positions nor the threat's distance are known, and in a subset."""
 
     @cached_property
     def members(self) -> Ints:

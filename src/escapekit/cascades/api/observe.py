@@ -14,7 +14,6 @@ from escapekit.cascades.observed.hawkes import LEAST_LEAD, StartleProcess, fit_p
 from escapekit.cascades.observed.reenactment import Reenactment, reenact
 from escapekit.cascades.observed.sightlines import STEERING_S, steering_bias
 from escapekit.cascades.observed.tables import Attribution, density_table, simulated_means, simulated_table
-from escapekit.cascades.observed.trees import share_one_way
 from escapekit.cascades.options import ObserveOptions, WorldOptions
 from escapekit.cascades.report import observed as words
 from escapekit.cascades.report.player import observed_movies
@@ -175,7 +174,7 @@ def observe_cascades(options: ObserveOptions) -> ObservedCascades:
         social=decisions.social if decisions else None,
         rule=decisions.best if decisions else "",
         resamples=options.resamples,
-        one_way=share_one_way(found.points, found.root),
+        may_be_front=bool(decisions and decisions.may_be_front),
     )
     return ObservedCascades(
         run=Run.of(options, watched.files),

@@ -24,8 +24,6 @@ NO_SOURCE = -1
 FEWEST_RECORDINGS = 5
 """With fewer, cascades are resampled in place of recordings, and the intervals speak of these groups only."""
 MEASURES = ("cascades", "mean_size", "branching_ratio", "wave_speed_bl_s")
-_LEAST_SIZE_FOR_DIRECTION = 4
-_LEAST_AGREEMENT = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +63,6 @@ def roots_of(source: Ints) -> Ints:
 def spread(startles: StartlePoints, root: Ints) -> tuple[Floats, Floats]:
     """Each startle's distance from the first of its cascade, and the time since it."""
     return np.hypot(*(startles.position - startles.position[root]).T), startles.time_s - startles.time_s[root]
-
-
-def share_one_way(startles: StartlePoints, root: Ints) -> float:
-    """The share of cascades that spread toward one side, if they have a common direction; otherwise 0.
-
-    A stimulus that sweeps across the group gives that, and contagion from random starts does not. Each
-    cascade's direction is from its first startle to the middle of the rest, and Rayleigh's test is used.
-    """
-    offset = (startles.position - startles.position[root]) @ np.array([1, 1j])
-    total = np.bincount(root, offset.real) + 1j * np.bincount(root, offset.imag)
-    directions = np.exp(1j * np.angle(total[np.bincount(root) >= _LEAST_SIZE_FOR_DIRECTION]))
-    mean = directions.sum() / max(len(directions), 1)
-    # With n directions whose mean has the length R, P is about exp(−n·R²).
-    if abs(mean) < _LEAST_AGREEMENT or np.exp(-len(directions) * abs(mean) ** 2) > 0.01:
-        return 0.0
-    return float(np.mean((directions / mean).real > 0))
 
 
 def measures(startles: StartlePoints, root: Ints, weight: Floats, sizes: Ints) -> Floats:

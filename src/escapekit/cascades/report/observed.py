@@ -44,15 +44,21 @@ class Evidence:
     rule: str
     """Its best rule, or ''."""
     resamples: int
-    one_way: float
-    """The share of cascades with a common direction, or 0 if they have none."""
+    may_be_front: bool
+    """Whether it found that a stimulus which crosses the group explains as much as contagion."""
 
 
 def observed_verdict(evidence: Evidence, measures: pd.DataFrame, cascades: pd.DataFrame, found: bool) -> str:
-    """One of four answers: too few startles, no contagion, a doubt about a sweep, or the measures."""
+    """One of four answers: too few startles, a doubt about a front, no contagion, or the measures."""
     startles = counted(evidence.startles, "startle")
     if np.isnan(evidence.lead):
         return f"With {startles}, there are too few to test for contagion, so no cascades are reported."
+    if evidence.may_be_front:
+        return (
+            "It is not sure that this is contagion: near animals follow each other, but a stimulus that "
+            f"crosses the group predicts the {startles} at least as well, so each is listed as a cascade of "
+            "size 1."
+        )
     if not found:
         opening = (
             "Contagion is not established"
@@ -67,12 +73,6 @@ def observed_verdict(evidence: Evidence, measures: pd.DataFrame, cascades: pd.Da
         return (
             f"{opening} in the {startles}: {reason} chance or a shared stimulus, so "
             "each is listed as a cascade of size 1."
-        )
-    if evidence.one_way:
-        return (
-            f"It is not sure that this is contagion: near animals follow each other, and the {startles} form "
-            f"{counted(len(cascades), 'cascade')}, but {evidence.one_way:.0%} of the larger ones cross "
-            "the arena in the same direction, as a stimulus from one side would make them."
         )
     rows = measures.set_index("measure")
     speed = (
@@ -231,8 +231,7 @@ def _certainty(evidence: Evidence, process: StartleProcess | None, startles: pd.
     scope = "" if evidence.recordings >= FEWEST_RECORDINGS else " They describe these groups, not others."
     return [
         f"Sources are inferred, not seen: about {sure:.0%} of those named should be right. Brackets are 95% "
-        f"intervals, and allow for that.{scope} A stimulus that sweeps across the group can look like "
-        "contagion; if there was one, give its position with `threat_at`."
+        f"intervals, and allow for that.{scope}"
     ]
 
 
@@ -245,7 +244,8 @@ def _methods(evidence: Evidence, process: StartleProcess | None, simulated: bool
         "line of sight; the rate also depended on the time since its own last startle. We accepted contagion "
         f"only if this model led one without an effect of distance by {LEAST_LEAD:g} in AIC"
         + ("" if np.isnan(evidence.lead) else f" (the lead was {evidence.lead:.0f})")
-        + ", and if a social rule beat a null model in which a recording's animals shared any time course."
+        + ", and if a social rule beat both a null model in which a recording's animals shared any time "
+        "course and a front that crossed the group."
     )
     if process is None:
         return text

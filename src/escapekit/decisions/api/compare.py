@@ -29,7 +29,8 @@ def compare_decisions(options: CompareDecisionsOptions) -> DecisionResult:
 
     The models are those of Fahimipour et al. 2023 (Table S1), the rules of contagion, and your own. Where
     groups are followed in time, each responder is compared only with the animals at risk in the same frame,
-    so that a stimulus which they all share cannot pass for a social rule.
+    so that a stimulus which they all share cannot pass for a social rule. A rule must also predict them
+    better than a stimulus that crosses the group.
 
     Returns:
         The ranking, with `social`, `best` and `clear`, and each model's fit.
@@ -67,6 +68,7 @@ def compare_decisions(options: CompareDecisionsOptions) -> DecisionResult:
         responses=len(trials.responses),
         matched_responses=len(comparison.matched_trials.responses) if comparison.matched_trials else 0,
         p_value=comparison.p_value,
+        front_lead=comparison.front_lead,
         threat=study.exposure.threat is not None,
         families=len(families),
         events=study.periods["event"].nunique() if study.has_events else 0,
@@ -93,6 +95,7 @@ def compare_decisions(options: CompareDecisionsOptions) -> DecisionResult:
         best=comparison.best,
         clear=comparison.clear,
         social=comparison.social,
+        may_be_front=comparison.may_be_front,
         fits={
             name: _fit(fitted[name].model, values, families, prepared, design, options)
             for name, values in estimates.items()

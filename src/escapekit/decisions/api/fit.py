@@ -214,8 +214,10 @@ class DecisionFit(Fit):
         read = study_of_stimuli(filled, model.columns, self.sensing.delay_s, self.flight_s)
         available = {*read.study.available} - (set() if scored or FLEEING in table else {FLEEING})
         if missing := [need for need in model.needs if need not in available]:
+            advice = " Add a column 'fleeing' for the neighbour, or 'responded' for the viewer."
             raise InputError(
-                f"The model {self.model} needs {listing(missing)}, which {table.name} does not have."
+                f"The model {self.model} needs {listing(missing)}. {table.name} does not give that."
+                + advice * (FLEEING in missing)
             )
         if interval_s := read.study.exposure.interval_s:
             self.require_per_frame()

@@ -36,17 +36,20 @@ class DecisionResult(Result):
     """Models of the decision to flee, fitted and ranked. Each table is saved under its own name."""
 
     command = "decisions compare"
-    answers = ("best", "clear", "social")
+    answers = ("best", "clear", "social", "may_be_front")
 
     models: pd.DataFrame
     """A row for each model, from the lowest AIC up. Where there are matched sets, that is their AIC."""
     social: bool | None
     """Whether a social rule beats a stimulus that the animals share. None if no group is followed in time."""
+    may_be_front: bool
+    """Whether `social` is False only because a stimulus that crosses the group explains as much as a rule."""
     best: str
     """The leading model, or a special case of it that is not clearly worse. It is 'intercept-only' unless the
     data support some rule."""
     clear: bool
-    """Whether `best` leads every rival by more than chance, and `social` is not False. It needs resamples."""
+    """Whether `best` leads every rival by more than chance, and `social` is not False. It needs resamples,
+    and is never true under the window-mean likelihood."""
     fits: Mapping[str, DecisionFit]
     """Each model with finite parameters: `fit-NAME.json`, and the best as `fit.json`."""
     parameters: pd.DataFrame

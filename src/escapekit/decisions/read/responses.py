@@ -109,10 +109,10 @@ def responses_of(table: Table, options: DecisionOptions, own_columns: Sequence[s
         rows["video_fps"] = video_rates(events, library)
     if statuses is not None:
         rows = with_statuses(rows, statuses, library)
-        notes.append(
-            f"The non-responders are those of {statuses.name}. Animals with another status there "
-            f"({rows['excluded'].sum():,}) are seen but not fitted, and a tracked threat is an aggressor."
-        )
+        note = f"The non-responders are those of {statuses.name}, and a tracked threat is an aggressor."
+        if excluded := rows["excluded"].sum():
+            note += f" Animals with another status there ({excluded:,} in all) are seen but not fitted."
+        notes.append(note)
     read = (*own_columns, *_FILES, *_PER_ANIMAL, *_PER_RECORDING, *_SETTINGS, "behaviour", "behavior")
     # The tables of BORIS and of escapekit itself have many columns that nobody expects to be used.
     foreign = boris or statuses is not None or "turn_definition" in table or "in_cascade" in table

@@ -128,6 +128,12 @@ def _certainty(models: pd.DataFrame, best: str, design: DecisionDesign) -> list[
             "Against a stimulus that the animals share, allowing for the number of models tried, the "
             f"strongest evidence for any rule has {p_text(design.p_value)}."
         )
+        if design.front_lead is not None:
+            sentences.append(
+                f"A front that crosses the group predicts the responders "
+                f"{'worse' if design.front_lead > 0 else 'better'} than contagion and the leading rule, by "
+                f"{abs(design.front_lead):,.1f} in AIC."
+            )
     elif top["model"] != NULL:
         sentences.append(
             f"Against no visual input, allowing for the number of models tried, {top['model']} has "
@@ -221,6 +227,11 @@ def _methods(models: pd.DataFrame, design: DecisionDesign) -> str:
     if design.matched_responses and "distance-rank" in set(models["model"]):
         sentences.append(
             "Two fifths of the 5% level went to a one-sided test of the nearness of fleeing neighbours."
+        )
+    if design.front_lead is not None:
+        sentences.append(
+            "A social rule was accepted only if, together with the nearness of earlier responders, it had a "
+            "lower AIC than a plane or circular front of unknown origin that moved at one speed."
         )
     if models["held_out_nll"].notna().any():
         sentences.append(f"Held-out scores came from {design.folds}-fold cross-validation by {design.unit}.")

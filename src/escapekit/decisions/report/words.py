@@ -44,6 +44,8 @@ class DecisionDesign:
     matched_responses: int
     """Those in frames in which another animal of the event was at risk and did not respond."""
     p_value: float
+    front_lead: float | None
+    """The leading rule's lead in AIC over a stimulus that crosses the group, if that was tested."""
     threat: bool
     """Whether the threat's position was known."""
     families: int
@@ -86,6 +88,11 @@ def verdict(comparison: DecisionComparison, design: DecisionDesign) -> str:
             f"These data cannot separate a social rule from a stimulus that the animals share: none of the "
             f"{responses} came while another animal of its event was at risk and did not respond."
         )
+    if comparison.may_be_front:
+        return (
+            "These data cannot separate a social rule from a stimulus that crosses the group: near animals "
+            f"fled together, but a moving front predicts the {responses} at least as well as any rule."
+        )
     if comparison.social is False:
         null = (
             "a stimulus that the animals share" + " and their position relative to the threat" * design.threat
@@ -102,14 +109,20 @@ def verdict(comparison: DecisionComparison, design: DecisionDesign) -> str:
     opening = f"The {responses}"
     if comparison.social:
         null = "the threat" if design.threat else "a stimulus that reached them all at once"
+        if design.front_lead is not None and not design.threat:
+            null = "a stimulus that they shared"
         opening += f" depend on the neighbours, not just on {null} ({p_text(comparison.p_value)}), and"
-    return f"{opening} {_standing(comparison, design)}."
+    untested = comparison.social and design.front_lead is None
+    doubt = " Without their positions, a stimulus that crossed the group is not ruled out." * bool(untested)
+    return f"{opening} {_standing(comparison, design)}.{doubt}"
 
 
 def _standing(comparison: DecisionComparison, design: DecisionDesign) -> str:
     """How the best model stands among the others, as the end of a sentence about the responses."""
     ranking = comparison.ranking
     best = ranking.best
+    if design.likelihood == "window-mean":
+        return f"fit {_called(best)} under the window-mean likelihood, which cannot tell the rules apart"
     if rivals := [fit.model.name for fit in ranking.rivals]:
         return f"fit {_called(best)}, but the data do not separate it from {listing(rivals, 5)}"
     nearest = ranking.alternatives[0]
@@ -167,6 +180,11 @@ def _cause_notes(comparison: DecisionComparison, design: DecisionDesign) -> list
     if comparison.social is None:
         why = "No event follows two animals" if design.interval_s else "The table has no times"
         return [f"{why}, so a social rule cannot be tested against a stimulus that the animals share."]
+    if comparison.may_be_front:
+        advice = " If you know where the stimulus was, give `threat_at` or `aggressors`." * (
+            not design.threat
+        )
+        return [f"There may be contagion as well. Startles without any stimulus would show it best.{advice}"]
     if not comparison.social:
         if plain.p_value(plain.by_aic.best.model.name) < SIGNIFICANCE:
             return [
@@ -176,10 +194,10 @@ def _cause_notes(comparison: DecisionComparison, design: DecisionDesign) -> list
             ]
         return []
     found = []
-    if not design.threat:
+    if design.front_lead is None:
         found.append(
-            "A stimulus that reaches one side of the group first can still pass for a social rule. If there "
-            "was one, give its position with `threat_at` or `aggressors`."
+            "To rule out a stimulus that reached one side of the group first, give the tracks, or the "
+            "threat's distance in a column threat_distance_m."
         )
     if comparison.distorted:
         found.append(

@@ -1,0 +1,230 @@
+"""Could a stimulus that crosses the group explain who fled when, without any animal responding to another?
+
+Matching on the frame does not remove such a stimulus. The animals that it reaches together are also near each
+other, so it passes any test against the null model. A social rule must therefore also predict the responders
+better than a front does.
+
+A front is plane or circular. Let u be an animal's distance from its origin, and let w = u − ū and Δt = t − t̄
+be measured from the latest responders. A hazard that peaks on a front of speed v and width σ has
+
+    log hazard = −(w − v Δt)² / 2σ² − g u = b w Δt − c w² − g w + terms that cancel in a matched set,
+
+which is linear in b, c and g. A term in |w| allows other shapes, and a response after a lull has a gradient
+of its own. Only earlier responses enter, as they do in a social rule. All bursts of responses share the
+coefficients. The origin is unknown, so the likelihood is averaged over a grid of origins: with equal odds,
+one for all bursts or a new one for each.
+
+The social side is as flexible, so that a rule of the wrong shape does not lose by that alone. Beside the
+fitted rule it has log Σ exp(−d / ρ) (lag / τ)² exp(−3 lag / τ) over the latest responders, at distances d,
+averaged in the same way over a grid of ρ and τ.
+
+Both sides are scored by the conditional likelihood (Cox 1972), Π hazardᵢ / Σ hazard over the responders.
+A fitted share of the responses is spontaneous, and it may be larger after a lull. Otherwise a few stray
+startles would refute a true front.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, logsumexp
+
+from escapekit.core.arrays import Bools, Floats, Ints, evenly_spaced
+from escapekit.inference.ranking import aic
+
+Complexes = NDArray[np.complex128]
+
+# A pause of this length ends a burst of responses.
+_PAUSE_S = 1.0
+# Earlier responders are forgotten over this many of the usual gaps between sets.
+_MEMORY_GAPS = 3.0
+# The origins lie on rings about the group's middle: (radius in the group's RMS radii, number of origins).
+_RINGS = ((0.0, 1), (0.6, 6), (1.2, 12), (2.0, 16), (30.0, 24))
+# The grid of contagion: ρ in the group's RMS radii, and τ.
+_RANGES = (0.1, 0.2, 0.4)
+_LAGS_S = (0.05, 0.1, 0.2, 0.4)
+_MOST_SOURCES = 24
+_MOST_TRIALS = 30_000
+_FEWEST_BURSTS = 4
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Whereabouts:
+    """Where and when the trials of matched sets took place."""
+
+    times_s: Floats
+    """Of each set, with a long gap between events."""
+    positions: Floats | None
+    """(trial, xy). A table of stimuli has none."""
+    threat_distance: Floats | None
+    """Of each trial, if the threat's position is known."""
+
+
+def lead_over_front(
+    where: Whereabouts, index: Ints, fled: Bools, null_logits: Floats, rule_logits: Floats, parameters: int
+) -> float:
+    """By how much a rule's AIC is below that of a front. It is negative if the front predicts better.
+
+    Args:
+        where: The times, and the positions or the threat's distance.
+        index: Each trial's set. The sets are numbered in order of time.
+        fled: Whether each trial has a response.
+        null_logits: What a known threat explains of each trial, which both sides may use.
+        rule_logits: The rule's fitted logits.
+        parameters: How many the rule has.
+    """
+    burst_of_set = _bursts(where.times_s, np.bincount(index))
+    trials = _sample(index, burst_of_set)
+    sets = _Sets(index[trials], fled[trials], where.times_s, burst_of_set)
+    distances = [] if where.threat_distance is None else [where.threat_distance[trials, None]]
+    social = [rule_logits[trials, None]]
+    if where.positions is not None:
+        position, radius = _about_the_middle(where.positions[trials] @ np.array([1, 1j]), sets)
+        origins = np.concatenate([size * np.exp(2j * np.pi * np.arange(n) / n) for size, n in _RINGS])
+        distances.append(np.abs(position[:, None] - radius[:, None] * origins))
+        social.append(_contagion_term(position / (radius.mean() or 1), sets))
+    front = _front_terms(np.hstack(distances), sets)
+    known = null_logits[trials, None]
+    front_aic = aic(sets.lowest_nll([*front, known]), len(front))
+    return float(front_aic - aic(sets.lowest_nll([*social, known]), len(social) - 1 + parameters))
+
+
+def _bursts(times_s: Floats, sizes: Ints) -> Ints:
+    """Each set's burst. A very long burst is cut into pieces, so that a sample of bursts stays small."""
+    begins = np.diff(times_s, prepend=-np.inf) > _PAUSE_S
+    before = np.cumsum(sizes) - sizes
+    piece = (before - np.maximum.accumulate(before * begins)) // (_MOST_TRIALS // _FEWEST_BURSTS)
+    return np.asarray(np.cumsum(begins | (np.diff(piece, prepend=0) > 0)) - 1)
+
+
+def _sample(index: Ints, burst_of_set: Ints) -> Ints:
+    """The trials, set after set. Of a large study only evenly spaced bursts are taken, which is ample."""
+    bursts = int(burst_of_set[-1]) + 1
+    chosen = evenly_spaced(bursts, max(_FEWEST_BURSTS, bursts * _MOST_TRIALS // len(index)))
+    trials = np.flatnonzero(np.isin(burst_of_set[index], chosen))
+    return trials[np.argsort(index[trials], kind="stable")]
+
+
+class _Sets:
+    """Matched sets whose trials follow each other, in bursts that do too."""
+
+    def __init__(self, index: Ints, fled: Bools, times_s: Floats, burst_of_set: Ints) -> None:
+        used, self.starts, self.of_trial, self.sizes = np.unique(
+            index, return_index=True, return_inverse=True, return_counts=True
+        )
+        _, self.burst_starts, self.burst = np.unique(
+            burst_of_set[used], return_index=True, return_inverse=True
+        )
+        self.responders = np.flatnonzero(fled)
+        self.responses = np.bincount(self.of_trial[self.responders])
+        self.times_s = times_s[used]
+        gaps_s = np.diff(self.times_s, prepend=-np.inf)
+        self._kept = np.exp(-gaps_s / (_MEMORY_GAPS * np.median(gaps_s.clip(max=_PAUSE_S))))
+        self._kept[self.burst_starts] = 0
+        self.recent = self.earlier_totals(self.responses.astype(float))
+        """The number n of earlier responders that still count."""
+        self.sureness = self.recent / (self.recent + 1)
+        """They place a front with the variance σ² (1 + 1 / n), which is σ² over this."""
+
+    def earlier_totals(self, values: Floats) -> Floats:
+        """For each set, the sum of a value over the earlier sets of its burst, which fade with time."""
+        totals = np.zeros_like(values)
+        for index in np.flatnonzero(self._kept):
+            totals[index] = self._kept[index] * (totals[index - 1] + values[index - 1])
+        return totals
+
+    def totals(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The sum over each set's trials."""
+        return np.add.reduceat(values, self.starts)
+
+    def responders_totals(self, values: Floats) -> Floats:
+        """The sum over each set of a value for each responder."""
+        return np.add.reduceat(values, np.cumsum(self.responses) - self.responses)
+
+    def centred(self, values: Floats) -> Floats:
+        """(trial, column) about the mean of each set. What is unknown becomes 0, and so favours nobody."""
+        known = np.isfinite(values)
+        means = self.totals(np.where(known, values, 0)) / np.maximum(self.totals(known * 1.0), 1)
+        return np.where(known, values - means[self.of_trial], 0)
+
+    def lowest_nll(self, terms: list[Floats]) -> float:
+        """Of the log hazard that is the best weighted sum of these terms, each (trial, origin or 1)."""
+        centred = [self.centred(term) for term in np.broadcast_arrays(*terms)]
+        scaled = np.array([term / (term.std() or 1) for term in centred], dtype=np.float32)
+        start = np.append(np.zeros(len(terms)), [-1.0, -3.0])
+        found = minimize(self._nll, start, (scaled,), "L-BFGS-B", jac=True, options={"ftol": 1e-5})
+        return float(found.fun)
+
+    def _nll(self, point: Floats, terms: Floats) -> tuple[float, Floats]:
+        """The negative log likelihood, averaged over the origins, and its gradient.
+
+        `point` has the terms' weights, then the log odds of a stray response after a lull and in a rush.
+        """
+        logits = np.tensordot(point[:-2].astype(terms.dtype), terms, 1)
+        share = np.exp(logits - np.maximum.reduceat(logits, self.starts)[self.of_trial])
+        share /= self.totals(share)[self.of_trial]
+        own_set = self.of_trial[self.responders]
+        pace = np.array([1 - self.sureness, self.sureness])[:, own_set]
+        stray = expit(point[-2:] @ pace).clip(1e-6)[:, None]
+        explained = (1 - stray) * share[self.responders]
+        chance = explained + stray / self.sizes[own_set, None]
+        by_burst = np.add.reduceat(self.responders_totals(np.log(chance)), self.burst_starts)
+
+        # The two accounts of the origin, and the posterior probability of each origin in each burst.
+        log_origins = np.log(by_burst.shape[1])
+        each = logsumexp(by_burst, axis=1, keepdims=True)
+        one = logsumexp(by_burst.sum(axis=0))
+        accounts = np.array([np.sum(each - log_origins), one - log_origins])
+        odds = np.exp(accounts - logsumexp(accounts))
+        posterior = odds[0] * np.exp(by_burst - each) + odds[1] * np.exp(by_burst.sum(axis=0) - one)
+
+        credit = posterior[self.burst[own_set]] * explained / chance
+        residual = share * self.responders_totals(credit).astype(terms.dtype)[self.of_trial]
+        residual[self.responders] -= credit
+        by_stray = pace @ (stray[:, 0] - 1 + credit.sum(axis=1))
+        return float(np.log(2) - logsumexp(accounts)), np.append(np.tensordot(terms, residual, 2), by_stray)
+
+
+def _about_the_middle(position: Complexes, sets: _Sets) -> tuple[Complexes, Floats]:
+    """Each trial's position from the middle of its group, and that group's RMS radius.
+
+    The group is measured in its burst's first set, before any animal has left. One that is lost in a frame is
+    put in the middle.
+    """
+    first = sets.burst_starts[sets.burst][sets.of_trial]
+    known = np.isfinite(position)
+    middle = sets.totals(np.where(known, position, 0)) / np.maximum(sets.totals(known * 1.0), 1)
+    position = np.where(known, position - middle[first], 0)
+    return position, np.sqrt(sets.totals(np.abs(position) ** 2) / sets.sizes)[first]
+
+
+def _contagion_term(position: Complexes, sets: _Sets) -> Floats:
+    """The log hazard of contagion from the latest responders: (trial, pair of ρ and τ)."""
+    # The responders of earlier sets, from the latest back: (set, source).
+    order = (np.cumsum(sets.responses) - sets.responses)[:, None] - np.arange(1, _MOST_SOURCES + 1)
+    source = sets.responders[order.clip(0)]
+    lag_s = np.where(order >= 0, sets.times_s[:, None] - sets.times_s[sets.of_trial[source]], 0)
+    lag = lag_s[..., None] / np.array(_LAGS_S)
+    in_time = (lag**2 * np.exp(-3 * lag))[sets.of_trial]
+    distance = np.abs(position[:, None] - position[source][sets.of_trial])
+    in_space = np.exp(-distance[:, None] / np.array(_RANGES)[:, None])
+    # The floor makes all animals alike where nobody has fled of late.
+    return np.asarray(np.log(in_space @ in_time + 1e-6).reshape(len(position), -1))
+
+
+def _front_terms(distance: Floats, sets: _Sets) -> list[Floats]:
+    """The terms of the log hazard, each (trial, origin)."""
+    recent = np.maximum(sets.recent, 1e-300)
+    since_s = sets.times_s - sets.earlier_totals(sets.responses * sets.times_s) / recent
+    reached = sets.earlier_totals(sets.responders_totals(distance[sets.responders])) / recent[:, None]
+    beyond = distance - reached[sets.of_trial]
+    sureness = sets.sureness[sets.of_trial, None]
+    return [
+        (1 - sureness) * distance,
+        sureness * beyond,
+        sureness * beyond * since_s[sets.of_trial, None],
+        sureness * beyond**2,
+        sureness * np.abs(beyond),
+    ]
