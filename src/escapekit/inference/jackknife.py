@@ -32,7 +32,7 @@ def all_and_without_each(totals: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class BlockEstimate:
     """A value with the sources of its error."""
 
     value: float
@@ -43,7 +43,7 @@ class Estimate:
     """What leaving out blocks cannot show, such as where a step lies between two doses."""
 
     @classmethod
-    def jackknifed(cls, values: Floats, used: Bools, extra_variance: float = 0.0) -> "Estimate":
+    def jackknifed(cls, values: Floats, used: Bools, extra_variance: float = 0.0) -> "BlockEstimate":
         """From the value with all blocks and then without each. `used` marks the blocks that have data."""
         count = int(used.sum())
         errors = np.full(len(used), np.nan)
@@ -67,7 +67,7 @@ class Estimate:
             value, *ends = transform(self.value + np.array([0, -half_width, half_width])).tolist()
         return value, min(ends), max(ends)
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: "BlockEstimate") -> "BlockEstimate":
         """The difference, with the degrees of freedom of Welch (1947) if the two share few blocks."""
         shared = np.count_nonzero(self.errors * other.errors)
         df = min(self.df, other.df)
@@ -75,4 +75,4 @@ class Estimate:
             noise = self.variance**2 / self.df + other.variance**2 / other.df
             df = (self.variance + other.variance) ** 2 / noise if noise > 0 else df
         extra = self.extra_variance + other.extra_variance
-        return Estimate(self.value - other.value, self.errors - other.errors, df, extra)
+        return BlockEstimate(self.value - other.value, self.errors - other.errors, df, extra)

@@ -9,7 +9,7 @@ import pandas as pd
 from escapekit.core.errors import InputError
 from escapekit.inference.hypotheses import holm
 from escapekit.responses.effects import Effects, Row, pairs_of
-from escapekit.responses.experiment import Experiment, Outcome, numbers_of
+from escapekit.responses.experiment import Experiment, OutcomeColumn, numbers_of
 from escapekit.responses.latency_classes import FEWEST_TIMES, LatencyClasses, latency_classes
 from escapekit.responses.models import OutcomeModel
 from escapekit.responses.series import GroupSeries, series_of
@@ -45,7 +45,7 @@ def short_class(name: str) -> str:
 
 
 @dataclass(eq=False)
-class Findings:
+class ResponseFindings:
     """Everything that was found in one experiment."""
 
     experiment: Experiment
@@ -60,9 +60,9 @@ class Findings:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
-def compare(experiment: Experiment) -> Findings:
+def compare(experiment: Experiment) -> ResponseFindings:
     """Fit and test every outcome. One that cannot be fitted is passed over, unless none can."""
-    found = Findings(experiment)
+    found = ResponseFindings(experiment)
     rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     if experiment.formula is None:
         rows["classes"] = _add_classes(found)
@@ -94,7 +94,7 @@ def compare(experiment: Experiment) -> Findings:
     return found
 
 
-def _add_classes(found: Findings) -> list[Row]:
+def _add_classes(found: ResponseFindings) -> list[Row]:
     """Where a time has two classes, being short becomes an outcome of its own."""
     rows = []
     for outcome in found.experiment.outcomes:
@@ -108,7 +108,7 @@ def _add_classes(found: Findings) -> list[Row]:
         if classes is not None:
             name = short_class(outcome.name)
             short = np.where(np.isnan(times), np.nan, times < classes.boundary)
-            outcomes = [*experiment.outcomes, Outcome(name, binary=True)]
+            outcomes = [*experiment.outcomes, OutcomeColumn(name, binary=True)]
             trials = experiment.trials.assign(**{name: short})
             found.experiment = replace(experiment, trials=trials, outcomes=outcomes)
             row |= {
@@ -122,7 +122,7 @@ def _add_classes(found: Findings) -> list[Row]:
     return rows
 
 
-def _add_latency_curves(found: Findings) -> list[Row]:
+def _add_latency_curves(found: ResponseFindings) -> list[Row]:
     experiment = found.experiment
     waiting = experiment.waiting
     if waiting is None:

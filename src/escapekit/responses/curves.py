@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import expit, fdtrc, xlogy
 
 from escapekit.core.arrays import Bools, Floats, Ints
-from escapekit.inference.jackknife import Estimate, all_and_without_each
+from escapekit.inference.jackknife import BlockEstimate, all_and_without_each
 
 _MOST_LEVELS = 60
 _MOST_BINS = 10
@@ -68,14 +68,14 @@ class Levels:
             sums = all_and_without_each(self.sums[:, chosen].sum(axis=1))
             return sums / all_and_without_each(self.counts[:, chosen].sum(axis=1))
 
-    def trend(self) -> Estimate:
+    def trend(self) -> BlockEstimate:
         """The covariance of the outcome with the rank of x."""
         ranks = np.arange(len(self.x))
         counts = all_and_without_each(self.counts)
         sums = all_and_without_each(self.sums)
         sizes = np.maximum(counts.sum(axis=1), 1)
         covariance = (sums @ ranks - sums.sum(axis=1) * (counts @ ranks) / sizes) / sizes
-        return Estimate.jackknifed(covariance, self.used)
+        return BlockEstimate.jackknifed(covariance, self.used)
 
     def deviance(self, counts: Floats, sums: Floats, expected: Floats) -> Floats:
         """Twice the log-likelihood that the expected means lose to the observed ones, summed over levels."""

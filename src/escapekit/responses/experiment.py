@@ -17,7 +17,7 @@ _MOST_RANDOM_EFFECTS = 4
 
 
 @dataclass(frozen=True)
-class Outcome:
+class OutcomeColumn:
     """A column to compare."""
 
     name: str
@@ -49,7 +49,7 @@ class Experiment:
 
     trials: pd.DataFrame
     """Numbers and categories, under the user's names. Only outcomes have blanks."""
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[OutcomeColumn]
     by: str | None = None
     """Its first category is the reference."""
     versus: str | None = None
@@ -103,7 +103,7 @@ def numbers_of(column: "pd.Series[float]") -> Floats:
 
 
 def default_formula(
-    experiment: Experiment, outcome: Outcome, trials: pd.DataFrame, interaction: bool
+    experiment: Experiment, outcome: OutcomeColumn, trials: pd.DataFrame, interaction: bool
 ) -> Formula:
     """outcome ~ by * versus + adjust, with each factor's intercept, and slopes for what varies in it."""
     compared = [name for name in (experiment.by, experiment.versus) if name]

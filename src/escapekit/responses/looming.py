@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from escapekit.core.arrays import Floats
 from escapekit.core.parallel import blocks, map_parallel, random_stream
-from escapekit.inference.jackknife import Estimate
+from escapekit.inference.jackknife import BlockEstimate
 from escapekit.inference.ranking import Ranking, aic
 from escapekit.inference.resampling import bootstrap_counts
 from escapekit.inference.sandwich import Sandwich
@@ -53,7 +53,7 @@ class GroupTrigger:
 
     maximum: TriggerMaximum
     score: ScoredTrigger
-    estimates: list[Estimate]
+    estimates: list[BlockEstimate]
     """Of each entry of the point."""
     draws: Floats
     """(resample, entry)"""
@@ -81,7 +81,7 @@ class GroupTrigger:
         inflation = np.sqrt(count / (count - 1) * trials / (trials - 3)) if count > 1 else np.nan
         errors = inflation * totals[:, :-1] @ covariance
         estimates = [
-            Estimate(float(entry), column if inside else column * np.nan, max(count - 1, 1))
+            BlockEstimate(float(entry), column if inside else column * np.nan, max(count - 1, 1))
             for entry, column, inside in zip(maximum.point, errors.T, maximum.inside, strict=True)
         ]
         return cls(

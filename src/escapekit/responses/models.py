@@ -20,7 +20,7 @@ from escapekit.inference.hypotheses import Hypotheses
 from escapekit.inference.mixed import MixedFit, MixedModel, RandomEffects
 from escapekit.responses.experiment import (
     Experiment,
-    Outcome,
+    OutcomeColumn,
     constant_within,
     default_formula,
     numbers_of,
@@ -38,7 +38,7 @@ _RESAMPLES_AT_ONCE = 100
 class OutcomeModel:
     """The fitted model of one outcome."""
 
-    outcome: Outcome
+    outcome: OutcomeColumn
     design: Design
     hypotheses: Hypotheses
     unit: str | None
@@ -46,7 +46,7 @@ class OutcomeModel:
     as_written: bool
 
     @classmethod
-    def of(cls, experiment: Experiment, outcome: Outcome) -> "OutcomeModel":
+    def of(cls, experiment: Experiment, outcome: OutcomeColumn) -> "OutcomeModel":
         """Fit the trials that have this outcome. An `InputError` says why they cannot be fitted."""
         design = _design(experiment, outcome)
         if redundant := design.redundant():
@@ -141,7 +141,7 @@ class OutcomeModel:
         return pd.DataFrame([row for piece in pieces for row in piece])
 
 
-def _design(experiment: Experiment, outcome: Outcome) -> Design:
+def _design(experiment: Experiment, outcome: OutcomeColumn) -> Design:
     if experiment.formula is not None:
         return Design(experiment.formula, experiment.trials)
     trials = without_unused_levels(experiment.trials[experiment.trials[outcome.name].notna()])
@@ -169,7 +169,7 @@ def without_unused_levels(trials: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _without_copies(experiment: Experiment, outcome: Outcome, trials: pd.DataFrame) -> pd.DataFrame:
+def _without_copies(experiment: Experiment, outcome: OutcomeColumn, trials: pd.DataFrame) -> pd.DataFrame:
     """One row for each animal, if the outcome is a fact about the animal, such as its length."""
     if experiment.animal is None or trials[outcome.name].nunique() == 1:
         return trials
@@ -182,7 +182,7 @@ def _without_copies(experiment: Experiment, outcome: Outcome, trials: pd.DataFra
     return trials[~trials[experiment.animal].duplicated()]
 
 
-def _require_variation(design: Design, outcome: Outcome) -> None:
+def _require_variation(design: Design, outcome: OutcomeColumn) -> None:
     trials, coefficients = design.x.shape
     if trials < coefficients + 2:
         raise InputError(f"{outcome.name} has only {counted(trials, 'value')}, too few for this model.")

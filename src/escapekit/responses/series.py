@@ -13,9 +13,9 @@ import numpy as np
 from scipy.special import expit
 
 from escapekit.core.arrays import Floats, Ints
-from escapekit.inference.jackknife import Estimate, all_and_without_each, blocks_of
+from escapekit.inference.jackknife import BlockEstimate, all_and_without_each, blocks_of
 from escapekit.responses.curves import CurveFit, Levels, decay, exponential_decay, rising_sigmoid, sigmoid
-from escapekit.responses.experiment import Experiment, Outcome, constant_within, numbers_of
+from escapekit.responses.experiment import Experiment, OutcomeColumn, constant_within, numbers_of
 
 MISFIT = "the curve does not fit"
 FLAT = "no clear change"
@@ -30,7 +30,7 @@ _ZERO_DOSE = -50.0
 class Quantity:
     """An estimate on the scale where its error is symmetric."""
 
-    estimate: Estimate
+    estimate: BlockEstimate
     log: bool = False
     """The estimate is a logarithm, so groups are compared by ratios."""
     bounds: tuple[float, float] = (-np.inf, np.inf)
@@ -55,7 +55,7 @@ class GroupSeries:
     log_axis: bool = False
 
 
-def series_of(experiment: Experiment, outcome: Outcome) -> list[GroupSeries]:
+def series_of(experiment: Experiment, outcome: OutcomeColumn) -> list[GroupSeries]:
     """Whichever of the three suits `versus` and the outcome, or nothing."""
     if experiment.versus is None:
         return []
@@ -146,11 +146,11 @@ def _threshold(group: str, axis: _Axis, fit: CurveFit) -> GroupSeries:
     gap = levels.x[levels.x >= middle].min() - levels.x[levels.x < middle].max()
     between = (gap * axis.span / 4) ** 2 if not ((risen > 0.1) & (risen < 0.9)).any() else 0.0
     thresholds = axis.origin + axis.span * fit.refits[:, 0]
-    quantities = {"threshold": Quantity(Estimate.jackknifed(thresholds, levels.used, between), axis.log)}
+    quantities = {"threshold": Quantity(BlockEstimate.jackknifed(thresholds, levels.used, between), axis.log)}
     for name, column, plateau in (("spontaneous rate", 2, 1 - risen), ("lapse rate", 3, risen)):
         unseen = (1.5 / max(levels.counts.sum(axis=0) @ plateau**4, 3)) ** 2
         quantities[name] = Quantity(
-            Estimate.jackknifed(fit.refits[:, column], levels.used, unseen), bounds=(0, 1)
+            BlockEstimate.jackknifed(fit.refits[:, column], levels.used, unseen), bounds=(0, 1)
         )
     return GroupSeries(group, quantities, line=line, log_axis=axis.log)
 
@@ -169,9 +169,9 @@ def _habituation(group: str, levels: Levels) -> GroupSeries:
         return (1.5 / trials) ** 2 if levels.variance is None and share in (0, 1) else 0.0
 
     sizes = levels.counts.sum(axis=0)
-    start = Estimate.jackknifed(first, levels.used, unseen(first[0], sizes[0]))
-    end = Estimate.jackknifed(last, levels.used, unseen(last[0], sizes[-1]))
-    fall = Estimate.jackknifed(first - last, levels.used, start.extra_variance + end.extra_variance)
+    start = BlockEstimate.jackknifed(first, levels.used, unseen(first[0], sizes[0]))
+    end = BlockEstimate.jackknifed(last, levels.used, unseen(last[0], sizes[-1]))
+    fall = BlockEstimate.jackknifed(first - last, levels.used, start.extra_variance + end.extra_variance)
     quantities = {
         "first response": Quantity(start, bounds=bounds),
         "last responses": Quantity(end, bounds=bounds),
@@ -191,7 +191,7 @@ def _habituation(group: str, levels: Levels) -> GroupSeries:
     if not fit.shape.low[2] < fit.parameters[2] < 0:
         return GroupSeries(group, quantities, OUTSIDE, line)
     quantities["half-life"] = Quantity(
-        Estimate.jackknifed(fit.refits[:, 2] + np.log(span), levels.used), True
+        BlockEstimate.jackknifed(fit.refits[:, 2] + np.log(span), levels.used), True
     )
     return GroupSeries(group, quantities, line=line)
 
@@ -222,4 +222,4 @@ def _inhibition(
         # If the prepulse stopped every response, the ratio is still known only to about one response.
         unseen = (0.75 / below[0]) ** 2 if above[0] == 0 else 0.0
         label = "prepulse inhibition" + (f" ({name})" if len(names) > 2 else "")
-        yield label, Quantity(Estimate.jackknifed(inhibition, used, unseen), bounds=(-np.inf, 1))
+        yield label, Quantity(BlockEstimate.jackknifed(inhibition, used, unseen), bounds=(-np.inf, 1))

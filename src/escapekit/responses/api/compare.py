@@ -13,7 +13,7 @@ from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result, Run
 from escapekit.reporting.saved import SavedResult
 from escapekit.responses.api.fit import ResponseFit
-from escapekit.responses.comparison import COLUMNS, Findings, compare
+from escapekit.responses.comparison import COLUMNS, ResponseFindings, compare
 from escapekit.responses.options import ResponseOptions
 from escapekit.responses.read.experiment import read_experiment
 from escapekit.responses.report import compare as text
@@ -48,7 +48,7 @@ class ResponseComparison(Result):
     """The coefficients, standard deviations and repeatability of each outcome's model."""
     trials: pd.DataFrame
     """The trials as they were analysed, with their row in the table and any latency class."""
-    _findings: Findings
+    _findings: ResponseFindings
     _fits: Mapping[str, ResponseFit]
 
     def fit(self, name: str | None = None) -> ResponseFit:

@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from escapekit.core.arrays import Floats, evenly_spaced
 from escapekit.reporting.result import Plots
 from escapekit.reporting.style import BLACK, DOUBLE_COLUMN_IN, GREY, LIGHT_GREY, OnePanel
-from escapekit.responses.comparison import Findings
+from escapekit.responses.comparison import ResponseFindings
 from escapekit.responses.experiment import POOLED, numbers_of
 from escapekit.responses.plots.common import colour, plain_ticks
 from escapekit.responses.report.words import axis_label
@@ -24,7 +24,7 @@ _MOST_LINES = 30
 _MOST_LEVELS = 40
 
 
-def figures(found: Findings) -> Plots:
+def figures(found: ResponseFindings) -> Plots:
     """The figures that suit this experiment."""
     experiment = found.experiment
     names = list(found.models)[:_MOST_PANELS]
@@ -55,7 +55,7 @@ def _panels(panels: Sequence[Callable[[Axes], None]]) -> Callable[[], Figure]:
     return draw
 
 
-def _trials(found: Findings, name: str) -> pd.DataFrame:
+def _trials(found: ResponseFindings, name: str) -> pd.DataFrame:
     """The fitted trials: their outcome `y` on the model's scale, `group`, `animal` and `x`."""
     experiment = found.experiment
     design = found.models[name].design
@@ -71,7 +71,7 @@ def _trials(found: Findings, name: str) -> pd.DataFrame:
     )
 
 
-def _outcome_axis(found: Findings, name: str, ax: Axes) -> Callable[[Floats], Floats]:
+def _outcome_axis(found: ResponseFindings, name: str, ax: Axes) -> Callable[[Floats], Floats]:
     """Label the vertical axis, and return the function from the model's scale to it."""
     outcome = found.models[name].outcome
     ax.set_ylabel(axis_label(name) + (" (trials)" if outcome.binary else ""))
@@ -84,7 +84,7 @@ def _outcome_axis(found: Findings, name: str, ax: Axes) -> Callable[[Floats], Fl
     return np.exp if outcome.log else np.asarray
 
 
-def _groups(found: Findings, name: str, ax: Axes) -> None:
+def _groups(found: ResponseFindings, name: str, ax: Axes) -> None:
     trials = _trials(found, name)
     shown = _outcome_axis(found, name, ax)
     estimates = found.tables["groups"][found.tables["groups"]["outcome"] == name].set_index("group")
@@ -106,7 +106,7 @@ def _groups(found: Findings, name: str, ax: Axes) -> None:
         plain_ticks(ax.yaxis, np.array(ax.get_ylim()))
 
 
-def _along(found: Findings, name: str, ax: Axes) -> None:
+def _along(found: ResponseFindings, name: str, ax: Axes) -> None:
     trials = _trials(found, name)
     shown = _outcome_axis(found, name, ax)
     versus = found.models[name].design.trials[str(found.experiment.versus)]
@@ -164,7 +164,7 @@ def _animal_line(
     return means["x"].to_numpy(), shown(means["y"].to_numpy())
 
 
-def _latencies(found: Findings, ax: Axes) -> None:
+def _latencies(found: ResponseFindings, ax: Axes) -> None:
     experiment = found.experiment
     waiting = experiment.waiting
     assert waiting is not None
@@ -194,7 +194,7 @@ def _latencies(found: Findings, ax: Axes) -> None:
         ax.legend()
 
 
-def _classes(found: Findings, name: str, ax: Axes) -> None:
+def _classes(found: ResponseFindings, name: str, ax: Axes) -> None:
     classes = found.classes[name]
     assert classes is not None
     times = found.experiment.trials[name].dropna().to_numpy()

@@ -23,7 +23,7 @@ _INBORN = re.compile(r"genotype|strain|sex|species|line|population|morph")
 
 
 @dataclass
-class Clusters:
+class ClusterColumns:
     """The labels of each factor. No label stands for two animals."""
 
     labels: dict[str, pd.Categorical] = field(default_factory=dict)
@@ -33,10 +33,10 @@ class Clusters:
 
 def read_clusters(
     table: Table, given: Sequence[str], by: str | None, groups: pd.Categorical | None
-) -> Clusters:
+) -> ClusterColumns:
     """The user's factors, the evident animals, and tanks that each hold only one group."""
     if [name.casefold() for name in given] == ["none"] and "none" not in table:
-        return Clusters()
+        return ClusterColumns()
     names = [table.spelling(name) for name in given]
     try:
         animal, notes = animal_column(table)
@@ -44,7 +44,7 @@ def read_clusters(
         if not names:
             raise
         animal, notes = None, []
-    found = Clusters(notes=[] if animal in names or (names and not animal) else notes)
+    found = ClusterColumns(notes=[] if animal in names or (names and not animal) else notes)
     parts = [] if by is None else [by] if by in table else by.split(", ")
     treatments = {part: categories(table, [part]) for part in parts}
     # Naming the animals as `cluster` says that they are the unit.
@@ -94,7 +94,7 @@ def _unnamed_housing(
     return []
 
 
-def _separate_namesakes(found: Clusters, fixed: dict[str, pd.Categorical]) -> None:
+def _separate_namesakes(found: ClusterColumns, fixed: dict[str, pd.Categorical]) -> None:
     """Fish 1 of one tank or genotype is not fish 1 of another."""
     animal = str(found.animal)
     for name, homes in fixed.items():

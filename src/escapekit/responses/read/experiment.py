@@ -10,7 +10,7 @@ import pandas as pd
 from escapekit.core.arrays import Bools, Floats
 from escapekit.core.errors import InputError, listing
 from escapekit.core.options import one_or_many
-from escapekit.responses.experiment import Experiment, Outcome, Waiting, constant_within, numbers_of
+from escapekit.responses.experiment import Experiment, OutcomeColumn, Waiting, constant_within, numbers_of
 from escapekit.responses.formulas import Formula
 from escapekit.responses.models import without_unused_levels
 from escapekit.responses.options import ResponseOptions
@@ -77,7 +77,7 @@ def _as_written(table: Table, formula: Formula, reference: str | None) -> tuple[
     experiment = Experiment(
         trials=trials,
         outcomes=[
-            Outcome(
+            OutcomeColumn(
                 formula.spelled(formula.outcome),
                 bool(binary and plain) or bool(re.search("[<>=]", formula.outcome)),
             )
@@ -191,7 +191,7 @@ def _numbers_the_rows(values: Floats) -> bool:
 
 def _outcomes(
     table: Table, names: list[str], chosen: bool
-) -> tuple[list[Outcome], dict[str, Floats], Waiting | None, list[str]]:
+) -> tuple[list[OutcomeColumn], dict[str, Floats], Waiting | None, list[str]]:
     """(outcomes, their values, the first latency with its non-responders, notes)"""
     if len(names) > _MOST_OUTCOMES:
         raise InputError(
@@ -216,7 +216,7 @@ def _outcomes(
             waiting = Waiting(name, latencies.times, latencies.responded == 1)
             notes += latencies.notes
             if not (chosen or any(named(RESPONSE, each) for each in names) or waiting.responded.all()):
-                outcomes.append(Outcome("responded", binary=True))
+                outcomes.append(OutcomeColumn("responded", binary=True))
                 cells["responded"] = latencies.responded
             cells[name], binary = latencies.values, False
         else:
@@ -226,7 +226,9 @@ def _outcomes(
             cells[name] = np.where(responded == 0, np.nan, cells[name])
             notes.append(f"'{name}' is 0 whenever there was no response, so only responses were compared.")
         timing = not binary and (latency or named(_TIMING, name))
-        outcomes.append(Outcome(name, binary, log=timing and not (cells[name] <= 0).any(), timing=timing))
+        outcomes.append(
+            OutcomeColumn(name, binary, log=timing and not (cells[name] <= 0).any(), timing=timing)
+        )
     return outcomes, cells, waiting, notes
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from escapekit.core.errors import listing
-from escapekit.responses.comparison import Findings
+from escapekit.responses.comparison import ResponseFindings
 from escapekit.responses.formulas import quoted
 from escapekit.responses.models import LARGEST_LOG_ODDS_SD, OutcomeModel
 from escapekit.responses.report.verdict import LEVEL
@@ -15,7 +15,7 @@ from escapekit.responses.series import MISFIT
 _FEW_DF = 3.5
 
 
-def caveats(found: Findings) -> list[str]:
+def caveats(found: ResponseFindings) -> list[str]:
     """What the reader must know about the models."""
     notes = [*_misfits(found)]
     for model in found.models.values():
@@ -34,7 +34,7 @@ def caveats(found: Findings) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _misfits(found: Findings) -> Iterator[str]:
+def _misfits(found: ResponseFindings) -> Iterator[str]:
     experiment = found.experiment
     curves = found.tables["curves"]
     for (outcome, column), chi2 in found.curved.items():
@@ -50,7 +50,7 @@ def _misfits(found: Findings) -> Iterator[str]:
         )
 
 
-def _missing_slopes(found: Findings, model: OutcomeModel) -> Iterator[str]:
+def _missing_slopes(found: ResponseFindings, model: OutcomeModel) -> Iterator[str]:
     """Where a formula's finding rests on all animals having the same slope."""
     effects = found.tables["effects"].set_index("term")["p_value"]
     for term, columns in model.design.terms.items():
@@ -63,7 +63,7 @@ def _missing_slopes(found: Findings, model: OutcomeModel) -> Iterator[str]:
                 )
 
 
-def _fitting(found: Findings, model: OutcomeModel) -> Iterator[str]:
+def _fitting(found: ResponseFindings, model: OutcomeModel) -> Iterator[str]:
     name = model.outcome.name
     hypotheses = model.hypotheses
     if hypotheses.separated.any():
@@ -82,7 +82,7 @@ def _fitting(found: Findings, model: OutcomeModel) -> Iterator[str]:
         yield f"For '{name}', the trials cannot show whether the groups differ in slope."
 
 
-def _few_units(found: Findings) -> Iterator[str]:
+def _few_units(found: ResponseFindings) -> Iterator[str]:
     effects = found.tables["effects"]
     weak = effects[(effects["df_error"] < _FEW_DF) & (effects["tested_between"] != "")]
     for unit, rows in weak.groupby("tested_between"):
@@ -93,7 +93,7 @@ def _few_units(found: Findings) -> Iterator[str]:
         )
 
 
-def _censoring(found: Findings) -> Iterator[str]:
+def _censoring(found: ResponseFindings) -> Iterator[str]:
     """Whether the end of the trials cut off responses, or came at different times in the groups."""
     waiting = found.experiment.waiting
     if waiting is None or waiting.responded.all() or not waiting.responded.any():

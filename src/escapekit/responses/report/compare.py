@@ -9,7 +9,7 @@ import pandas as pd
 import escapekit
 from escapekit.core.errors import counted, listing
 from escapekit.reporting.page import Listing, Page, Picture, Section
-from escapekit.responses.comparison import Findings
+from escapekit.responses.comparison import ResponseFindings
 from escapekit.responses.report.verdict import sentences
 from escapekit.responses.report.words import (
     axis_label,
@@ -49,7 +49,7 @@ _SERIES_METHODS = {
 }
 
 
-def short_listing(found: Findings) -> Listing:
+def short_listing(found: ResponseFindings) -> Listing:
     """Every test, with differences between two groups in the outcome's own units."""
     effects = found.tables["effects"]
     if not len(effects):
@@ -85,7 +85,7 @@ def short_listing(found: Findings) -> Listing:
     return Listing(pd.DataFrame(rows), caption, {"χ²": ".1f", "p": ".2g", "adjusted p": ".2g"})
 
 
-def page(found: Findings, parameters: pd.DataFrame, figures: Sequence[str], resamples: int) -> Page:
+def page(found: ResponseFindings, parameters: pd.DataFrame, figures: Sequence[str], resamples: int) -> Page:
     pictures = [Picture(name, _CAPTIONS[name.partition("-")[0]]) for name in figures]
     others = [" ".join(sentences(found, name)) for name in list(found.models)[1:]]
     details = [_groups(found), _differences(found), _curves(found), _latencies(found)]
@@ -110,7 +110,7 @@ def page(found: Findings, parameters: pd.DataFrame, figures: Sequence[str], resa
     )
 
 
-def _certainty(found: Findings) -> str:
+def _certainty(found: ResponseFindings) -> str:
     trials = found.experiment.trials
     # A formula's factors need not be animals.
     animal = None if found.experiment.formula else found.experiment.animal
@@ -128,7 +128,7 @@ def _value(row: Any, column: str, share: bool, unit: str = "") -> dict[str, str]
     return {"estimate": estimate, "95% interval": span(row["low"], row["high"], points=share)}
 
 
-def _groups(found: Findings) -> Listing:
+def _groups(found: ResponseFindings) -> Listing:
     rows = [
         {"outcome": axis_label(row["outcome"]), "group": row["group"], "trials": row["trials"]}
         | ({"animals": row["animals"]} if found.experiment.animal else {})
@@ -138,13 +138,13 @@ def _groups(found: Findings) -> Listing:
     return Listing(pd.DataFrame(rows), "Shares of trials, means, and geometric means of latencies.")
 
 
-def _is_share(found: Findings, row: Any) -> bool:
+def _is_share(found: ResponseFindings, row: Any) -> bool:
     quantity = row["quantity"]
     binary = found.models[row["outcome"]].outcome.binary
     return bool(quantity.startswith("prepulse") or (binary and quantity not in ("threshold", "half-life")))
 
 
-def _differences(found: Findings) -> Listing:
+def _differences(found: ResponseFindings) -> Listing:
     table = found.tables["differences"]
     if len(found.experiment.groups) == 2:
         table = table[table["quantity"] != "mean"]
@@ -160,7 +160,7 @@ def _differences(found: Findings) -> Listing:
     )
 
 
-def _curves(found: Findings) -> Listing:
+def _curves(found: ResponseFindings) -> Listing:
     rows = [
         {"outcome": axis_label(row["outcome"]), "group": row["group"], "quantity": row["quantity"]}
         | _value(row, "estimate", _is_share(found, row))
@@ -170,7 +170,7 @@ def _curves(found: Findings) -> Listing:
     return Listing(pd.DataFrame(rows), f"The response against {spoken(str(found.experiment.versus))}.")
 
 
-def _latencies(found: Findings) -> Listing:
+def _latencies(found: ResponseFindings) -> Listing:
     rows = [
         {"group": row["group"], "trials": row["trials"], "responses": row["responded"]}
         | _value(row, "median", False, name_and_unit(row["outcome"])[1])
@@ -193,7 +193,7 @@ def _repeatability(parameters: pd.DataFrame) -> list[Listing]:
     return [Listing(pd.DataFrame(rows), caption)] if rows else []
 
 
-def _r_call(found: Findings, name: str) -> str:
+def _r_call(found: ResponseFindings, name: str) -> str:
     model = found.models[name]
     text = model.design.formula.text
     if model.outcome.binary:
@@ -201,7 +201,7 @@ def _r_call(found: Findings, name: str) -> str:
     return f"lmer({text}, REML = FALSE)" if model.design.random else f"lm({text})"
 
 
-def _methods(found: Findings, resamples: int) -> str:
+def _methods(found: ResponseFindings, resamples: int) -> str:
     experiment = found.experiment
     calls = [_r_call(found, name) for name in found.models]
     parts = [
@@ -228,7 +228,7 @@ def _methods(found: Findings, resamples: int) -> str:
     return " ".join(parts)
 
 
-def _test_methods(found: Findings) -> list[str]:
+def _test_methods(found: ResponseFindings) -> list[str]:
     effects = found.tables["effects"]
     parts = []
     for unit, rows in effects.groupby("tested_between"):

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from escapekit.core.errors import counted, listing
-from escapekit.responses.comparison import Findings
-from escapekit.responses.experiment import Outcome
+from escapekit.responses.comparison import ResponseFindings
+from escapekit.responses.experiment import OutcomeColumn
 from escapekit.responses.report.words import (
     bracket,
     capitalised,
@@ -26,7 +26,7 @@ LEVEL = 0.05
 _MOST_GROUPS_NAMED = 6
 
 
-def verdict(found: Findings) -> str:
+def verdict(found: ResponseFindings) -> str:
     """The first outcome in full, and which of the others differ."""
     first, *others = found.models
     parts = sentences(found, first)
@@ -44,7 +44,7 @@ def verdict(found: Findings) -> str:
     return " ".join(parts)
 
 
-def sentences(found: Findings, name: str) -> list[str]:
+def sentences(found: ResponseFindings, name: str) -> list[str]:
     """All that there is to say of one outcome."""
     experiment = found.experiment
     outcome = found.models[name].outcome
@@ -68,15 +68,15 @@ def sentences(found: Findings, name: str) -> list[str]:
     return parts
 
 
-def _rows(found: Findings, table: str, outcome: str) -> pd.DataFrame:
+def _rows(found: ResponseFindings, table: str, outcome: str) -> pd.DataFrame:
     return found.tables[table][found.tables[table]["outcome"] == outcome]
 
 
-def _p(found: Findings, term: Any) -> str:
+def _p(found: ResponseFindings, term: Any) -> str:
     return p_text(term["p_adjusted"], len(found.models) > 1)
 
 
-def _groups(found: Findings, outcome: Outcome, term: Any) -> str:
+def _groups(found: ResponseFindings, outcome: OutcomeColumn, term: Any) -> str:
     """'Animals responded in 45% of trials in mutant (12 animals) and 82% in control (…), a difference …'"""
     groups = _rows(found, "groups", outcome.name)
     unit = name_and_unit(outcome.name)[1]
@@ -120,7 +120,7 @@ def _groups(found: Findings, outcome: Outcome, term: Any) -> str:
     return f"{opening}. The groups differ ({_p(found, term)})" + (f": {listing(pairs, 4)}." if pairs else ".")
 
 
-def _subject(found: Findings, outcome: Outcome) -> str:
+def _subject(found: ResponseFindings, outcome: OutcomeColumn) -> str:
     name = spoken(outcome.name)
     adjusted = listing([spoken(column) for column in found.experiment.adjust])
     if outcome.binary:
@@ -146,7 +146,7 @@ def _difference(row: Any, p_value: float, adjusted: bool, points: bool, unit: st
     return f"a difference of {size}{detail}"
 
 
-def _along(found: Findings, outcome: Outcome, terms: dict[str, Any]) -> list[str]:
+def _along(found: ResponseFindings, outcome: OutcomeColumn, terms: dict[str, Any]) -> list[str]:
     """The effect of `versus`, what its curves give, and whether it differs between the groups."""
     experiment = found.experiment
     versus = str(experiment.versus)
@@ -173,13 +173,13 @@ def _along(found: Findings, outcome: Outcome, terms: dict[str, Any]) -> list[str
     return parts
 
 
-def _response(outcome: Outcome) -> str:
+def _response(outcome: OutcomeColumn) -> str:
     if outcome.name.casefold() == "responded":
         return "The response rate"
     return f"The rate of '{spoken(outcome.name)}'" if outcome.binary else capitalised(spoken(outcome.name))
 
 
-def _trend(found: Findings, term: Any, column: str) -> str:
+def _trend(found: ResponseFindings, term: Any, column: str) -> str:
     trials = found.experiment.trials
     if np.isnan(term["p_value"]):
         return f"cannot be tested against {spoken(column)}"
@@ -190,7 +190,9 @@ def _trend(found: Findings, term: Any, column: str) -> str:
     return f"{'rises' if term['estimate'] > 0 else 'falls'} with {spoken(column)} ({_p(found, term)})"
 
 
-def _quantity(found: Findings, outcome: Outcome, quantity: str, rows: pd.DataFrame) -> list[str]:
+def _quantity(
+    found: ResponseFindings, outcome: OutcomeColumn, quantity: str, rows: pd.DataFrame
+) -> list[str]:
     """A threshold, habituation or inhibition in each group, and the difference if there are two."""
     points = quantity.startswith("prepulse") or (quantity == "habituation" and outcome.binary)
     unit = name_and_unit(str(found.experiment.versus) if quantity == "threshold" else outcome.name)[1]
@@ -216,7 +218,7 @@ def _quantity(found: Findings, outcome: Outcome, quantity: str, rows: pd.DataFra
     return [f"{sentence}.", *parts]
 
 
-def _latencies(found: Findings) -> str:
+def _latencies(found: ResponseFindings) -> str:
     table = found.tables["latencies"].iloc[:_MOST_GROUPS_NAMED]
     unit = name_and_unit(table["outcome"].iloc[0])[1]
     medians = [
@@ -227,7 +229,7 @@ def _latencies(found: Findings) -> str:
     return f"With non-responders counted, the median is {listing(medians)}{test}."
 
 
-def _as_written(found: Findings, outcome: Outcome, terms: dict[str, Any]) -> str:
+def _as_written(found: ResponseFindings, outcome: OutcomeColumn, terms: dict[str, Any]) -> str:
     """A main effect beside its interaction holds only at one value of the other term, so it is not stated."""
     crossed = {part for term in terms if ":" in term for part in term.split(":")}
     clauses = []
