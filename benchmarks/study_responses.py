@@ -106,6 +106,61 @@ def trigger_recovery(rng, trigger):
     return found | {"covered": low <= PLANTED[trigger] <= high}
 
 
+def _compared(table, **options):
+    return ek.compare_responses(table, by="group", resamples=0, jobs=1, **options)
+
+
+def three_groups(rng):
+    table = experiment(rng, animals=(6, 20), trials=8)
+    table.loc[table["fish"] >= 14, "group"] = "c"
+    return {"rejected": _compared(table, outcome="y").effects["p_value"][0] < 0.05}
+
+
+def crossed(rng):
+    """Every animal sees the same 8 stimuli, which differ in strength."""
+    table = experiment(rng, binary=False, trials=8).rename(columns={"x": "stimulus"})
+    table["y"] += np.tile(rng.normal(0, 1, 8), 12)
+    table["fled"] = table["y"] > 0
+    p_values = _compared(table, outcome=["fled", "y"], cluster=["fish", "stimulus"]).effects["p_value"]
+    return {"rate rejected": p_values[0] < 0.05, "measure rejected": p_values[1] < 0.05}
+
+
+def latencies(rng, ratio=1.0, ignored=0.0, end=1.5, animals=25, trials=6):
+    """The second group is slower by `ratio`, and ignores a share of the stimuli. Trials stop at `end`."""
+    fish = np.repeat(np.arange(2 * animals), trials)
+    second = fish >= animals
+    times = 0.8 * ratio**second * rng.lognormal(rng.normal(0, 0.25, 2 * animals)[fish], 0.5)
+    responded = (times < end) & (rng.random(len(fish)) > ignored * second)
+    table = pd.DataFrame({"group": np.where(second, "b", "a"), "fish": fish, "responded": responded})
+    return table.assign(latency_s=np.where(responded, times, np.nan))
+
+
+def cut_off(rng, ratio=1.0, **design):
+    result = _compared(latencies(rng, ratio, **design), outcome="latency_s")
+    found = result.differences.iloc[0]
+    return {
+        "covered": found["low"] <= ratio <= found["high"],
+        "rejected": found["p_value"] < 0.05,
+        "log-rank rejected": result.latencies["p_value"][0] < 0.05,
+        "two classes": (result.classes["classes"] == 2).any(),
+    }
+
+
+def along(rng, versus):
+    """Both groups habituate alike, or are inhibited alike. Their animals differ in how much."""
+    fish = np.repeat(np.arange(16), 20)
+    trial = np.tile(np.arange(20), 16)
+    x, change = (
+        (trial % 2, -1.5 * (trial % 2)) if versus == "prepulse" else (trial + 1, 3 * np.expm1(-trial / 4))
+    )
+    chance = expit(1.5 + rng.normal(0, 1, 16)[fish] + change * rng.lognormal(0, 0.4, 16)[fish])
+    table = pd.DataFrame({"group": np.where(fish < 8, "a", "b"), "fish": fish, versus: x})
+    result = _compared(table.assign(responded=rng.random(320) < chance), versus=versus)
+    difference = result.differences.query("quantity in ['habituation', 'prepulse inhibition']").iloc[0]
+    interaction = result.effects["p_value"].iloc[-1]
+    return {"difference rejected": difference["p_value"] < 0.05, "interaction rejected": interaction < 0.05}
+
+
 CASES = {
     "rate": level,
     "measure": partial(level, binary=False),
@@ -115,6 +170,13 @@ CASES = {
     "measure-tanks": partial(level, tanks=3, trials=5, binary=False),
     "rate-unbalanced": partial(level, animals=(6, 20), base=1.5, trials=5),
     "rate-two-trials": partial(level, animals=(12, 12), trials=2),
+    "three-groups": three_groups,
+    "crossed": crossed,
+    "latency-alike": partial(cut_off, animals=6, trials=8),
+    "latency-slower": partial(cut_off, ratio=2.0),
+    "latency-ignored": partial(cut_off, ignored=0.4),
+    "habituation": partial(along, versus="trial"),
+    "prepulse": partial(along, versus="prepulse"),
     "thresholds": thresholds,
     **{name: partial(trigger_recovery, trigger=name) for name in PLANTED},
 }

@@ -5,11 +5,14 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
+from scipy.stats import truncnorm
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
 import escapekit as ek
-from benchmarks.study_responses import doses, experiment
+from benchmarks.study_responses import doses, experiment, latencies
 from escapekit.responses.latency_classes import latency_classes
+from escapekit.responses.truncation import TruncatedFit
 
 
 def compare(table, **options):
@@ -64,6 +67,82 @@ def test_latency_curves_count_non_responders(silence):
     assert result.latencies["median"][1] == curve.surv_times[curve.surv_prob <= 0.5 + 1e-12][0]
     assert result.latencies.loc[1, ["low", "high"]].tolist() == pytest.approx(curve.quantile_ci(0.5))
     assert result.groups["mean"][:2].tolist() == pytest.approx([seen[:60].mean(), seen[60:].mean()])
+
+
+@pytest.mark.parametrize(("ratio", "ignored"), [(2.0, 0.0), (1.0, 0.5)])
+def test_the_latency_ratio_allows_for_the_end_of_the_trials(ratio, ignored):
+    result = compare(latencies(np.random.default_rng(0), ratio, ignored, animals=300), by="group")
+    assert result.differences.iloc[1]["estimate"] == pytest.approx(ratio, rel=0.1)
+    assert result.groups["mean"][2:].tolist() == pytest.approx([0.8, 0.8 * ratio], rel=0.12)
+    assert result.classes["classes"].tolist() == [1]
+
+
+def test_the_truncated_regression_maximises_the_likelihood_of_scipy():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([np.ones(600), rng.normal(5, 2, 600)])
+    y = x @ [1, 0.2] + rng.normal(0, 0.5, 600)
+    x = x[y < 2.3]
+    y = y[y < 2.3]
+
+    def cost(point):
+        mean = x @ point[:2]
+        return -truncnorm.logpdf(y, -np.inf, (2.3 - mean) / point[2], mean, point[2]).sum()
+
+    expected = minimize(cost, [1, 0.2, 0.5], method="Nelder-Mead", tol=1e-7).x[:2]
+    fit = TruncatedFit.of(x, y, np.full(len(y), 2.3), np.arange(len(y)))
+    assert fit.coefficients[0] == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_shorter_watch_does_not_make_a_group_faster():
+    table = latencies(np.random.default_rng(1), end=3.0, animals=100)
+    watched = np.where(table["group"] == "a", 3.0, 1.0)
+    table["responded"] &= table["latency_s"] < watched
+    table["latency_s"] = table["latency_s"].where(table["responded"], watched)
+    found = compare(table, by="group", outcome="latency_s").differences.iloc[0]
+    assert found["low"] < 1 < found["high"]
+
+
+@pytest.mark.parametrize(
+    "retyped",
+    [
+        lambda table: table.rename(columns={"responded": "Escaped? (Y/N)"}),
+        lambda table: table.rename(columns={"fish": "Prawn"}),
+        lambda table: (
+            table.drop(columns="responded").astype({"latency_s": object}).fillna({"latency_s": "NR"})
+        ),
+        lambda table: (
+            table.drop(columns="responded").astype({"latency_s": object}).fillna({"latency_s": ">9"})
+        ),
+    ],
+)
+def test_tables_as_people_type_them_give_the_same_tests(retyped):
+    rng = np.random.default_rng(2)
+    table = latencies(rng, ignored=0.4, end=9.0, animals=8)
+    table["speed"] = table["responded"] * rng.normal(10, 1, len(table))
+    expected = compare(table, by="group").effects["p_value"].tolist()
+    assert compare(retyped(table), by="group").effects["p_value"].tolist() == pytest.approx(expected)
+
+
+def test_responses_coded_as_1_and_2_are_refused():
+    table = latencies(np.random.default_rng(2))
+    with pytest.raises(ek.InputError, match="holds 1 and 2"):
+        compare(table.assign(responded=2 - table["responded"]), by="group")
+
+
+def test_tanks_numbered_again_in_each_group_are_different_tanks():
+    table = experiment(np.random.default_rng(5), binary=False, tanks=3)
+    unique = compare(table, outcome="y", by="group")
+    reused = compare(table.assign(**{"Tank #": table.pop("tank") % 3}), outcome="y", by="group")
+    assert reused.effects["p_value"][0] == pytest.approx(unique.effects["p_value"][0])
+
+
+def test_a_peak_on_a_logarithmic_axis_is_not_called_a_fall():
+    rng = np.random.default_rng(3)
+    table = doses(rng)
+    table["responded"] = rng.random(len(table)) < np.where(table["dose"].between(1, 4), 0.9, 0.1)
+    verdict = compare(table, versus="dose").verdict
+    assert "no threshold" in verdict
+    assert "falls" not in verdict
 
 
 def test_latency_classes():

@@ -54,3 +54,29 @@ def test_the_larvae_flee_at_35_degrees(shared):
     result = ek.compare_looming(shared / "data/responses/zebrafish_looming.csv")
     assert result.best == "angle"
     assert result.fit().parameters["threshold"] == pytest.approx(35, abs=1.5)
+
+
+def test_the_results_of_tracks_escapes_are_read_with_the_looms_of_their_manifest(tmp_path):
+    turns = [70.0] * 15 + [np.nan] * 3
+    trials = pd.DataFrame({"bearing_deg": 40.0, "threat_heading_deg": 180.0, "turn_deg": turns})
+    manifest = pd.read_csv(ek.simulate_clips(trials, tmp_path / "clips"))
+    files = sorted((tmp_path / "clips").glob("clip*DLC*.csv"))
+    onsets = ek.find_escapes(files, manifest=manifest, jobs=1).clips["onset_s"].fillna(0.05).to_numpy()
+    # Each collision is placed so that the escape follows an angle of about 30° by 50 ms.
+    l_over_v = np.tile([0.03, 0.1, 0.3], 6)
+    angles = np.radians(np.random.default_rng(0).normal(30, 1.5, 18))
+    manifest = manifest.assign(l_over_v_s=l_over_v, collision_s=onsets + l_over_v / np.tan(angles / 2) - 0.05)
+    ek.find_escapes(files, manifest=manifest, jobs=1).save(tmp_path / "out", report=False)
+    result = ek.compare_looming(tmp_path / "out")
+    best = result.triggers.iloc[0]
+    assert best[["trigger", "trials", "responses"]].tolist() == ["angle", 18, 15]
+    assert best["threshold"] == pytest.approx(30, abs=2)
+    assert best["delay_s"] == pytest.approx(0.05, abs=0.015)
+
+
+def test_the_larvae_agree_with_the_published_angle_and_show_no_clear_delay(shared):
+    result = ek.compare_looming(shared / "data/responses/zebrafish_looming.csv")
+    best = result.triggers.iloc[0]
+    assert best["trigger"] == "angle"
+    assert best["threshold_low"] < 35 < best["threshold_high"]
+    assert "ms (95% interval 0 to" in result.verdict

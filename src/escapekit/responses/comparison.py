@@ -70,10 +70,14 @@ def compare(experiment: Experiment) -> ResponseFindings:
     experiment = found.experiment
     for outcome in experiment.outcomes:
         try:
-            model = found.models[outcome.name] = OutcomeModel.of(experiment, outcome)
+            model = OutcomeModel.of(experiment, outcome)
         except InputError as error:
             found.skipped.append(str(error))
             continue
+        if model.truncated and found.classes.get(outcome.name):
+            # The correction assumes one log-normal class.
+            model = replace(model, truncated=None)
+        found.models[outcome.name] = model
         effects = Effects(experiment, model)
         rows["effects"] += effects.terms()
         trials = model.design.trials

@@ -44,7 +44,7 @@ class Effects:
         """A row for each term."""
         rows = []
         for term, (contrasts, meaning, robust) in self._contrasts().items():
-            effect = self.model.hypotheses.effect(contrasts, robust=robust)
+            effect = self.model.effect(contrasts, robust=robust)
             row = {"outcome": self.model.outcome.name, "term": term, **asdict(effect)}
             row |= {"scale": self.model.outcome.scale, "contrast": meaning if effect.df == 1 else ""}
             between = robust and self.model.unit
@@ -71,11 +71,13 @@ class Effects:
         rows: list[Row] = []
         for group, other in pairs_of(self.groups):
             contrast = (self._group_rows[group] - self._group_rows[other])[None]
-            p_value = self.model.hypotheses.p_value(contrast)
             if outcome.binary:
+                p_value = self.model.hypotheses.p_value(contrast)
                 values = self._share_difference(group, other, contrast, p_value)
             else:
-                values = self._in_units(self.model.hypotheses.interval(contrast))
+                effect = self.model.effect(contrast)
+                p_value = effect.p_value
+                values = self._in_units((effect.estimate, effect.low, effect.high))
             measure = "ratio" if outcome.log else "difference"
             rows.append({"outcome": outcome.name, "measure": measure, "group": group, "reference": other})
             rows[-1] |= zip(("estimate", "low", "high"), values, strict=True)
@@ -135,8 +137,7 @@ class Effects:
     @cached_property
     def _means(self) -> dict[str, tuple[float, ...]]:
         if not self.model.outcome.binary:
-            interval = self.model.hypotheses.interval
-            return {group: self._in_units(interval(row[None])) for group, row in self._group_rows.items()}
+            return {group: self._in_units(self.model.mean(row)) for group, row in self._group_rows.items()}
         means = {}
         for group, row in self._group_rows.items():
             member = self._member(group)

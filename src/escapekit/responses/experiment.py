@@ -71,6 +71,22 @@ class Experiment:
         return {name: (column == name).to_numpy() for name in column.cat.categories}
 
     @cached_property
+    def trial_ends(self) -> Floats:
+        """When each trial would have ended without a response. NaN if no trial shows that.
+
+        It is the usual time for which the group's non-responders were watched, or its slowest response.
+        """
+        ends = np.full(len(self.trials), np.nan)
+        if self.waiting is None:
+            return ends
+        times = self.waiting.times
+        silent = ~self.waiting.responded & ~np.isnan(times)
+        for member in self.groups.values() if silent.any() else ():
+            watched = times[silent & member if (silent & member).any() else silent]
+            ends[member] = np.nanmax(times[member & self.waiting.responded], initial=np.median(watched))
+        return ends
+
+    @cached_property
     def animals(self) -> Ints:
         return level_codes(self.trials, [self.animal]) if self.animal else np.arange(len(self.trials))
 

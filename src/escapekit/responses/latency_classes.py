@@ -4,6 +4,8 @@
 
 The mixture is fitted by expectation–maximisation. A skewed or long-tailed distribution also fits two normal
 curves better than one. So two classes need a lead in BIC, and also a dip in the fitted density between them.
+The end of the trials cuts a distribution off, which looks like a narrow long class. So they must also lead
+one class that is cut off.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from escapekit.core.arrays import Floats
+from escapekit.responses.truncation import cut_off_log_likelihood
 
 FEWEST_TIMES = 30
 _LEAST_BIC_LEAD = 6.0
@@ -66,6 +69,9 @@ def latency_classes(times: Floats) -> LatencyClasses | None:
     clear = lead - 3 * np.log(len(times)) >= _LEAST_BIC_LEAD
     large = best.weights.min() >= max(_SMALLEST_CLASS, 5 / len(times))
     if not (clear and large and best.has_dip):
+        return None
+    over_cut_off = 2 * (log_likelihood - cut_off_log_likelihood(logs)) * len(times)
+    if over_cut_off - 2 * np.log(len(times)) < 0:
         return None
     over_skewed = 2 * (log_likelihood - _one_class(np.exp(logs), frame)) * len(times)
     return replace(best, sure=bool(over_skewed - 2 * np.log(len(times)) >= _LEAST_BIC_LEAD))

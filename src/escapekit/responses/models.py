@@ -7,16 +7,17 @@ a random slope.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.errors import InputError, counted, listing
 from escapekit.core.parallel import blocks, map_parallel, random_stream
-from escapekit.inference.hypotheses import Hypotheses
+from escapekit.inference.hypotheses import Effect, Hypotheses
 from escapekit.inference.mixed import MixedFit, MixedModel, RandomEffects
 from escapekit.responses.experiment import (
     Experiment,
@@ -27,11 +28,13 @@ from escapekit.responses.experiment import (
     outermost_of,
 )
 from escapekit.responses.formulas import INTERCEPT, Design, level_codes
+from escapekit.responses.truncation import TruncatedFit
 
 LARGEST_LOG_ODDS_SD = 3.0
 """With few trials an animal, Laplace's approximation can run away beyond this. The default holds it back."""
 _CURVED_P = 0.005
 _RESAMPLES_AT_ONCE = 100
+_PLAUSIBLE_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,8 @@ class OutcomeModel:
     unit: str | None
     """The factor between whose levels tests are made. None if factors are crossed, or there are none."""
     as_written: bool
+    truncated: TruncatedFit | None = None
+    """Of a latency whose slowest responses were lost to the end of the trials."""
 
     @classmethod
     def of(cls, experiment: Experiment, outcome: OutcomeColumn) -> "OutcomeModel":
@@ -67,7 +72,41 @@ class OutcomeModel:
         outermost = outermost_of(list(factorings.values()))
         unit = None if outermost is None else list(factorings)[outermost]
         clusters = factorings[unit] if unit else None if factorings else np.arange(len(design.y))
-        return cls(outcome, design, Hypotheses(model, clusters), unit, written)
+        fitted = cls(outcome, design, Hypotheses(model, clusters), unit, written)
+        return replace(fitted, truncated=_truncated(experiment, fitted))
+
+    @property
+    def corrected(self) -> bool:
+        """Whether estimates allow for the responses that came too late to be seen."""
+        return self.truncated is not None and self.truncated.known
+
+    def effect(self, contrasts: Floats, *, robust: bool = True) -> Effect:
+        """The test of these contrasts of the coefficients, with the estimate of a single one."""
+        effect = self.hypotheses.effect(contrasts, robust=robust)
+        if self.truncated is None or not self.corrected:
+            return effect
+        estimates = [self.truncated.estimate(row) for row in contrasts]
+        if not (self.truncated.same_end or np.isnan(effect.p_value)):
+            # Responders that were watched for different times differ even where nothing else does.
+            smallest = min(estimate.p_value for estimate in estimates)
+            effect = replace(effect, p_value=min(1.0, len(estimates) * smallest))
+        if len(estimates) > 1:
+            return effect
+        # A unit's influence is judged from few others, so the test's degrees of freedom apply here too.
+        value, low, high = replace(estimates[0], df=effect.df_error).interval()
+        if 0 < effect.p_value < 1 and (effect.p_value < 0.05) == (low < 0 < high):
+            # Where the two disagree on zero, the test sets the nearer end.
+            nearer = value * (1 - ndtri(0.025) / ndtri(effect.p_value / 2))
+            low, high = (nearer, high) if value > 0 else (low, nearer)
+        return replace(effect, estimate=value, low=low, high=high)
+
+    def mean(self, row: Floats) -> tuple[float, float, float]:
+        """The mean at one row of X, with the ends of its interval."""
+        value, low, high = self.hypotheses.interval(row[None])
+        if self.truncated is None or not self.corrected:
+            return value, low, high
+        estimate = self.truncated.estimate(row)
+        return (estimate.value, low, high) if np.isnan(low) else estimate.interval()
 
     @property
     def clusters(self) -> Ints:
@@ -139,6 +178,21 @@ class OutcomeModel:
         threads = jobs if len(self.design.y) > 5000 else 1
         pieces = map_parallel(refits, blocks(resamples, _RESAMPLES_AT_ONCE), jobs=threads, label="Resampling")
         return pd.DataFrame([row for piece in pieces for row in piece])
+
+
+def _truncated(experiment: Experiment, model: OutcomeModel) -> TruncatedFit | None:
+    waiting = experiment.waiting
+    design = model.design
+    if waiting is None or waiting.name != model.outcome.name or not model.outcome.log:
+        return None
+    ends = experiment.trial_ends[experiment.trials.index.get_indexer(design.trials.index)]
+    if np.isnan(ends).any():
+        return None
+    fit = TruncatedFit.of(design.x, design.y, np.log(ends), model.clusters)
+    # Far more lost responses than there were non-responders mean that the latencies are not log-normal.
+    if fit is not None and fit.seen < _PLAUSIBLE_SHARE * waiting.responded[~np.isnan(waiting.times)].mean():
+        return replace(fit, coefficients=fit.coefficients * np.nan)
+    return fit
 
 
 def _design(experiment: Experiment, outcome: OutcomeColumn) -> Design:

@@ -19,6 +19,9 @@ HOUSING = re.compile(
     r"enclosure|colony|shoal|batch)(_?(id|no|nr|number))?"
 )
 """What an animal belongs to for the whole experiment."""
+_SHARED_SPACE = re.compile(r"(\w+_)?(tank|aquarium|cage|dish|vial|pond|mesocosm|enclosure).*")
+"""Housing that seldom holds two treatments at once, unlike a clutch or a plate."""
+_FEWEST_ANIMALS = 6
 _INBORN = re.compile(r"genotype|strain|sex|species|line|population|morph")
 
 
@@ -32,9 +35,16 @@ class ClusterColumns:
 
 
 def read_clusters(
-    table: Table, given: Sequence[str], by: str | None, groups: pd.Categorical | None
+    table: Table,
+    given: Sequence[str],
+    by: str | None,
+    groups: pd.Categorical | None,
+    used: Sequence[str] = (),
 ) -> ClusterColumns:
-    """The user's factors, the evident animals, and tanks that each hold only one group."""
+    """The user's factors, the evident animals, and tanks that each hold only one group.
+
+    Columns that are `used` for something else are never guessed to name the animals.
+    """
     if [name.casefold() for name in given] == ["none"] and "none" not in table:
         return ClusterColumns()
     names = [table.spelling(name) for name in given]
@@ -44,14 +54,19 @@ def read_clusters(
         if not names:
             raise
         animal, notes = None, []
+    if animal is None and not names and groups is not None:
+        animal, notes = _nested_labels(table, groups, used) or (None, notes)
     found = ClusterColumns(notes=[] if animal in names or (names and not animal) else notes)
     parts = [] if by is None else [by] if by in table else by.split(", ")
     treatments = {part: categories(table, [part]) for part in parts}
     # Naming the animals as `cluster` says that they are the unit.
     assigned = [] if animal in names else list(treatments.values())
-    for column in table.columns:
-        if named(HOUSING, column) and column not in (*names, *parts, animal):
-            names += _unnamed_housing(table, column, assigned, found.notes)
+    spare = [name for name in table.columns if named(HOUSING, name) and name not in (*names, *parts, animal)]
+    housing = {}
+    for column in spare:
+        split = groups if assigned and _may_start_again(table, column, animal, parts, groups) else None
+        housing |= _unnamed_housing(table, column, assigned, split, found.notes)
+    names += housing
     if animal == by:
         animal = None
         found.notes = [note for note in found.notes if note not in notes]
@@ -60,7 +75,7 @@ def read_clusters(
             raise InputError(
                 f"'{name}' cannot be both `by` and `cluster`. Give the tank or animal as `cluster`."
             )
-        found.labels[name] = categories(table, [name])
+        found.labels[name] = housing[name] if name in housing else categories(table, [name])
     others = [name for name in found.labels if not named(HOUSING, name)]
     found.animal = animal or max(others, key=lambda name: len(found.labels[name].categories), default=None)
     if found.animal:
@@ -77,21 +92,75 @@ def read_clusters(
     return found
 
 
+def _nested_labels(table: Table, groups: pd.Categorical, used: Sequence[str]) -> tuple[str, list[str]] | None:
+    """A column that behaves like the animals' names, whatever it is called, and a note on it.
+
+    Its labels repeat, each stays in one group, and each group has several. A response would not do that.
+    """
+    found = {}
+    for column in table.columns:
+        if column in used or named(HOUSING, column):
+            continue
+        codes, labels = table.coded_labels(column)
+        if not max(_FEWEST_ANIMALS, 2 * len(groups.categories)) <= len(labels) <= len(table) / 2:
+            continue
+        # Decimals are measurements, such as an animal's length.
+        if "" not in labels and not any(re.fullmatch(r"-?\d*[.,]\d+", label) for label in labels):
+            spread = pd.Series(codes).groupby(groups, observed=True).nunique().min() > 1
+            if spread and _share_within_one(pd.Categorical(codes), groups) == 1:
+                found[column] = len(labels)
+    if not found:
+        return None
+    column = max(found, key=found.__getitem__)
+    return column, [
+        f"Each label of '{column}' repeats within one group, so it was taken to name the animal. If that is "
+        "wrong, set `cluster`."
+    ]
+
+
+def _may_start_again(
+    table: Table, column: str, animal: str | None, by: list[str], groups: pd.Categorical | None
+) -> bool:
+    """Whether tank 1 of one group may differ from tank 1 of the next. Not if an animal is in both groups."""
+    if groups is None or not named(_SHARED_SPACE, column):
+        return False
+    if animal is None or any(named(_INBORN, name) for name in by):
+        return True
+    return _share_within_one(categories(table, [animal]), groups) == 1
+
+
 def _unnamed_housing(
-    table: Table, column: str, treatments: list[pd.Categorical], notes: list[str]
-) -> list[str]:
-    """The column, if the groups were assigned by it. Otherwise the user only gets a hint."""
+    table: Table,
+    column: str,
+    treatments: list[pd.Categorical],
+    split: pd.Categorical | None,
+    notes: list[str],
+) -> dict[str, pd.Categorical]:
+    """The column's labels, if the groups may have been assigned by it. Otherwise the user only gets a hint.
+
+    `split` gives the groups, if the labels may start again in each. If they do not, that only costs power.
+    """
     labels = categories(table, [column])
     if not 1 < len(labels.categories) < len(table):
-        return []
+        return {}
     if any(_share_within_one(labels, groups) == 1 for groups in treatments):
         notes.append(
             f"Each '{column}' holds only one treatment, so it is the unit. Its animals are not "
             "counted as independent. If that is wrong, set `cluster`."
         )
-        return [column]
+        return {column: labels}
+    if split is not None:
+        notes.append(
+            f"The labels of '{column}' occur in several groups, and were taken to start again in each, so "
+            f"'{column}' is the unit. If the groups really shared them, give `cluster={column!r}`."
+        )
+        return {column: _joined(split, labels)}
     notes.append(f"The column '{column}' was not used. If its animals are alike, give `cluster={column!r}`.")
-    return []
+    return {}
+
+
+def _joined(outer: pd.Categorical, inner: pd.Categorical) -> pd.Categorical:
+    return pd.Categorical(pd.Series(outer).astype(object) + ": " + pd.Series(inner).astype(object))
 
 
 def _separate_namesakes(found: ClusterColumns, fixed: dict[str, pd.Categorical]) -> None:
@@ -100,8 +169,7 @@ def _separate_namesakes(found: ClusterColumns, fixed: dict[str, pd.Categorical])
     for name, homes in fixed.items():
         labels = found.labels[animal]
         if name != animal and _share_within_one(labels, homes) < 1:
-            joined = pd.Series(homes).astype(object) + ": " + pd.Series(labels).astype(object)
-            found.labels[animal] = pd.Categorical(joined)
+            found.labels[animal] = _joined(homes, labels)
             found.notes.append(
                 f"A label of '{animal}' was taken to name a different animal in each '{name}'."
             )

@@ -11,13 +11,14 @@ from escapekit.core.errors import InputError, listing, require_choice
 from escapekit.tables.table import Table, column_key
 
 _YES = {"1", "1.0", "1,0", "yes", "y", "true", "t", "escaped", "escape", "responded", "response", "fled"}
-_NO = {"0", "0.0", "0,0", "no", "n", "false", "f", "no response", "no escape", "none"}
+_NO = {"0", "0.0", "0,0", "no", "n", "false", "f", "no response", "no escape", "none", "nr"}
 _BLANK = {"", "na", "n/a", "#n/a", "nan", "<na>"}
 _CONTROL = re.compile(
     r"control|ctrl|ctl|con|wt|wild_?type|\+/\+|vehicle|dmso|saline|sham|untreated|placebo|none|no"
 )
 # Genotypes such as Aa and aa rightly differ only in capitals.
 _ALLELES = re.compile(r"[a-z]|(?:([a-z])\1)+|.*/.*")
+_REMARKS = re.compile(r"[?#:*]|\(.*\)|\[.*\]|[\s_](y[/_]?n|yes[/_]no|0[/_]1|1[/_]0)$", re.IGNORECASE)
 _MOST_GROUPS = 50
 
 RESPONSE = re.compile(
@@ -27,8 +28,11 @@ RESPONSE = re.compile(
 
 
 def named(pattern: re.Pattern[str], column: str) -> bool:
-    """Whether the column's name, in any spelling, has this form."""
-    return bool(pattern.fullmatch(column_key(column)))
+    """Whether the column's name has this form, in any spelling, and with or without remarks.
+
+    'Escaped?' and 'Escaped (1 = yes)' are 'escaped', and 'Tank #' is 'tank'.
+    """
+    return any(pattern.fullmatch(column_key(name)) for name in (column, _REMARKS.sub("", column)))
 
 
 def yes_or_no(table: Table, column: str) -> Floats | None:
@@ -62,7 +66,9 @@ def outcome_values(table: Table, column: str) -> tuple[Floats, bool, list[str]]:
         no, yes = labels.categories
         note = f"In the column '{column}', '{yes}' counts as yes and '{no}' as no."
         return np.where(labels.codes < 0, np.nan, labels.codes), True, [note]
-    if RESPONSE.fullmatch(column_key(column)) and numbers_or_none(table, column) is None:
+    if named(RESPONSE, column) and list(labels.categories) == ["1", "2"]:
+        raise InputError(f"The column '{column}' holds 1 and 2. Write 1 for a response and 0 for none.")
+    if named(RESPONSE, column) and numbers_or_none(table, column) is None:
         known = np.array([label.casefold() in _YES | _NO | _BLANK for label in table.labels(column)])
         table.refuse(column, ~known, "is neither yes nor no. Correct it or leave the cell blank")
     return table.numbers(column), False, []

@@ -109,7 +109,7 @@ def _from_roles(
     if versus:
         cells[versus], kind = _versus(table, versus)
     cells |= {name: columns.predictor(table, name) for name in spelt["adjust"]}
-    clusters = read_clusters(table, roles["cluster"], by, cells.get(by or ""))
+    clusters = read_clusters(table, roles["cluster"], by, cells.get(by or ""), used)
     factors = {name: labels for name, labels in clusters.labels.items() if name not in cells}
     cells |= factors
     design = list(cells)
@@ -215,6 +215,7 @@ def _outcomes(
             latencies = read_latencies(table, name, responded)
             waiting = Waiting(name, latencies.times, latencies.responded == 1)
             notes += latencies.notes
+            responded = latencies.responded
             if not (chosen or any(named(RESPONSE, each) for each in names) or waiting.responded.all()):
                 outcomes.append(OutcomeColumn("responded", binary=True))
                 cells["responded"] = latencies.responded

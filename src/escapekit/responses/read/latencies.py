@@ -1,7 +1,7 @@
 """Latencies, and the ways in which tables show that there was no response."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from escapekit.tables.table import Table, column_key
 
 LATENCY = re.compile(r"(\w+_)?(latency|(reaction|response)_time|rt)(_to_[a-z]+)?(_(s|ms|sec|min|frames))?")
 WATCHED = re.compile(r"(watched|window|observed|cutoff|timeout|max_latency)_(s|ms)")
+_SILENT = re.compile(r"n\.?r\.?|no|none|never|no[ _](response|escape|reaction)|time ?out", re.IGNORECASE)
+_LONGER_THAN = re.compile(r"[>≥]=?\s*([\d.,]+)|([\d.,]+)\s*\+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +30,22 @@ class Latencies:
 
 
 def read_latencies(table: Table, column: str, responded: Floats | None) -> Latencies:
-    """Non-responders have a blank, an infinite latency, or the time at which the trial ended."""
-    values = table.unbounded_numbers(column)
+    """Non-responders have a blank, words such as 'NR' or '>500', or the time at which the trial ended."""
+    values, marked = _times_and_marks(table, column)
     notes = []
     longest = values[np.isfinite(values)].max(initial=-np.inf)
     if responded is None:
-        ended = _at_ceiling(values, longest)
+        ended = marked if marked.any() else _at_ceiling(values, longest)
         missing = ~np.isfinite(values)
         responded = np.where(ended | missing, 0.0, 1.0)
         if count := int((ended | missing).sum()):
-            how = f"the longest value, {longest:g}, or none" if ended.any() else "no value"
+            piled = ended.any() and not marked.any()
+            how = f"the longest value, {longest:g}, or none" if piled else "no latency"
             notes.append(
                 f"The {counted(count, 'trial')} with {how} in '{column}' count as no response. If that is "
                 "wrong, add a yes-or-no column 'responded'."
             )
+    responded = np.where(marked, 0.0, responded)
     latencies = np.where((responded == 1) & np.isfinite(values), values, np.nan)
     if column_key(column) == "latency_s" and "latency_high_s" in table:
         # An onset within the first frame can be estimated as zero or less.
@@ -54,6 +58,23 @@ def read_latencies(table: Table, column: str, responded: Floats | None) -> Laten
     # Without a stated end, an animal was watched at least as long as the slowest response took.
     watched = np.where(np.isnan(watched), longest, watched)
     return Latencies(latencies, responded, np.where(responded == 0, watched, latencies), notes)
+
+
+def _times_and_marks(table: Table, column: str) -> tuple[Floats, Bools]:
+    """The column's numbers, and the cells that say in words or signs that no response came."""
+    name = table.spelling(column)
+    if table.cells[name].dtype.kind in "fiu":
+        return table.unbounded_numbers(name), np.zeros(len(table), dtype=bool)
+    codes, labels = table.coded_labels(name)
+    bare = ["" if _SILENT.fullmatch(label) else _without_sign(label) for label in labels]
+    marked = np.not_equal(bare, labels)[codes]
+    cells = table.cells[name].astype(object).mask(marked, np.array(bare, dtype=object)[codes])
+    return replace(table, cells=table.cells.assign(**{name: cells})).unbounded_numbers(name), marked
+
+
+def _without_sign(label: str) -> str:
+    bound = _LONGER_THAN.fullmatch(label)
+    return bound[1] or bound[2] if bound else label
 
 
 def _at_ceiling(values: Floats, longest: float) -> Bools:

@@ -39,7 +39,11 @@ def read_looms(options: LoomingOptions) -> tuple[dict[str, Looms], Source]:
     by = [table.spelling(str(name)) for name in one_or_many(options.by)]
     labels: Any = columns.groups(table, by) if by else pd.Categorical([POOLED] * len(table))
     clusters = read_clusters(
-        table, one_or_many(options.cluster), ", ".join(by) or None, labels if by else None
+        table,
+        one_or_many(options.cluster),
+        ", ".join(by) or None,
+        labels if by else None,
+        [*by, *map(table.spelling, filter(table.__contains__, _EXPECTED))],
     )
     codes = [labels.codes, *(each.codes for each in clusters.labels.values())]
     kept, dropped = table.without_blanks([r, responded, *(np.where(each < 0, np.nan, 0) for each in codes)])

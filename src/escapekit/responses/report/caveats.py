@@ -95,25 +95,17 @@ def _few_units(found: ResponseFindings) -> Iterator[str]:
 
 def _censoring(found: ResponseFindings) -> Iterator[str]:
     """Whether the end of the trials cut off responses, or came at different times in the groups."""
-    waiting = found.experiment.waiting
-    if waiting is None or waiting.responded.all() or not waiting.responded.any():
-        return
-    ends = {}
-    cut = []
-    for group, member in found.experiment.groups.items():
-        watched = waiting.times[member & ~waiting.responded & ~np.isnan(waiting.times)]
-        latencies = waiting.times[member & waiting.responded]
-        if len(watched):
-            ends[group] = float(np.median(watched))
-            if (latencies > 0.7 * ends[group]).sum() > max(2, 0.1 * len(latencies)):
-                cut.append(group)
-    if cut:
-        yield (
-            "Responses were still coming when the trials ended. The responders' latency is therefore too "
-            "short, and a lower response rate may only mean slower responses. The latency curves allow for "
-            "this."
-        )
-    if ends and np.nanmax(waiting.times[waiting.responded], initial=0) > min(ends.values()) < 0.8 * max(
-        ends.values()
-    ):
+    for model in found.models.values():
+        if model.truncated:
+            remedy = (
+                "The estimates allow for this, by assuming log-normal latencies."
+                if model.corrected
+                else "The responders' latency is too short, and its ratios are too near 1."
+            )
+            yield (
+                "Responses were still coming when the trials ended, so a lower response rate may only mean "
+                f"slower responses. {remedy} The latency curves need no assumption."
+            )
+    ends = found.experiment.trial_ends
+    if ends.min() < 0.8 * ends.max():
         yield "Some groups were watched for less time. Rely on the latency curves, not on the rates."

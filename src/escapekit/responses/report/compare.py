@@ -221,6 +221,11 @@ def _methods(found: ResponseFindings, resamples: int) -> str:
         parts.append("Their intervals are from a jackknife over the independent units.")
     if found.latency_curves:
         parts.append("Latency curves are Kaplan–Meier estimates, in which non-responders are censored.")
+    if corrected := [spoken(name) for name, model in found.models.items() if model.corrected]:
+        parts.append(
+            f"The trials' end cut off slow responses, so estimates of {listing(corrected)} are from a "
+            "truncated log-normal regression with the same fixed terms, and a jackknife over the units."
+        )
     if any(found.classes.values()):
         parts.append("Latency classes are those of a mixture of two log-normal distributions.")
     if resamples and experiment.factors:

@@ -56,7 +56,8 @@ def verdict(comparison: TriggerComparison, triggers: pd.DataFrame, differences: 
     joint = ": " if comparison.clear else ", "
     sentence = f"{opening}{joint}the threshold is {_thresholds(rows)}"
     if len(rows) == 1 and not np.isnan(delay := rows["delay_s"].iloc[0]):
-        sentence += f", and the response follows after {number(round(1e3 * delay), 'ms')}"
+        ends = {end: np.round(1e3 * rows[f"delay_s_{end}"].iloc[0]) for end in ("low", "high")}
+        sentence += f", and the response follows after {number(round(1e3 * delay), 'ms')}{bracket(ends)}"
     if len(rows) == 2:
         row = differences.iloc[0]
         sentence += f", a {row['measure']} of {number(row['estimate'])}{bracket(row, row['p_value'])}"

@@ -35,7 +35,9 @@ def verdict(found: ResponseFindings) -> str:
     compared = [name for name in (experiment.by, experiment.versus) if name]
     for term in [*compared, ":".join(compared)][: 2 * len(compared) - 1] if others else ():
         rows = effects[(effects["term"] == term) & (effects["outcome"] != first)].dropna(subset="p_adjusted")
-        clear = [spoken(name) for name in rows["outcome"][rows["p_adjusted"] < LEVEL]]
+        # A U-shaped effect may have no slope at all.
+        bent = rows["outcome"].isin([name for name, column in found.curved if column == term])
+        clear = [spoken(name) for name in rows["outcome"][bent | (rows["p_adjusted"] < LEVEL)]]
         if clear:
             parts.append(f"{capitalised(spoken(term))} has a clear effect on {listing(clear)}.")
         elif term == compared[0] and len(rows):
@@ -121,7 +123,7 @@ def _groups(found: ResponseFindings, outcome: OutcomeColumn, term: Any) -> str:
 
 
 def _subject(found: ResponseFindings, outcome: OutcomeColumn) -> str:
-    name = spoken(outcome.name)
+    name = spoken(outcome.name).rstrip("?")
     adjusted = listing([spoken(column) for column in found.experiment.adjust])
     if outcome.binary:
         verb = re.fullmatch(
@@ -132,7 +134,15 @@ def _subject(found: ResponseFindings, outcome: OutcomeColumn) -> str:
         waiting = found.experiment.waiting
         responders = waiting and waiting.name == outcome.name and not waiting.responded.all()
         mean = "geometric mean" if outcome.log else "mean"
-        subject = f"the {mean} {name}{' of responders' if responders else ''} was"
+        model = found.models[outcome.name]
+        whose = " of responders" if responders else ""
+        if model.truncated:
+            whose = (
+                ", with an allowance for responses after the trials' end,"
+                if model.corrected
+                else " of responders, which understates any difference because slow ones were cut off,"
+            )
+        subject = f"the {mean} {name}{whose} was"
     return f"Allowing for {adjusted}, {subject}" if adjusted else capitalised(subject)
 
 
@@ -152,10 +162,14 @@ def _along(found: ResponseFindings, outcome: OutcomeColumn, terms: dict[str, Any
     versus = str(experiment.versus)
     curves = _rows(found, "curves", outcome.name)
     misfit = (curves["problem"] == MISFIT).any()
-    bent = (outcome.name, versus) in found.curved and experiment.versus_kind == "dose"
+    dose = experiment.versus_kind == "dose"
+    bent = dose and (outcome.name, versus) in found.curved
     parts = []
     if bent and (misfit or not len(curves)):
         parts.append(f"{_response(outcome)} depends on {spoken(versus)}, but a straight line does not fit.")
+    elif dose and misfit:
+        # The slope of a curve that rises and falls says only where most doses lie.
+        parts.append(f"{_response(outcome)} changes with {spoken(versus)}, but not as a sigmoid curve.")
     else:
         parts.append(f"{_response(outcome)} {_trend(found, terms[versus], versus)}.")
     wanted = {"dose": "threshold", "order": "habituation"}.get(
