@@ -123,6 +123,18 @@ def test_tables_as_people_type_them_give_the_same_tests(retyped):
     assert compare(retyped(table), by="group").effects["p_value"].tolist() == pytest.approx(expected)
 
 
+def test_whole_numbers_that_part_the_groups_are_not_taken_for_animals():
+    table = pd.DataFrame(
+        {"group": ["a"] * 20 + ["b"] * 20, "beats": [8, 9, 10, 11] * 5 + [13, 14, 15, 16] * 5}
+    )
+    assert compare(table, by="group").effects["estimate"].tolist() == pytest.approx([5])
+
+
+def test_a_unit_makes_a_stimulus_a_dose():
+    table = doses(np.random.default_rng(0)).eval("dose = 2 * dose").rename(columns={"dose": "Stimulus (dB)"})
+    assert "threshold" in compare(table, versus="Stimulus (dB)").curves["quantity"].tolist()
+
+
 def test_responses_coded_as_1_and_2_are_refused():
     table = latencies(np.random.default_rng(2))
     with pytest.raises(ek.InputError, match="holds 1 and 2"):

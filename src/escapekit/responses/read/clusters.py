@@ -104,11 +104,10 @@ def _nested_labels(table: Table, groups: pd.Categorical, used: Sequence[str]) ->
         codes, labels = table.coded_labels(column)
         if not max(_FEWEST_ANIMALS, 2 * len(groups.categories)) <= len(labels) <= len(table) / 2:
             continue
-        # Decimals are measurements, such as an animal's length.
-        if "" not in labels and not any(re.fullmatch(r"-?\d*[.,]\d+", label) for label in labels):
-            spread = pd.Series(codes).groupby(groups, observed=True).nunique().min() > 1
-            if spread and _share_within_one(pd.Categorical(codes), groups) == 1:
-                found[column] = len(labels)
+        names = categories(table, [column])
+        several = all(len(np.unique(codes[groups.codes == code])) > 1 for code in np.unique(groups.codes))
+        if several and _are_names(labels) and _share_within_one(names, groups) == 1:
+            found[column] = len(labels)
     if not found:
         return None
     column = max(found, key=found.__getitem__)
@@ -116,6 +115,13 @@ def _nested_labels(table: Table, groups: pd.Categorical, used: Sequence[str]) ->
         f"Each label of '{column}' repeats within one group, so it was taken to name the animal. If that is "
         "wrong, set `cluster`."
     ]
+
+
+def _are_names(labels: list[str]) -> bool:
+    """Words, or a count from 1 with few gaps. Other numbers may be measurements that part the groups."""
+    if all(label.isdecimal() for label in labels):
+        return min(map(int, labels)) <= 1 and max(map(int, labels)) <= 1.5 * len(labels)
+    return not any(re.fullmatch(r"[-+−]?[\d.,]*", label) for label in labels)
 
 
 def _may_start_again(

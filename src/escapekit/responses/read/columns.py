@@ -18,7 +18,8 @@ _CONTROL = re.compile(
 )
 # Genotypes such as Aa and aa rightly differ only in capitals.
 _ALLELES = re.compile(r"[a-z]|(?:([a-z])\1)+|.*/.*")
-_REMARKS = re.compile(r"[?#:*]|\(.*\)|\[.*\]|[\s_](y[/_]?n|yes[/_]no|0[/_]1|1[/_]0)$", re.IGNORECASE)
+# A unit is no remark: 'Stimulus (dB)' is a dose, where 'Stimulus' counts the stimuli.
+_REMARKS = re.compile(r"[?#:*]|[(\[].*=.*|[\s_(\[]+(y[/_]?n|yes[/_]no|0[/_]1|1[/_]0)[)\]]?$", re.IGNORECASE)
 _MOST_GROUPS = 50
 
 RESPONSE = re.compile(

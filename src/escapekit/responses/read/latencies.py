@@ -10,7 +10,9 @@ from escapekit.core.errors import counted
 from escapekit.responses.read.columns import named
 from escapekit.tables.table import Table, column_key
 
-LATENCY = re.compile(r"(\w+_)?(latency|(reaction|response)_time|rt)(_to_[a-z]+)?(_(s|ms|sec|min|frames))?")
+LATENCY = re.compile(
+    r"(\w+_)?(latency|(reaction|response)_time|rt)(_to_[a-z]+)?(_(m?s|m?secs?|seconds|min|frames))?"
+)
 WATCHED = re.compile(r"(watched|window|observed|cutoff|timeout|max_latency)_(s|ms)")
 _SILENT = re.compile(r"n\.?r\.?|no|none|never|no[ _](response|escape|reaction)|time ?out", re.IGNORECASE)
 _LONGER_THAN = re.compile(r"[>≥]=?\s*([\d.,]+)|([\d.,]+)\s*\+")

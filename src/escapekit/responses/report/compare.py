@@ -86,7 +86,10 @@ def short_listing(found: ResponseFindings) -> Listing:
 
 
 def page(found: ResponseFindings, parameters: pd.DataFrame, figures: Sequence[str], resamples: int) -> Page:
-    pictures = [Picture(name, _CAPTIONS[name.partition("-")[0]]) for name in figures]
+    captions = dict(_CAPTIONS)
+    if any(model.corrected for model in found.models.values()):
+        captions["groups"] += " The latency's bars allow for responses that came too late to be seen."
+    pictures = [Picture(name, captions[name.partition("-")[0]]) for name in figures]
     others = [" ".join(sentences(found, name)) for name in list(found.models)[1:]]
     details = [_groups(found), _differences(found), _curves(found), _latencies(found)]
     single = [spoken(name) for name, classes in found.classes.items() if classes is None]
