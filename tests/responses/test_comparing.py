@@ -93,6 +93,13 @@ def test_the_truncated_regression_maximises_the_likelihood_of_scipy():
     assert fit.coefficients[0] == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_row_of_totals_does_not_lengthen_the_trials():
+    table = latencies(np.random.default_rng(0), 2.0)
+    totalled = pd.concat([table, pd.DataFrame({"latency_s": [table["latency_s"].sum()]})], ignore_index=True)
+    expected = compare(table, by="group").effects["estimate"].tolist()
+    assert compare(totalled, by="group").effects["estimate"].tolist() == pytest.approx(expected)
+
+
 def test_a_shorter_watch_does_not_make_a_group_faster():
     table = latencies(np.random.default_rng(1), end=3.0, animals=100)
     watched = np.where(table["group"] == "a", 3.0, 1.0)

@@ -20,6 +20,8 @@ _LEAST_BIC_LEAD = 6.0
 _SHALLOWEST_DIP = 0.95
 _SMALLEST_CLASS = 0.05
 _MOST_VALUES = 1000
+_NORMAL_WIDTH = np.sqrt(2 * np.pi * np.exp(1))
+"""The best normal curve has the mean log-likelihood −log(SD × this)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,7 @@ def latency_classes(times: Floats) -> LatencyClasses | None:
     frame = np.diff(distinct).min()
     fits = [_fitted(logs, cut, frame) for cut in (0.15, 0.35, 0.5, 0.65, 0.85)]
     log_likelihood, best = max(fits, key=lambda fit: fit[0])
-    lead = 2 * (log_likelihood + np.log(logs.std() * np.sqrt(2 * np.pi * np.e))) * len(times)
+    lead = 2 * (log_likelihood + np.log(logs.std() * _NORMAL_WIDTH)) * len(times)
     clear = lead - 3 * np.log(len(times)) >= _LEAST_BIC_LEAD
     large = best.weights.min() >= max(_SMALLEST_CLASS, 5 / len(times))
     if not (clear and large and best.has_dip):
@@ -87,9 +89,7 @@ def _one_class(times: Floats, frame: float) -> float:
     for share in (0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99):
         waits = times - min(share * times.min(), max(times.min() - frame / 2, 0))
         for values, derivatives in ((np.log(waits), 1 / waits), (3 * np.cbrt(waits), waits ** (-2 / 3))):
-            found.append(
-                np.log(derivatives * times).mean() - np.log(values.std() * np.sqrt(2 * np.pi * np.e))
-            )
+            found.append(np.log(derivatives * times).mean() - np.log(values.std() * _NORMAL_WIDTH))
     return float(max(found))
 
 

@@ -62,7 +62,7 @@ def read_clusters(
     # Naming the animals as `cluster` says that they are the unit.
     assigned = [] if animal in names else list(treatments.values())
     spare = [name for name in table.columns if named(HOUSING, name) and name not in (*names, *parts, animal)]
-    housing = {}
+    housing: dict[str, pd.Categorical] = {}
     for column in spare:
         split = groups if assigned and _may_start_again(table, column, animal, parts, groups) else None
         housing |= _unnamed_housing(table, column, assigned, split, found.notes)

@@ -114,8 +114,10 @@ def _from_roles(
     cells |= factors
     design = list(cells)
     names = list(dict.fromkeys(spelt["outcome"])) or _evident_outcomes(source, [*design, *used])
-    outcomes, values, waiting, notes = _outcomes(table, names, chosen=bool(spelt["outcome"]))
-    trials, kept, dropped = _complete(table, cells | values, design)
+    trials, kept, dropped = _complete(table, cells, design)
+    # A dropped row, such as one of totals, must not set how long the trials lasted.
+    outcomes, values, waiting, notes = _outcomes(table.select(kept), names, chosen=bool(spelt["outcome"]))
+    trials = pd.concat([trials, pd.DataFrame(values, index=trials.index)], axis=1)
     for name in filter(None, (by, versus)):
         if trials[name].nunique() < 2:
             raise InputError(
@@ -136,7 +138,7 @@ def _from_roles(
         adjust=[*spelt["adjust"], *blocks],
         factors=[name for name in factors if name not in blocks and trials[name].nunique() > 1],
         animal=clusters.animal if clusters.animal in factors else None,
-        waiting=waiting and Waiting(waiting.name, waiting.times[kept], waiting.responded[kept]),
+        waiting=waiting,
     )
     return experiment, [*clusters.notes, *notes, *dropped]
 
