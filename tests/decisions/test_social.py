@@ -273,3 +273,11 @@ def test_bridged_and_lost_frames_are_no_evidence():
     assert result.families["animals"].item() == 13
     views = ek.reconstruct_vision(tracks["0"], fps=FPS, px_per_mm=1, body_length_mm=40).views
     assert views.query(f"individual == '{bridged}' and neighbours.isna()")["frame"].tolist() == [20, 21, 22]
+
+
+def test_a_note_names_only_the_models_that_lost_a_term():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"distance_m": rng.gamma(3, 0.1, 200), "responded": rng.random(200) < 0.3})
+    for rank, expected in (({}, True), ({"size_rank": rng.integers(1, 9, 200)}, False)):
+        notes = ek.compare_decisions(table.assign(**rank), models="distance-rank", resamples=0).notes
+        assert any(note.startswith("Only the terms") for note in notes) is expected

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from escapekit.core.errors import InputError, listing, require_choice
 from escapekit.core.options import one_or_many
+from escapekit.decisions.exposure import FLEEING
 from escapekit.decisions.models import MODELS, NULL
 from escapekit.decisions.rules.model import DecisionModel
 from escapekit.decisions.study import DecisionStudy
@@ -55,11 +56,10 @@ class ChosenModels:
                 f"The models {listing(unfitted, 20)} were not fitted, as they need {listing(wanted)}."
             )
         kept = [model for model in suited if not lacks[model.name]]
-        whole = {model.name: model.parameter_names for model in self.models}
-        if reduced := [model.name for model in kept if model.parameter_names != whole[model.name]]:
-            notes.append(
-                f"The models {listing(reduced, 20)} have only the terms that the table has columns for."
-            )
+        # Without times, a row's one neighbour is the one that fled, so no term is lost for want of `fleeing`.
+        whole = {model.name: set(model.needs) - {FLEEING} for model in self.models}
+        if reduced := [model.name for model in kept if whole[model.name] - set(model.needs)]:
+            notes.append(f"Only the terms that the table has columns for are in {listing(reduced, 20)}.")
         return kept, notes
 
 
