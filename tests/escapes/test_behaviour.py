@@ -31,6 +31,63 @@ def test_flight_out_of_a_walk(seed):
     assert walker[["status", "watched_s", "froze"]].tolist() == ["no response", 2, 0]
 
 
+@pytest.mark.parametrize("start_s", [27.5, 0])
+def test_a_walker_with_too_little_past_for_a_routine(start_s):
+    def glimpsed(path):
+        # It is either a short clip, or the tracker holds its position while the animal is under cover.
+        return path[np.clip(np.arange(2000), 1375, 1700)][round(50 * start_s) : 1700 if start_s else None]
+
+    for behaviour, status in (
+        ({"stop_s": 1.5}, "no response"),
+        ({}, "no response"),
+        ({"flight": 0.6}, "escaped"),
+    ):
+        row = watch(glimpsed(mouse(**behaviour)), stimulus_s=30 - start_s).clips.iloc[0]
+        assert row["status"] == status
+    assert row["latency_s"] == pytest.approx(0.2, abs=0.06)
+
+
+def straight(times_s, speeds, body=(0,), fps=30):
+    """20 s along +x at speeds in px/s that pass through these values, with a stimulus at 10 s."""
+    x = np.cumsum(np.interp(np.arange(20 * fps) / fps, times_s, speeds)) / fps
+    names = {1: ["centre"], 2: ["head", "tail"], 3: ["head", "centre", "tail"]}[len(body)]
+    tracks = tracks_of(x[:, None] + np.array(body) + 500 + 500j, fps, names, noise=0.3)
+    return ek.find_escapes(tracks, stimulus_s=10, max_latency_s=3)
+
+
+def test_a_slow_animal_flees_at_two_lengths_a_second():
+    flight = [10.5, 10.7, 11.5, 11.7]
+    row = straight(flight, [12, 120, 120, 0], body=(30, -30)).trials.iloc[0]
+    assert row["latency_s"] == pytest.approx(0.5, abs=0.1)
+    assert row["prey_speed_px_s"] == pytest.approx(120, rel=0.1)
+    # Nothing shows that this is fast for an animal that was never seen to travel.
+    assert straight(flight, [0, 120, 120, 0], body=(30, -30)).clips["status"][0] == "no response"
+
+
+def test_the_onset_is_the_flights_and_not_that_of_the_walk_before_it():
+    row = straight([10.3, 10.4, 11, 11.2, 11.7, 11.9], [0, 120, 120, 650, 650, 0]).trials.iloc[0]
+    assert row["latency_s"] == pytest.approx(1, abs=0.07)
+
+
+def test_a_runner_with_a_midline_has_a_peak_speed_in_a_slow_film():
+    row = straight([10.3, 10.5, 11, 11.2], [0, 1100, 1100, 0], body=(40, 0, -40)).trials.iloc[0]
+    assert row["peak_speed_px_s"] == pytest.approx(1100, rel=0.03)
+
+
+@pytest.mark.parametrize("tracker", ["loses it", "holds it", "leaps"])
+def test_out_of_sight_is_not_frozen(tracker):
+    def froze(path):
+        xy = tracks_of(path[:, None], 50, noise=3e-4).positions[:, 0, 0]
+        jittering = xy[1532] + np.array([0, 0.05]) + np.random.default_rng(1).normal(0, 3e-4, xy[1533:].shape)
+        xy[1533:] = {"loses it": np.nan, "holds it": xy[1532], "leaps": jittering}[tracker]
+        tracks = tracks_of((xy @ [1, 1j])[:, None], 50, scaled=True)
+        return ek.find_escapes(tracks, stimulus_s=30, max_latency_s=2).clips.iloc[0].get("froze")
+
+    assert froze(mouse(flight=0.6)) == 0
+    # Without a flight, nothing says why it went out of sight.
+    assert tracker == "leaps" or froze(mouse()) is None
+
+
 def test_freezing():
     row = watch(mouse(stop_s=1.5)).clips.iloc[0]
     assert row[["status", "reason", "froze", "freeze_ended"]].tolist() == ["no response", "it froze", 1, 1]

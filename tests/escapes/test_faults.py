@@ -178,6 +178,23 @@ def test_a_predator_and_its_prey_are_not_one_body():
         )
 
 
+def test_a_named_centre_is_not_the_head_of_its_predators_tail():
+    frames = np.arange(100)
+    prey = 22 + 0.5j * np.maximum(frames - 60, 0)
+    points = np.column_stack([0.2 * frames, 0.2 * frames - 20, prey])
+    row = first(tracks_of(points, 1000, ("pt1", "Tail", "Fly"), 0.01), centre="Fly", threat="pt1")
+    assert row["onset_s"] == pytest.approx(0.06, abs=0.002)
+    assert np.isnan(row["turn_deg"])
+
+
+def test_a_point_that_hops_about_on_a_perched_animal_is_no_escape():
+    hops = np.array([0, 0.4, 0.1j, 0.5 + 0.2j, 0.1, 0.45j, 0.5, 0.1j, 0.4])
+    path = np.repeat(hops, [40, *[8] * 8])
+    path[41:] = (path[41:] + path[40:-1]) / 2
+    clips = ek.find_escapes(tracks_of(path[:, None], 1000, noise=0.003)).clips
+    assert (clips["status"][0], "hopped" in clips["reason"][0]) == ("lost", True)
+
+
 def test_repeated_animals_widen_the_interval_of_the_rate():
     flees, stays = (np.tile(rigid(0, speed=speed)[:, None], (1, 30, 1, 1)) for speed in (6, 0))
     tracks = replace(

@@ -3,7 +3,8 @@
 An escape is a burst of speed that
 
 1. is clear of the tracker's noise, and fast for the animal's size;
-2. stands out from the animal's ordinary movement (see `routine`), or passes a speed that the user sets;
+2. stands out from the animal's ordinary movement (see `routine`), or else from its walk just before the
+   stimulus, or passes a speed that the user sets;
 3. is a clear rise from the speed before it; and
 4. moves the body, in frames that were really seen.
 """
@@ -25,11 +26,12 @@ from escapekit.escapes.activity import (
     frame_before,
     measuring_window,
 )
-from escapekit.escapes.routine import routine_of
+from escapekit.escapes.routine import routine_of, speed_of_ground
 from escapekit.escapes.status import (
     LEAST_LENGTHS_PER_S,
     LEAST_TRAVEL_NOISES,
     LONGEST_GAP_FRAMES,
+    SLOWEST_LENGTHS_PER_S,
     TIMES_EARLIER_SPEED,
     TIMES_NOISE,
     Search,
@@ -46,7 +48,14 @@ NEVER_ROUTINE_LENGTHS_PER_S = 20.0
 TIMES_WALKING_SPEED = 1.5
 _FASTEST_CRUISE_LENGTHS_PER_S = 10.0
 _TIMES_STEADY_SPEED = 2.0
+_TIMES_NOISE_WALKING = 3
+_SHORTEST_WALK_S = 0.9
+_RECENT_S = 5.0
+_ORDINARY_S = 60.0
+_LEAST_ORDINARY_LENGTHS = 0.5
 _TIMES_A_HOP = 4.0
+# A hopping point rests between its hops, so its median step is under this share of its longest.
+_RESTING_SHARE = 0.125
 _LEAST_TRAVEL_LENGTHS = 0.2
 _PEAK_WITHIN_S = 0.05
 _CHECK_WITHIN_S = 0.25
@@ -90,6 +99,7 @@ def search(activity: Activity, window: Window, least_speed: float | None = None)
 
 
 def _threshold(activity: Activity, window: Window, least_speed: float | None) -> _Threshold:
+    """The user's speed, or else what stands out from the routine, or else half of the window's fastest."""
     animal = activity.animal
     speed = activity.speed[window.steps]
     floor = TIMES_NOISE * activity.noise
@@ -110,12 +120,46 @@ def _threshold(activity: Activity, window: Window, least_speed: float | None) ->
         )
     if routine is None:
         needed = np.asarray(fastest(speed) / 2)
+        floor = max(floor, TIMES_WALKING_SPEED * _recent_walk(activity, window))
     else:
         waited = len(speed) if window.stimulus is None else np.arange(len(speed))
         never_routine = NEVER_ROUTINE_LENGTHS_PER_S * animal.length / animal.fps
         needed = np.fmin(routine.outstanding(waited / animal.fps), never_routine)
-    floor = float(np.fmax(floor, LEAST_LENGTHS_PER_S * animal.length / animal.fps))
+    floor = float(np.fmax(floor, _least_for_its_size(activity, window)))
     return _Threshold(np.broadcast_to(np.maximum(needed, floor), len(speed)), routine is not None)
+
+
+def _recent_walk(activity: Activity, window: Window) -> float:
+    """The usual speed of an animal that travelled for a second or so just before the stimulus, or else 0."""
+    animal = activity.animal
+    if window.stimulus is None:
+        return 0.0
+    recent = activity.speed[max(0, window.steps.start - round(_RECENT_S * animal.fps)) : window.steps.start]
+    floor = _TIMES_NOISE_WALKING * activity.noise
+    if np.count_nonzero(recent > floor) < max(FEWEST_STEPS, _SHORTEST_WALK_S * animal.fps):
+        return 0.0
+    usual = speed_of_ground(recent, floor, 0.5)
+    return 0.0 if usual * animal.fps >= _FASTEST_CRUISE_LENGTHS_PER_S * animal.length else usual
+
+
+def _least_for_its_size(activity: Activity, window: Window) -> float:
+    """The slowest escape of a body this long, per frame. NaN without a length.
+
+    Crabs and large animals flee at few lengths a second. So the limit is lower for an animal that was seen
+    to travel before the stimulus, if it never came near that speed.
+    """
+    animal = activity.animal
+    one_length_per_s = animal.length / animal.fps
+    least = LEAST_LENGTHS_PER_S * one_length_per_s
+    if window.stimulus is None or not (animal.long_recording and animal.length > 0):
+        return least
+    before = slice(max(0, window.steps.start - round(_ORDINARY_S * animal.fps)), window.steps.start)
+    path = animal.centre[before]
+    path = path[~np.isnan(path[:, 0])]
+    if not len(path) or lengths(np.ptp(path, axis=0)) < _LEAST_ORDINARY_LENGTHS * animal.length:
+        return least
+    ordinary = series.quantile_of_known(activity.speed[before], 0.95)
+    return float(np.clip(_TIMES_STEADY_SPEED * ordinary, SLOWEST_LENGTHS_PER_S * one_length_per_s, least))
 
 
 def _bursts(activity: Activity, window: Window, threshold: _Threshold) -> Iterator[Burst | Search]:
@@ -133,7 +177,9 @@ def _bursts(activity: Activity, window: Window, threshold: _Threshold) -> Iterat
         if new and not (threshold.decisive or animal.has_body or _stands_out(activity, burst, window)):
             continue
         free = burst.end
-        if new:
+        if new and not (threshold.decisive or animal.has_body) and _only_hops(activity, burst):
+            yield Search("lost", reason="its point only hopped to and fro, as a tracker's does")
+        elif new:
             yield _timed(activity, window, burst)
 
 
@@ -147,21 +193,25 @@ def _burst_at(
         activity.speed[fast.start : max(fast.stop, fast.start + int(_PEAK_WITHIN_S * animal.fps))]
     )
     peak = float(ahead.max())
-    level = min(activity.rise_level(fast.start, peak), float(threshold.speed[fast.start - first]))
+    needed = float(threshold.speed[fast.start - first])
+    level = min(activity.rise_level(fast.start, peak), needed)
     onset = onsets.last_at_rest(activity, fast.start, level, free)
     rises = _is_abrupt(activity, onset, peak, window)
     doubts: tuple[str, ...] = ()
-    if threshold.decisive and window.stimulus is not None:
+    if (threshold.decisive or animal.long_recording) and window.stimulus is not None:
         if walk := _out_of_a_walk(activity, first, onset, fast.start + int(ahead.argmax())):
             onset, level, doubts = walk
             rises = True
         elif onset < first - _JUST_BEFORE_S * animal.fps and fast.stop < first + _SLOWING_S * animal.fps:
             # A brisk walk that slackens at the stimulus leaves the animal free to respond.
             return None
+    # Such a movement is no escape of ours, but `_timed` must see it to say that the animal was moving.
     under_way = onset < first - activity.window or not len(activity.earlier(onset))
     if not (rises or under_way):
         return None
     end, finished = activity.end_of(max(fast.start, onset + 1), level)
+    if rises and animal.long_recording:
+        onset, peak = onsets.after_a_walk(activity, onset, end, needed) or (onset, peak)
     burst = Burst(
         onset=onset, end=end, finished=finished, window=activity.window, start=onset, peak=peak, doubts=doubts
     )
@@ -210,7 +260,10 @@ def _out_of_a_walk(
     since = max(stimulus - activity.window // 2, 0, min(onset, top) - round(_CHECK_WITHIN_S * animal.fps))
     speed = np.nan_to_num(activity.speed[since:top], nan=np.inf)
     slowest = float(speed.min(initial=np.inf))
-    if not peak >= TIMES_WALKING_SPEED * slowest:
+    # One more stride, no faster than those before the stimulus, is the same walk going on.
+    before = activity.earlier(max(0, stimulus - activity.window // 2))
+    walking = before[9 * len(before) // 10] if len(before) else 0.0
+    if not peak >= max(TIMES_WALKING_SPEED * slowest, walking):
         return None
     level = slowest + max(activity.noise, RISE_SHARE * (peak - slowest))
     start = max(stimulus, since + int(np.flatnonzero(speed <= level)[-1]) + 1)
@@ -256,6 +309,18 @@ def _stands_out(activity: Activity, burst: Burst, window: Window) -> bool:
         return False
     steady = window.stimulus is not None and burst.peak >= _TIMES_STEADY_SPEED * np.fmax.reduce(around)
     return bool(steady or burst.peak >= TIMES_EARLIER_SPEED * series.quantile_of_known(around, 0.75))
+
+
+def _only_hops(activity: Activity, burst: Burst) -> bool:
+    """Whether a lone point mostly rested between sudden steps, which took it to and fro but not far."""
+    path = activity.animal.centre[burst.onset : burst.end + 1]
+    path = path[~np.isnan(path[:, 0])]
+    steps = lengths(np.diff(path, axis=0))
+    furthest = lengths(path - path[0]).max()
+    hop = steps.max(initial=0)
+    return bool(
+        furthest < min(_TIMES_A_HOP * hop, steps.sum() / 2) and np.median(steps) < _RESTING_SHARE * hop
+    )
 
 
 def _timed(activity: Activity, window: Window, burst: Burst) -> Burst | Search:

@@ -33,6 +33,8 @@ _STRAIGHT = math.radians(15)
 # A centroid that moves more slowly than this share of its escape is drifting, not travelling.
 _LEAST_CRUISE_SHARE = 0.03
 _FEWEST_FAST_STEPS = 5
+_HELD_SHARE = 0.8
+_HELD_S = 0.2
 # In real larvae the head swings up to 45° about the direction of travel.
 _MOST_SLIP = math.radians(55)
 
@@ -224,9 +226,12 @@ def _first_straight_stretch(path: Floats, animal: Animal) -> tuple[int, int]:
 
 def _misses_the_peak(animal: Animal, burst: Burst, turning: Turning, speeds: Floats) -> bool:
     """Whether the frames are too far apart for the peak speed. Their steps then cut the path's corners."""
-    if animal.has_midline and turning.obstacle == "coarse":
+    top = np.fmax.reduce(speeds, initial=0)
+    # A runner holds its top speed. A fish reaches its own in one stroke, which a slow film may miss.
+    held = np.count_nonzero(speeds > _HELD_SHARE * top) >= max(_FEWEST_FAST_STEPS, _HELD_S * animal.fps)
+    if animal.has_midline and turning.obstacle == "coarse" and not held:
         return True
-    fast = np.count_nonzero(speeds > np.fmax.reduce(speeds, initial=0) / 2)
+    fast = np.count_nonzero(speeds > top / 2)
     return bool(fast < _FEWEST_FAST_STEPS and (burst.finished or len(speeds) < _FEWEST_FAST_STEPS))
 
 

@@ -2,6 +2,9 @@
 
 "Still" is relative to the animal's own travel: under a quarter of the speed below which it covers half of its
 ground. An animal that was still anyway cannot be seen to freeze, so the answer is then unknown, not no.
+
+Under cover a tracker loses the animal, repeats its last position, or leaps to something else. None of these
+is a freeze. An animal that fled and then went out of sight did not freeze while it could be seen.
 """
 
 import math
@@ -14,6 +17,7 @@ from escapekit.escapes.activity import noise_speed
 from escapekit.escapes.animal import Animal
 from escapekit.escapes.routine import speed_of_ground
 from escapekit.tracks import series
+from escapekit.tracks.body import lengths
 
 STILL_SHARE = 0.25
 LATEST_ONSET_S = 5.0
@@ -23,6 +27,12 @@ _LONGEST_TWITCH_S = 0.2
 _ORDINARY_S = 60.0
 _TIMES_NOISE = 3
 _MOST_MISSING = 0.2
+# A tracker takes up to this long to give up an animal that has gone under cover.
+_VANISHING_S = 0.5
+_HELD_S = 2.0
+# A leap covers at least this much of the animal's ordinary travel.
+_LEAST_LEAP_S = 0.1
+_TIMES_ITS_NEIGHBOURS = 3
 
 
 @dataclass(frozen=True)
@@ -37,7 +47,9 @@ class Freeze:
     """False if the animal was still frozen when the tracks or the trial ended: the duration is censored."""
 
 
-def find_freeze(animal: Animal, steps: slice, stop: int, shortest_s: float, hidden: Bools | None) -> Freeze:
+def find_freeze(
+    animal: Animal, steps: slice, stop: int, shortest_s: float, hidden: Bools | None, fled: float
+) -> Freeze:
     """The first freeze that begins in `steps`.
 
     Args:
@@ -46,6 +58,7 @@ def find_freeze(animal: Animal, steps: slice, stop: int, shortest_s: float, hidd
         stop: The frame at which the trial ends.
         shortest_s: The least duration of a freeze.
         hidden: The frames in which it is in a shelter, where keeping still is no freeze.
+        fled: The onset of its first escape, or infinity.
     """
     fps = animal.fps
     if stop - steps.start < shortest_s * fps:
@@ -71,20 +84,39 @@ def find_freeze(animal: Animal, steps: slice, stop: int, shortest_s: float, hidd
         blur = (0.5 - STILL_SHARE) * window
         if end - start + 2 * blur < shortest_s * fps or start == 0 or first + start >= steps.stop:
             continue
-        if _is_held(animal, slice(first + start + window, first + end - window)):
-            return Freeze()
+        leapt = first + start > fled and _follows_a_leap(animal, first + start, travel * _LEAST_LEAP_S * fps)
+        if leapt or _is_held(animal, slice(first + start, first + end)):
+            return Freeze(False if first + start > fled else None)
         ended = end < len(still) and not unseen[end]
         onset = max(first + start - blur, steps.start)
         return Freeze(True, onset, first + end + blur * ended - onset, ended)
     missing = np.isnan(speed[: steps.stop - first]) & (
         True if hidden is None else ~hidden[first + 1 : steps.stop + 1]
     )
-    return Freeze(None if unknown or missing.mean() > _MOST_MISSING else False)
+    if unknown:
+        return Freeze()
+    if missing.mean() <= _MOST_MISSING:
+        return Freeze(False)
+    start, end = series.stretches(missing)[-1].tolist()
+    for_good = end == len(missing) and missing[:start].sum() <= _MOST_MISSING * start
+    return Freeze(False if for_good and first + start > fled else None)
 
 
-def _is_held(animal: Animal, frames: slice) -> bool:
-    """Whether a noisy tracker repeats one position for seconds, as many do once the animal is lost."""
-    centre = animal.centre[frames]
+def _follows_a_leap(animal: Animal, frame: int, least: float) -> bool:
+    """Whether one step near a frame is over `least` and far longer than both of its neighbours."""
+    near = round(_VANISHING_S * animal.fps)
+    path = animal.centre[max(0, frame - near) : frame + near]
+    known = np.flatnonzero(~np.isnan(path[:, 0]))
+    steps = lengths(np.diff(path[known], axis=0))
+    speeds = steps / np.diff(known)
+    sudden = speeds[1:-1] > _TIMES_ITS_NEIGHBOURS * np.maximum(speeds[:-2], speeds[2:])
+    return bool((sudden & (steps[1:-1] > least)).any())
+
+
+def _is_held(animal: Animal, still: slice) -> bool:
+    """Whether a noisy tracker repeats one position for seconds, from about when the stillness begins."""
+    centre = animal.centre[still]
     noisy = animal.worst_noise > 1e-6 * np.abs(centre[:1]).max(initial=0)
-    repeats = (np.diff(centre, axis=0) == 0).all(axis=1)
-    return bool(noisy and len(repeats) > 2 * animal.fps and repeats.mean() > 0.97)
+    starts, stops = series.stretches((np.diff(centre, axis=0) == 0).all(axis=1)).T
+    held = (starts < _VANISHING_S * animal.fps) & (stops - starts > _HELD_S * animal.fps)
+    return bool(noisy and held.any())

@@ -14,12 +14,14 @@ delay. The middle is unbiased because the animal knows nothing of the camera's c
 import numpy as np
 
 from escapekit.core.arrays import Floats
-from escapekit.escapes.activity import EARLIER_S, RISE_SHARE, Activity
+from escapekit.escapes.activity import EARLIER_S, RISE_SHARE, Activity, fastest
 from escapekit.escapes.animal import Animal
 from escapekit.tracks import series
 from escapekit.tracks.body import lengths
 
 _LONGEST_PRELUDE_S = 0.03
+_LEVEL_S = 0.12
+_LONGEST_WALK_S = 1.5
 _LEAST_CHANGE_LENGTHS = 0.015
 _LEAST_TURN = np.radians(10)
 # A body's movement follows one power of time only while it is small.
@@ -41,6 +43,24 @@ def last_at_rest(activity: Activity, fast: int, level: float, earliest: int) -> 
     if activity.animal.has_body:
         return _before_the_pose_changes(activity.animal, onset, fast, earliest)
     return _before_the_turn(activity, onset, fast, earliest)
+
+
+def after_a_walk(activity: Activity, onset: int, end: int, needed: float) -> tuple[int, float] | None:
+    """The onset and peak of a flight, if the burst that holds it begins with a walk at a level speed.
+
+    An animal that sets off and then flees has two rises of speed, and the escape is the second. A level
+    stretch above the `needed` speed of an escape is no walk, but part of the flight.
+    """
+    fps = activity.animal.fps
+    speed = activity.speed[onset : min(end, onset + round(_LONGEST_WALK_S * fps))]
+    peak = fastest(speed)
+    if not peak:
+        return None
+    span = max(2, round(_LEVEL_S * fps))
+    for frame in range(int(np.argmax(speed >= peak / 2)) - 1, span, -1):
+        if speed[frame] < min(needed, speed[frame - span : frame].min() + RISE_SHARE * peak):
+            return onset + frame + 1, peak
+    return None
 
 
 def interval_of(animal: Animal, onset: int, end: int) -> tuple[int, int]:

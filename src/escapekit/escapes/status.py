@@ -20,6 +20,8 @@ Status = Literal["escaped", "no response", "already moving", "lost", "in shelter
 
 # What an escape must at least be: anything less may go unseen.
 LEAST_LENGTHS_PER_S = 3.0
+SLOWEST_LENGTHS_PER_S = 1.0
+"""For an animal whose ordinary travel is far slower still."""
 TIMES_EARLIER_SPEED = 3.0
 TIMES_NOISE = 6
 LEAST_TRAVEL_NOISES = 20

@@ -78,6 +78,9 @@ def find_body(
     usual_back = first_named(tracks, _TAILS) if back is None else back
     assumed = not stated and front is None and usual_back is None
     line = line or _found_line(tracks, front, usual_back)
+    if centre is not None and front is None and not stated and len(line) == 2:
+        # Nothing says that the one other point is the same animal's. It may be its predator's.
+        return Body(centre=middle, stated=True)
     if len(line) > 2:
         stiff = _end_of_stiff_part(tracks, line)
         body = Body(
@@ -125,7 +128,7 @@ def require_one_body(tracks: Tracks, body: Body) -> None:
     if (stretches | closes).any():
         raise InputError(
             f"{tracks.origin.name}: {listing(tracks.keypoints)} do not move as one body. Name the animal's "
-            "points with `head` and `tail` or `centre`, and any others with `threat`."
+            "points with `head` and `tail` or `centre`, and all others with `threat`, separated by commas."
         )
 
 

@@ -90,7 +90,7 @@ class Trial:
             cells["watched_s"] = (
                 watched if options.onsets is not None else min(watched, options.max_latency_s or watched)
             )
-            cells |= self._freeze_cells(options)
+            cells |= self._freeze_cells(options, found.bursts)
         if self.hidden is not None and found.status != "in shelter":
             cells |= self._shelter_cells(found.bursts[0].start if found.bursts else None)
             for row, burst in zip(rows, found.bursts, strict=True):
@@ -181,10 +181,11 @@ class Trial:
             cells["collision_s"] = plan.collision.seconds(self.animal.fps)
         return cells
 
-    def _freeze_cells(self, options: EscapeOptions) -> dict[str, Any]:
+    def _freeze_cells(self, options: EscapeOptions, flights: Sequence[Burst]) -> dict[str, Any]:
         steps = self.window(options.max_latency_s or LATEST_ONSET_S).steps
         stop = self.window(None).steps.stop
-        freeze = find_freeze(self.animal, steps, stop, options.min_freeze_s, self.hidden)
+        fled = flights[0].start if flights else math.inf
+        freeze = find_freeze(self.animal, steps, stop, options.min_freeze_s, self.hidden, fled)
         if freeze.froze is None:
             return {}
         return {

@@ -212,7 +212,8 @@ def _detection(found: Findings) -> str:
     least = found.least_speed or (
         f"the speed that the animal's ordinary spurts would reach in that time with a nominal chance of "
         f"{routine.FALSE_ALARMS:.0%} (or, without such spurts, half of its fastest) and, given a body, "
-        f"{status.LEAST_LENGTHS_PER_S:g} lengths per second"
+        f"{status.LEAST_LENGTHS_PER_S:g} lengths per second (down to {status.SLOWEST_LENGTHS_PER_S:g} in an "
+        "animal that ordinarily travelled far more slowly)"
     )
     within = (
         f", within {arguments['max_latency_s']:g} s of the stimulus" if arguments["max_latency_s"] else ""
