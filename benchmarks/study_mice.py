@@ -1,6 +1,6 @@
 """Agreement with the scores of Broersen et al. for 61 trials of mice.
 
-Run `python -m benchmarks.study_mice` (20 s).
+Run `python -m benchmarks.study_mice` (30 s).
 """
 
 import numpy as np
@@ -11,6 +11,8 @@ from benchmarks.measuring import SHARED
 
 MICE = SHARED / "data/escapes/mice"
 WITHIN_S = 4
+FPS = 75
+STIMULUS_S = 30
 
 
 def analysed(manifest=MICE / "manifest.csv", **options):
@@ -32,12 +34,38 @@ def agrees(table):
     )
 
 
+def perturbed(table):
+    """Print the agreement on the same trials, changed as other mice and trackers might differ."""
+    random = np.random.default_rng(0)
+    frames = np.arange(60 * FPS)
+    since = frames - STIMULUS_S * FPS
+
+    def replayed(xy, before=1.0, after=1.0):
+        shown = np.abs(STIMULUS_S * FPS + since * np.where(since < 0, before, after))
+        return xy[np.minimum(shown.round().astype(int), len(xy) - 1)]
+
+    changes = {
+        "responses 20% slower and later": (lambda xy: replayed(xy, after=0.8), WITHIN_S / 0.8),
+        "walking 30% faster before": (lambda xy: replayed(xy, before=1.3), WITHIN_S),
+        "walking 40% slower before": (lambda xy: replayed(xy, before=0.6), WITHIN_S),
+        "3 px more noise": (lambda xy: (xy + random.normal(0, 3, xy.shape)).round(), WITHIN_S),
+        "in view only from 25 to 36 s": (lambda xy: xy[np.clip(frames, 25 * FPS, 36 * FPS)], WITHIN_S),
+    }
+    paths = [pd.read_csv(MICE / f"tracks/{name}.csv")[["x", "y"]].to_numpy() for name in table["file"]]
+    for name, (change, within_s) in changes.items():
+        clips = (pd.DataFrame(change(xy), columns=["x", "y"]) for xy in paths)
+        found = (ek.find_escapes(xy, fps=FPS, stimulus_s=STIMULUS_S, max_latency_s=within_s) for xy in clips)
+        statuses = [each.clips["status"][0] for each in found]
+        print(f"With {name}: {agrees(table.assign(status=statuses)).mean():.0%}")
+
+
 def main():
     table = scored()
     errors = 1000 * (table["onset_s"] - table["escape_s"]).dropna()
     print(
         f"Defaults: {agrees(table).sum()} of {len(table)} agree; onsets {errors.median():+.0f} ms from theirs"
     )
+    perturbed(table)
     theirs = table["freeze_s"] <= table["stimulus_s"] + WITHIN_S
     print(
         "Freezes, ours (-1 for unknown) against theirs:",

@@ -59,9 +59,11 @@ def test_a_slow_animal_flees_at_two_lengths_a_second():
     flight = [10.5, 10.7, 11.5, 11.7]
     row = straight(flight, [12, 120, 120, 0], body=(30, -30)).trials.iloc[0]
     assert row["latency_s"] == pytest.approx(0.5, abs=0.1)
-    assert row["prey_speed_px_s"] == pytest.approx(120, rel=0.1)
+    assert row["travelled_px"] == pytest.approx(120, rel=0.1)
     # Nothing shows that this is fast for an animal that was never seen to travel.
-    assert straight(flight, [0, 120, 120, 0], body=(30, -30)).clips["status"][0] == "no response"
+    unsure = straight(flight, [0, 120, 120, 120], body=(30, -30))
+    assert unsure.clips["status"][0] == "no response"
+    assert any("flee so slowly" in note for note in unsure.notes)
 
 
 def test_the_onset_is_the_flights_and_not_that_of_the_walk_before_it():

@@ -185,6 +185,9 @@ def test_a_named_centre_is_not_the_head_of_its_predators_tail():
     row = first(tracks_of(points, 1000, ("pt1", "Tail", "Fly"), 0.01), centre="Fly", threat="pt1")
     assert row["onset_s"] == pytest.approx(0.06, abs=0.002)
     assert np.isnan(row["turn_deg"])
+    # A tail that keeps its distance is the animal's own.
+    own = first(tracks_of(np.column_stack([prey, prey - 8]), 1000, ("Fly", "Tail"), 0.01), centre="Fly")
+    assert own["turn_travel_deg"] == pytest.approx(90, abs=2)
 
 
 def test_a_point_that_hops_about_on_a_perched_animal_is_no_escape():

@@ -26,6 +26,8 @@ TIMES_EARLIER_SPEED = 3.0
 TIMES_NOISE = 6
 LEAST_TRAVEL_NOISES = 20
 
+TOO_SLOW = f"it sped up, but to under {LEAST_LENGTHS_PER_S:g} body lengths per second"
+
 LONGEST_GAP_FRAMES = 12
 _MOST_MISSING = 0.2
 _HIDDEN_TRAVEL_LENGTHS = 0.5
@@ -68,9 +70,19 @@ def without_a_burst(activity: Activity, window: Window) -> Search:
         return Search("already moving", reason="it was moving when the clip began, just before the stimulus")
     if len(activity.speed) < (FEWEST_STEPS if animal.has_body else 2 * FEWEST_STEPS):
         return Search("lost", reason="too few frames to tell movement from noise")
-    floor = np.fmax(LEAST_LENGTHS_PER_S * animal.length / animal.fps, TIMES_NOISE * activity.noise)
-    moved = fastest(speed) > floor
-    return Search("no response", reason="it moved, but no burst stood out from its others" if moved else "")
+    return Search("no response", reason=_what_it_did(activity, window))
+
+
+def _what_it_did(activity: Activity, window: Window) -> str:
+    """What an animal did instead of fleeing, if it moved enough for a user to think otherwise."""
+    top = fastest(activity.speed[window.steps])
+    lengths_per_s = top * activity.animal.fps / (activity.animal.length or math.nan)
+    if top <= TIMES_NOISE * activity.noise or lengths_per_s < SLOWEST_LENGTHS_PER_S:
+        return ""
+    if lengths_per_s <= LEAST_LENGTHS_PER_S:
+        earlier = activity.earlier(window.steps.start)
+        return TOO_SLOW if len(earlier) and top > TIMES_EARLIER_SPEED * earlier[-1] else ""
+    return "it moved, but no burst stood out from its others"
 
 
 def _fast_while_bridged(activity: Activity, steps: slice) -> bool:

@@ -30,6 +30,7 @@ _PUNCTUATION = re.compile(r"[\W_]")
 _EAR = re.compile(r"(?:^|[\W_]|left|right)ear", re.IGNORECASE)
 _POSES_SAMPLED = 2000
 _MOST_STRETCH = 2.5
+_MOST_DRIFT = 0.08
 _STEADY_SHRINKING = 0.98
 _PARTS = 8
 _FEWEST_IN_A_PART = 5
@@ -78,8 +79,8 @@ def find_body(
     usual_back = first_named(tracks, _TAILS) if back is None else back
     assumed = not stated and front is None and usual_back is None
     line = line or _found_line(tracks, front, usual_back)
-    if centre is not None and front is None and not stated and len(line) == 2:
-        # Nothing says that the one other point is the same animal's. It may be its predator's.
+    if centre is not None and front is None and not stated and len(line) == 2 and _drift_apart(tracks, line):
+        # The one other point is not the same animal's. It may be its predator's.
         return Body(centre=middle, stated=True)
     if len(line) > 2:
         stiff = _end_of_stiff_part(tracks, line)
@@ -155,6 +156,16 @@ def at_the_edge(poses: Floats, frame: int, length: float) -> bool:
     xy = poses[..., :2].reshape(-1, 2)
     one_sided = np.fmin(np.fmax.reduce(xy), -np.fmin.reduce(xy)) < length / 20
     return bool((one_sided & (np.fmin.reduce(np.abs(poses[frame, :, :2])) < length / 4)).any())
+
+
+def _drift_apart(tracks: Tracks, pair: tuple[int, ...]) -> bool:
+    """Whether two points end the recording at another distance than they began it."""
+    poses = typical_poses(tracks, with_height=True)
+    apart = lengths(poses[:, :, pair[0]] - poses[:, :, pair[1]])
+    count = max(1, len(apart) // 4)
+    # A bend shortens the distance only for a moment, so its upper values count.
+    first, last = (quantile_of_known(part.ravel(), 0.8) for part in (apart[:count], apart[-count:]))
+    return bool(abs(last - first) > _MOST_DRIFT * max(first, last))
 
 
 def _beside_a_heading_column(tracks: Tracks, centre: int | None) -> Body:

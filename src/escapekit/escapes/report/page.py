@@ -112,6 +112,12 @@ def warnings(found: Findings) -> list[str]:
             "`duration_s`."
         )
     decided = found.least_speed or found.arguments["onsets"]
+    if not decided and (slow := int((clips["reason"] == status.TOO_SLOW).sum())):
+        notes.append(
+            f"In {counted(slow, 'trial')} without a response, the animal sped up, but to under "
+            f"{status.LEAST_LENGTHS_PER_S:g} body lengths per second. "
+            "If your animals flee so slowly, give `min_speed_bl_s` or `learn_from`."
+        )
     if (
         trials["peak_speed_bl_s"].isna().all()
         and not trials.filter(like="body_length").count().any()
