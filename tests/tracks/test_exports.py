@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from tracks import table_exports as write
 import escapekit as ek
 from escapekit.tracks.api.batch import pooled_notes
 from escapekit.tracks.read import fast_text
+from escapekit.tracks.read.formats.deeplabcut import as_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
 
@@ -63,7 +65,8 @@ def test_a_cut_off_export_gives_a_message_or_tracks(tmp_path, writer):
 
 def test_messages_and_notes_use_the_files_own_names(tmp_path):
     cells = pd.read_csv(write.fasttrack(tmp_path / "clip").path, sep="\t")
-    assert "Not used: 'time_s'" in " ".join(ek.read_tracks(cells.assign(time_s=cells.index)).origin.notes)
+    assert "Not used: 'time'" in " ".join(ek.read_tracks(cells.assign(time=cells.index)).origin.notes)
+    assert ek.read_tracks(cells.assign(time_ms=4 * cells["imageNumber"])).fps == 250
     with pytest.raises(ek.InputError, match="row 1, column 'xTail': 'lost' is not a number"):
         ek.read_tracks(cells.assign(xTail="lost"))
 
@@ -232,7 +235,7 @@ def test_a_negative_axis_is_not_taken_for_a_flag(tmp_path, cli):
 @pytest.mark.parametrize("writer", [write.kinovea_workbook, write.kinovea_0_8])
 def test_kinoveas_spreadsheet_after_the_user_has_saved_it(tmp_path, writer):
     export = writer(tmp_path / "clip")
-    cells = pd.read_excel(export.path, header=None)
+    cells = pd.read_excel(export.path, header=None, engine="openpyxl")
     cells.to_csv(tmp_path / "saved.csv", header=False, index=False)
     assert_read_as(ek.read_tracks(tmp_path / "saved.csv"), export)
     with pd.ExcelWriter(tmp_path / "saved.xlsx") as book:
@@ -294,3 +297,23 @@ def test_the_real_exports(shared):
     assert np.angle((steps * np.exp(-1j * read["stytra"].heading_rad[::3][1:])).sum()) == pytest.approx(
         0, abs=0.3
     )
+
+
+def test_a_unit_in_matlab_7_3_is_used(tmp_path):
+    x, y = write.CENTRES[:, 0, 0].T
+    path = write.write_matlab_7_3(tmp_path / "a.mat", {"x": x, "y": y, "units": np.uint16([ord("m")] * 2)})
+    assert not ek.read_tracks(path).scaled
+    with h5py.File(path, "r+") as file:
+        file["units"].attrs["MATLAB_class"] = np.bytes_("char")
+    np.testing.assert_allclose(ek.read_tracks(path).positions[:, 0, 0, 0], x / 1000)
+
+
+@pytest.mark.parametrize("form", ["frame", "csv"])
+def test_a_time_added_to_deeplabcuts_table_is_the_clock(tmp_path, form):
+    frames = np.delete(np.arange(60), [30, 31])
+    table = as_table(np.ones((58, 1, 1, 2)) * frames[:, None, None, None], "net", ["fish"], ["head"])
+    table["time_ms", "", "", ""] = 4 * frames
+    table.to_csv(tmp_path / "clip.csv")
+    tracks = ek.read_tracks(table if form == "frame" else tmp_path / "clip.csv")
+    assert (tracks.fps, len(tracks)) == (250, 60)
+    np.testing.assert_array_equal(tracks.positions[frames, 0, 0, 0], frames)

@@ -64,20 +64,25 @@ def numbers(group: Any, name: str) -> NDArray[Any]:
 
 
 def all_numbers(file: Any) -> dict[str, NDArray[Any]]:
-    """Every dataset of plain numbers, by its path, with points between the groups' names."""
+    """Every dataset of plain numbers, by its path, with points between the groups' names.
+
+    A line of MATLAB's text is there too, as an array with no axes.
+    """
     paths: list[str] = []
     # This follows no links, and comes to each object once.
     file.visit(paths.append)
-    # MATLAB keeps the contents of its cell arrays under '#refs#', and stores text as numbers of the class
-    # 'char'.
+    # MATLAB keeps the contents of its cell arrays under '#refs#'.
     found = {path: member(file, path) for path in paths if not path.startswith("#")}
-    plain = [
-        path
-        for path, item in found.items()
-        if hasattr(item, "dtype") and item.dtype.kind in "biuf" and item.attrs.get("MATLAB_class") != b"char"
-    ]
+    plain = [path for path, item in found.items() if hasattr(item, "dtype") and item.dtype.kind in "biuf"]
     require_bytes(sum(found[path].nbytes for path in plain))
-    return {path.replace("/", "."): numbers(file, path) for path in plain}
+    arrays = {}
+    for path in plain:
+        values = numbers(file, path)
+        # MATLAB stores text as the numbers of its UTF-16.
+        if text(found[path].attrs.get("MATLAB_class")) == "char":
+            values = np.asarray(values.T.astype("<u2").tobytes().decode("utf-16-le", errors="replace"))
+        arrays[path.replace("/", ".")] = values
+    return arrays
 
 
 def names(group: Any, name: str) -> list[str]:

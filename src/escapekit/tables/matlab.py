@@ -36,7 +36,7 @@ def is_matlab(start: bytes) -> bool:
 def read_arrays(path: FilePath, start: bytes) -> Arrays:
     """Every array of real numbers, also inside structs, shaped as in MATLAB less the axes of length 1.
 
-    Before version 7.3, a line of text is there too, as an array with no axes. It may state a unit.
+    A line of text is there too, as an array with no axes. It may state a unit.
     """
     with parsing(path, "a MATLAB file"):
         if start[512:].startswith(hdf5.SIGNATURE):

@@ -26,7 +26,7 @@ from escapekit.tables.reader import best_grid, read_grids, table_of
 from escapekit.tables.table import Table, cell_text, column_words
 from escapekit.tracks.options import CameraOptions, Y
 from escapekit.tracks.read import plain, stored_frames
-from escapekit.tracks.read.columns import with_role
+from escapekit.tracks.read.columns import role_of, seconds_in, with_role
 from escapekit.tracks.read.fast_text import START_BYTES, Text
 from escapekit.tracks.read.raw import RawTracks
 
@@ -167,13 +167,17 @@ class TableFormat:
             for index, match in enumerate(re.fullmatch(pattern, name, re.IGNORECASE) for name in words):
                 if match:
                     names.setdefault(index, match.expand(ours))
+        # A time that the user added is the clock, if it states its unit and the tracker writes none.
+        if not any(role_of(name) == "time" for name in names.values()):
+            for name in filter(seconds_in, with_role(table, "time")):
+                names.setdefault(table.columns.index(name), name)
         cells = table.cells.iloc[:, list(names)].set_axis(list(names.values()), axis=1)
         return replace(table, cells=cells, written_as={name: table.columns[n] for n, name in names.items()})
 
     def read(self, table: Table, options: CameraOptions) -> RawTracks:
         """The table's tracks. The user's `columns` outrank the format's."""
         ours = self.renamed(table, options)
-        # The user may have added a time or an identity that the tracker does not write.
+        # The user may have added an identity, or a time in no stated unit.
         unused = [
             repr(name)
             for role in ("time", "individual")

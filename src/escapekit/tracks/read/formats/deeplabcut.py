@@ -28,7 +28,8 @@ from escapekit.core.errors import InputError, listing
 from escapekit.tables.files import parsing
 from escapekit.tables.reader import read_grids
 from escapekit.tables.table import Table, cell_text, column_key
-from escapekit.tracks.read.columns import role_of
+from escapekit.tracks.read.clock import Clock, clock_of
+from escapekit.tracks.read.columns import role_of, seconds_in
 from escapekit.tracks.read.fast_text import cells_of
 from escapekit.tracks.read.raw import RawTracks
 from escapekit.tracks.read.source import FileFormat, TrackFile
@@ -57,14 +58,26 @@ def is_frame(frame: pd.DataFrame) -> bool:
 
 
 def from_frame(frame: pd.DataFrame, name: str) -> RawTracks:
-    """The table as pandas reads it from DeepLabCut's files, without any columns that were added."""
+    """The table as pandas reads it from DeepLabCut's files, of whose added columns only a time is used."""
+    whole = frame
     frame = frame.loc[:, frame.columns.get_level_values(-1).isin(_FIELDS)]
     first = int(frame.columns.names[0] == "scorer")
     labels = tuple(tuple(map(str, label[first:])) for label in frame.columns)
     with parsing(name, "DeepLabCut's table of numbers"):
         values = frame.to_numpy(dtype=float, copy=True)
         frames = frame.index.to_numpy(dtype=float)
-    return _from_columns(values, labels, frames, name)
+        time = _added_time(whole.columns)
+        seconds = time and whole.iloc[:, time[0]].to_numpy(dtype=float) * time[1]
+    return _from_columns(values, labels, frames, name, seconds)
+
+
+def _added_time(labels: Iterable[Sequence[object]]) -> tuple[int, float] | None:
+    """The index of an added column of times that states its unit, and that unit in seconds."""
+    for index, label in enumerate(labels):
+        for cell in map(str, label):
+            if label[-1] not in _FIELDS and role_of(cell) == "time" and (unit := seconds_in(cell)):
+                return index, unit
+    return None
 
 
 def _is_csv(file: TrackFile) -> bool:
@@ -107,7 +120,10 @@ def _read_edited_csv(file: TrackFile) -> RawTracks:
     ]
     labels = tuple(zip(*levels, strict=True))
     names = ["frame", *(" ".join(label) for label in labels)]
-    table = replace(table, cells=table.cells.iloc[:, [side, *kept]].set_axis(pd.Index(names), axis=1))
+    time = _added_time(zip(*(rows[key] for key in _HEADER_ROWS if key in rows), strict=True))
+    used = [side, *kept, *([time[0]] if time else [])]
+    header = pd.Index([*names, "time"][: len(used)])
+    table = replace(table, cells=table.cells.iloc[:, used].set_axis(header, axis=1))
     # Files of training labels have the same header, but each row is an unrelated image, named by its path.
     if "labeled-data" in cell_text(table.cells.iloc[0, 0]):
         raise InputError(
@@ -116,8 +132,8 @@ def _read_edited_csv(file: TrackFile) -> RawTracks:
     frames = table.numbers("frame")
     table.refuse("frame", np.isnan(frames), "is not a frame number. Correct the row")
     values = np.array([table.unbounded_numbers(name) for name in names[1:]]).T
-    raw = _from_columns(values, labels, frames, file.name)
-    added = {cell for row in rows.values() for n, cell in enumerate(row) if n != side and n not in kept}
+    raw = _from_columns(values, labels, frames, file.name, time and table.numbers("time") * time[1])
+    added = {cell for row in rows.values() for n, cell in enumerate(row) if n not in used}
     if unused := sorted(repr(name) for name in added if role_of(name)):
         return raw.noting(f"Not used, as DeepLabCut's own frames and animals were: {listing(unused)}.")
     return raw
@@ -162,10 +178,14 @@ def _is_hdf5(file: TrackFile) -> bool:
 def _read_hdf5(file: TrackFile) -> RawTracks:
     assert file.stored is not None
     values, labels, frames = file.stored
-    return _from_columns(values, tuple(label[1:] for label in labels), frames, file.name)
+    time = _added_time(labels)
+    seconds = time and values[:, time[0]] * time[1]
+    return _from_columns(values, tuple(label[1:] for label in labels), frames, file.name, seconds)
 
 
-def _from_columns(values: Floats, labels: Labels, frames: Floats, name: str) -> RawTracks:
+def _from_columns(
+    values: Floats, labels: Labels, frames: Floats, name: str, seconds: Floats | None = None
+) -> RawTracks:
     """`labels` has ([individual,] body part, coordinate) for each column. Other columns are passed over."""
     # A single animal gets the name '', so that every label has three parts.
     full = [("", *label[:-1], label[-1].lower())[-3:] for label in labels if len(label) in (2, 3)]
@@ -176,15 +196,16 @@ def _from_columns(values: Floats, labels: Labels, frames: Floats, name: str) -> 
         raise InputError(f"{name} has a body part twice. Keep one set of columns.")
     unique = [label for label in points if label[0] == _LANDMARKS]
     others = [label for label in points if label[0] != _LANDMARKS]
-    raw = _gathered(values, full, others or unique, name).on_frames(frames, name)
+    clock = Clock(frames) if seconds is None else clock_of(frames, seconds, name)
+    raw = _gathered(values, full, others or unique, name).on_frames(clock.frames, name).timed(clock, name)
     if not others or not unique:
         return raw
-    landmarks = _gathered(values, full, unique, name).on_frames(frames, name)
+    landmarks = _gathered(values, full, unique, name).on_frames(clock.frames, name).timed(clock, name)
     if not np.isfinite(raw.positions).any():
         # A project for one animal may keep all of its body parts as unique ones, beside a dummy.
         return landmarks
     note = "DeepLabCut's 'single' is not an animal. Its points can be named as the threat."
-    return replace(raw, landmarks=landmarks, notes=[note])
+    return replace(raw, landmarks=landmarks).noting(note)
 
 
 def _gathered(
