@@ -46,7 +46,7 @@ _RINGS = ((0.0, 1), (0.6, 6), (1.2, 12), (2.0, 16), (30.0, 24))
 _RANGES = (0.1, 0.2, 0.4)
 _LAGS_S = (0.05, 0.1, 0.2, 0.4)
 _MOST_SOURCES = 24
-_MOST_TRIALS = 30_000
+_MOST_TRIALS = 16_000
 _FEWEST_BURSTS = 4
 
 
@@ -83,12 +83,13 @@ def lead_over_front(
     if where.positions is not None:
         position, radius = _about_the_middle(where.positions[trials] @ np.array([1, 1j]), sets)
         origins = np.concatenate([size * np.exp(2j * np.pi * np.arange(n) / n) for size, n in _RINGS])
-        distances.append(np.abs(position[:, None] - radius[:, None] * origins))
+        distances.append(np.abs(position[:, None] - radius[:, None] * origins).astype(np.float32))
         social.append(_contagion_term(position / (radius.mean() or 1), sets))
-    front = _front_terms(np.hstack(distances), sets)
+    front = _front_terms(np.hstack(distances, dtype=np.float32), sets)
     known = null_logits[trials, None]
-    front_aic = aic(sets.lowest_nll([*front, known]), len(front))
-    return float(front_aic - aic(sets.lowest_nll([*social, known]), len(social) - 1 + parameters))
+    front_nll = sets.lowest_nll([*front, known])
+    social_nll = sets.lowest_nll([*social, known])
+    return float(aic(front_nll, len(front)) - aic(social_nll, len(social) - 1 + parameters))
 
 
 def _bursts(times_s: Floats, sizes: Ints) -> Ints:
@@ -146,13 +147,16 @@ class _Sets:
     def centred(self, values: Floats) -> Floats:
         """(trial, column) about the mean of each set. What is unknown becomes 0, and so favours nobody."""
         known = np.isfinite(values)
-        means = self.totals(np.where(known, values, 0)) / np.maximum(self.totals(known * 1.0), 1)
-        return np.where(known, values - means[self.of_trial], 0)
+        means = self.totals(np.where(known, values, 0)) / np.maximum(self.totals(known), 1)
+        return np.where(known, values - means.astype(values.dtype)[self.of_trial], 0)
 
     def lowest_nll(self, terms: list[Floats]) -> float:
         """Of the log hazard that is the best weighted sum of these terms, each (trial, origin or 1)."""
-        centred = [self.centred(term) for term in np.broadcast_arrays(*terms)]
-        scaled = np.array([term / (term.std() or 1) for term in centred], dtype=np.float32)
+        # Single precision halves the time and the memory, and is ample for an AIC.
+        scaled = np.empty((len(terms), *np.broadcast_shapes(*(term.shape for term in terms))), np.float32)
+        for row, term in zip(scaled, terms, strict=True):
+            centred = self.centred(term)
+            row[:] = centred / (centred.std() or 1)
         start = np.append(np.zeros(len(terms)), [-1.0, -3.0])
         found = minimize(self._nll, start, (scaled,), "L-BFGS-B", jac=True, options={"ftol": 1e-5})
         return float(found.fun)
@@ -219,12 +223,13 @@ def _front_terms(distance: Floats, sets: _Sets) -> list[Floats]:
     recent = np.maximum(sets.recent, 1e-300)
     since_s = sets.times_s - sets.earlier_totals(sets.responses * sets.times_s) / recent
     reached = sets.earlier_totals(sets.responders_totals(distance[sets.responders])) / recent[:, None]
-    beyond = distance - reached[sets.of_trial]
-    sureness = sets.sureness[sets.of_trial, None]
+    beyond = distance - reached.astype(distance.dtype)[sets.of_trial]
+    sureness = sets.sureness.astype(distance.dtype)[sets.of_trial, None]
+    weighted = sureness * beyond
     return [
         (1 - sureness) * distance,
-        sureness * beyond,
-        sureness * beyond * since_s[sets.of_trial, None],
-        sureness * beyond**2,
-        sureness * np.abs(beyond),
+        weighted,
+        weighted * since_s.astype(distance.dtype)[sets.of_trial, None],
+        weighted * beyond,
+        np.abs(weighted),
     ]

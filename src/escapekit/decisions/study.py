@@ -42,8 +42,8 @@ class DecisionStudy:
     """What the data offer to the models."""
     has_events: bool = True
     """Without events, the individuals are numbered from 0."""
-    centres: Mapping[str, Floats] | None = None
-    """With tracks, each `recording` of the periods as (frame, `animal`, xy)."""
+    centres: Mapping[tuple[str, int], Floats] | None = None
+    """With tracks, the positions (`animal`, xy) in each `recording` and frame that has a response."""
 
     @cached_property
     def outcome(self) -> Ints:
@@ -201,10 +201,12 @@ class DecisionStudy:
         if self.centres is None:
             return None
         animal = self._column("animal")[period]
-        positions = np.empty((len(period), 2))
-        recording = self.periods["recording"].iloc[period]
-        for name, own in recording.groupby(recording.to_numpy()).indices.items():
-            positions[own] = self.centres[str(name)][frame[own], animal[own]]
+        positions = np.full((len(period), 2), np.nan)
+        moments = pd.DataFrame({"recording": self.periods["recording"].to_numpy()[period], "frame": frame})
+        trials = moments.groupby(["recording", "frame"]).indices
+        for moment, centres in self.centres.items():
+            if moment in trials:
+                positions[trials[moment]] = centres[animal[trials[moment]]]
         return positions
 
     def _trials(self, first: Ints, last: Ints, outcome: Ints, averaged: bool) -> tuple[DecisionTrials, Ints]:

@@ -98,7 +98,11 @@ def study_of_tracks(
         exposure=_exposure(rows, periods, scenes, stretches, replace(how, flight_s=flight_s), jobs),
         periods=periods,
         available=(*INPUTS, TIME_SERIES, *how.traits),
-        centres={name: scene.centre for name, scene in scenes.items()},
+        # Copies, so that the rest of the tracks can be let go.
+        centres={
+            (name, frame): scenes[name].centre[frame].copy()
+            for name, frame in periods.loc[periods["responded"], ["recording", "last"]].to_numpy()
+        },
     )
     movements = _add_surroundings(rows, periods, scenes)
     if how.traits:
