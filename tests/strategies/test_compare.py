@@ -155,15 +155,17 @@ def test_the_verdict_says_when_the_leaders_cannot_be_separated(compared):
     assert "do not separate it from" in compare_as_published(few, strategies=QUICK, resamples=50).verdict
 
 
-def test_rounded_angles_leave_the_divergence_about_as_it_was():
+def test_rounding_changes_the_divergence_about_as_a_blur_of_its_size_does():
     table = ek.simulate_trials("antipodal", 1500, **noise(0.1, 0.1, 0.1)).drop(columns="threat_heading_deg")
     # A bearing that is rounded to dead ahead or behind really has lost its side.
     table = table[table["bearing_deg"].abs().between(5, 175)]
-    exact, rounded = (
+    # Rounding, and spreading over the step again, each add an error that is uniform over the step.
+    blur = np.random.default_rng(0).uniform(-5, 5, (2, *table.shape)).sum(axis=0)
+    blurred, rounded = (
         compare_as_published(each, strategies=QUICK[1:], resamples=0).fits["kl"]
-        for each in (table, table.round(-1))
+        for each in (table + blur, table.round(-1))
     )
-    np.testing.assert_allclose(rounded, exact, atol=0.15)
+    np.testing.assert_allclose(rounded, blurred, atol=0.15)
 
 
 def test_on_folded_data_the_blind_baseline_cannot_learn_the_side():

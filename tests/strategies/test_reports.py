@@ -91,6 +91,7 @@ def test_nothing_is_written_unless_asked(cli, trials, tmp_path, monkeypatch):
     cli("strategies", "describe", trials, "--out", "out", "--no-report")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
         "associations.csv",
+        "mirrored.csv",
         "run.json",
         "summary.csv",
     ]
