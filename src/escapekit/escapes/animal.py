@@ -11,7 +11,7 @@ from escapekit.core.compiled import compiled
 from escapekit.escapes.mass import BodyProfile
 from escapekit.tracks import series
 from escapekit.tracks.cleaning import CleanTracks
-from escapekit.tracks.motion import jitter, jitter_at_rest
+from escapekit.tracks.motion import jitter, jitter_at_rest, smoothed_jitter
 
 LONG_RECORDING_S = 8.0
 """From this length on, an escape is a small part of a recording, and the rest shows what is ordinary."""
@@ -124,6 +124,8 @@ def animal_of(cleaned: CleanTracks, individual: int, profile: BodyProfile | None
     length = float(cleaned.body_length[individual])
     noise = _noise(points, cleaned.jitter[individual, used], length)
     long = len(centre) >= LONG_RECORDING_S * tracks.rate
+    if long:
+        noise = max(noise, smoothed_jitter(points))
     on_the_line = source == "keypoints" and body.head in line and body.rear in line
     return Animal(
         fps=tracks.rate,

@@ -18,6 +18,8 @@ from escapekit.tracks.series import quantile_of_known
 CLEAR_OF_JITTER = 10.0
 _LONGEST_LOOK_S = 0.25
 _FRAMES_SAMPLED = 2000
+# Doubling the step leaves white noise as it is, and makes third differences of smooth motion 8 times as long.
+_STILL_RISING = 1.6
 
 
 def jitter(points: Floats, quantile: float = 0.25) -> Floats:
@@ -54,6 +56,22 @@ def _third_differences(points: Floats, stride: int) -> tuple[Floats, Floats]:
             if away == 0 < step and not 0 < flicker[point] < np.sqrt(step):
                 flicker[point] = np.sqrt(step)
     return third, flicker
+
+
+def smoothed_jitter(points: Floats) -> float:
+    """The noise of points (frame, point, 2) that were smoothed before, or 0 if there is no sign of that.
+
+    Smoothing hides noise from differences of neighbouring frames. It shows again in frames that are further
+    apart, so the jitter rises with the step and then levels off. Movement alone does not level off.
+    """
+    start = points[: 10 * _FRAMES_SAMPLED]
+    level = float(np.median(jitter(start)))
+    for step in (2, 4, 8, 16, 32):
+        wider = float(np.median(jitter(start[::step])))
+        if wider < _STILL_RISING * level:
+            return wider if step > 2 else 0.0
+        level = wider
+    return 0.0
 
 
 def jitter_at_rest(points: Floats) -> float:

@@ -240,7 +240,7 @@ def _too_coarse(likelihood: GridLikelihood, point: Floats, cost: float) -> bool:
     """Whether the animals are so precise that the grid's floor on the noise holds the fit back."""
     floor = likelihood.grid.least_noise
     # The σ of a normal distribution that would have this NLL.
-    scatter = np.exp(cost) / np.sqrt(2 * np.pi * np.e)
+    scatter = np.exp(cost - 0.5) / np.sqrt(2 * np.pi)
     return (
         _on_motor_floor(likelihood, point) and scatter < 2.5 * floor and likelihood.grid.turn_step < 2 * floor
     )
