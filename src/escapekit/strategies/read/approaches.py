@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from escapekit.core.angles import wrap
 from escapekit.core.arrays import Bools
 from escapekit.core.errors import InputError, listing
 from escapekit.strategies.read.angles import from_angles
@@ -79,13 +78,7 @@ def read_rows(
     measures = {name: columns.measure(quantity) for name, quantity in _MEASURES.items()}
     if reading.distance is not None:
         measures["distance_m"] = reading.distance
-    trials = Trials(
-        wrap(reading.bearing),
-        None if reading.threat_heading is None else wrap(reading.threat_heading),
-        wrap(reading.turn),
-        folded or reading.folded,
-        pd.DataFrame({name: values for name, values in measures.items() if values is not None}),
-    )
+    trials = reading.trials(folded, measures)
     return _complete(frame, trials, {name: covariate(table, trials, name) for name in covariates})
 
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from escapekit.core.angles import TIE, side_of, wrap
 from escapekit.core.errors import InputError, counted, listing
@@ -75,13 +74,7 @@ def read_trial_table(
         "prey_speed_m_s": columns.measure("prey_speed"),
         "threat_speed_m_s": columns.measure("threat_speed"),
     }
-    trials = Trials(
-        wrap(reading.bearing),
-        None if reading.threat_heading is None else wrap(reading.threat_heading),
-        wrap(reading.turn),
-        folded or reading.folded,
-        pd.DataFrame({name: values for name, values in measures.items() if values is not None}),
-    ).take(np.flatnonzero(complete))
+    trials = reading.trials(folded, measures).take(np.flatnonzero(complete))
     table = table.select(complete)
     require_enough(len(table), table.name, dropped)
     definition = (
