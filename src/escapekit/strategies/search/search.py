@@ -1,14 +1,13 @@
 """The global maximum of a likelihood, for the data and for each of its resamples."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.parallel import blocks
-from escapekit.strategies.search import newton, surface
+from escapekit.strategies.search import surface
 from escapekit.strategies.search.descent import Descent, mean_costs
 from escapekit.strategies.search.exploration import (
     adopt,
@@ -18,7 +17,7 @@ from escapekit.strategies.search.exploration import (
     look_further,
     spread,
 )
-from escapekit.strategies.search.likelihood import ROUGH, Likelihood, Samples, Weights
+from escapekit.strategies.search.likelihood import Likelihood, Samples, Weights
 
 MOST_TABULATED = 1500
 """Beyond this many observations the global search looks at a part of them, and all are used to refine it."""
@@ -113,25 +112,3 @@ class ExactSearch:
         starts = found[spread(self.space.strides(found), 4)]
         points, costs = whole.descend(np.zeros(len(starts), np.int64), starts)
         return distinct(whole, points, costs)
-
-
-def fit_separately(likelihood: Likelihood, samples: Samples, guesses: Floats, starts: int = 2) -> Optima:
-    """Fit samples that share no observations, each from the most promising of the `guesses` (values)."""
-    space = likelihood.space
-    everyone = np.arange(len(samples))
-    if not len(space):
-        return Optima(
-            np.empty((len(samples), 0)), samples.costs(likelihood, everyone, np.empty((len(samples), 0)))
-        )
-    candidates = np.clip(space.coordinates(guesses), space.low, space.high)
-    rough = samples.costs(
-        likelihood, np.tile(everyone, len(guesses)), candidates.repeat(len(samples), axis=0), ROUGH
-    )
-    ranked = np.argsort(rough.reshape(len(guesses), -1), axis=0)[:starts]
-    problems = np.tile(everyone, len(ranked))
-    tolerance = 5e-3 / samples.sizes.max()
-    points, costs = newton.minimise(
-        partial(samples.costs, likelihood), space, problems, candidates[ranked.ravel()], tolerance
-    )
-    best = surface.lowest_of_each(problems, costs)
-    return Optima(likelihood.canonical(space.values(points[best])), costs[best])
