@@ -232,6 +232,8 @@ class InMemory:
 
     def __init__(self, frames):
         self.all = list(frames)
+        self.shape = self.all[0].shape
+        self.key_frames = len(self.all)
 
     def __len__(self):
         return len(self.all)

@@ -18,6 +18,7 @@ from escapekit.core.arrays import Complexes, Floats
 from escapekit.video import blobs, midline
 from escapekit.video.blobs import Box, Image, unbinned
 from escapekit.video.midline import NODES, SEGMENTS
+from escapekit.video.morphology import dilation
 from escapekit.video.pose import fit_midline
 
 # An object's outline is at this share of its greatest contrast.
@@ -150,7 +151,7 @@ def describe(image: Image, box: Box, step: int, seed: complex, noise: float) -> 
     blob = table[label - 1]
     if len(table) > 1:
         # Specks beside the tail would lead the walk astray, and so would their faint outlines.
-        others = ndimage.maximum_filter((labels > 0) & (labels != label), 3) & (labels != label)
+        others = dilation((labels > 0) & (labels != label), 3) & (labels != label)
         image = np.where(others, np.float32(0), image)
     centre, squared, spread = blobs.moments(image, labels, label, low, np.inf)
     outline = Box.of(blob)

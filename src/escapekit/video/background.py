@@ -21,7 +21,8 @@ from scipy import ndimage
 
 from escapekit.core.arrays import Bools, Floats, Frame, evenly_spaced
 from escapekit.core.compiled import compiled_fast
-from escapekit.video.blobs import Box, Image, binned, smooth, to_contrast
+from escapekit.video.blobs import Box, Image, binned, quantile, smooth, to_contrast
+from escapekit.video.morphology import closing
 from escapekit.video.walls import wall_in
 
 # The whole frame is searched at about this size.
@@ -83,20 +84,18 @@ class Background:
         signed = self.sign * binned(self.image, self.coarse)
         smooth(signed)
         contrast = widest_closing(signed) - signed
-        return np.asarray(contrast - np.median(contrast[::4, ::4]))
+        return np.asarray(contrast - quantile(contrast[::4, ::4]))
 
     @cached_property
     def floor(self) -> float:
         """The usual brightness in the middle of the frame, where the arena is."""
         height, width = self.image.shape
-        return float(
-            np.median(self.image[height // 4 : height - height // 4 : 4, width // 4 : width - width // 4 : 4])
-        )
+        return quantile(self.image[height // 4 : height - height // 4 : 4, width // 4 : width - width // 4 : 4])
 
     @cached_property
     def span(self) -> float:
         """The range of its brightness."""
-        return float(np.ptp(np.quantile(self.image[::8, ::8], [0.001, 0.999])))
+        return quantile(self.image[::8, ::8], 0.999) - quantile(self.image[::8, ::8], 0.001)
 
     def patch(self, step: int, box: Box, width: int) -> Patch:
         """A box of the background, parted into what is narrower than `width` binned pixels and the rest."""
@@ -130,8 +129,9 @@ class Background:
         """The picture without what is narrower than `width`, and the standard deviation of its grain."""
         closed = closing(self.sign * smoothed, width)
         # A closing rides on the tops of the noise.
-        bias, lower = np.quantile((closed - self.sign * smoothed)[::3, ::3], [0.5, 0.16])
-        return self.sign * (closed - np.float32(bias)), max(float(bias - lower), self.noise)
+        rise = closed[::3, ::3] - self.sign * smoothed[::3, ::3]
+        bias = quantile(rise)
+        return self.sign * (closed - bias), max(bias - quantile(rise, 0.16), self.noise)
 
     def _at(self, step: int) -> tuple[Image, Image]:
         if step not in self._binned:
@@ -196,7 +196,7 @@ class _Samples:
         self.coarse = int(np.ceil(np.sqrt(samples[0].size / _COARSE_PIXELS)))
         self.stack = np.stack([binned(sample, self.coarse) for sample in samples])
         typical = self.stack[len(samples) // 2] * np.float32(scale)
-        self.pedestal = max(0.25 * float(typical.max()) - float(np.median(typical[::4, ::4])), 1.0)
+        self.pedestal = max(0.25 * float(typical.max()) - quantile(typical[::4, ::4]), 1.0)
         self.gains = [_gains(values, typical, self.pedestal) for values in self.stack]
         for values, gain in zip(self.stack, self.gains, strict=True):
             _relight(values, *gain, self.pedestal)
@@ -207,7 +207,7 @@ class _Samples:
         # Compression repeats still parts exactly, and then errs by a level or two where something changes.
         self.least_noise = max(0.35 * scale, float(np.ptp(typical)) / 700)
         # For normal noise, 68% of the differences between two samples are within √2 standard deviations.
-        self.noise = max(float(np.quantile(changes, 0.68)) / 2**0.5 if changes.size else 0, self.least_noise)
+        self.noise = max(quantile(changes, 0.68) / 2**0.5 if changes.size else 0, self.least_noise)
         self.tolerance = _AGREEING_NOISES * self.noise + _edges(self.median, self.noise)
 
     def vote(self) -> tuple[float, float]:
@@ -236,7 +236,7 @@ class _Samples:
             slack=_edges(settled, self.noise),
             sign=sign,
             # In an arena with dark surroundings, the median is not the brightness behind the animals.
-            level=max(float(np.quantile(settled[::4, ::4], 0.9 if sign > 0 else 0.5)), 1.0),
+            level=max(quantile(settled[::4, ::4], 0.9 if sign > 0 else 0.5), 1.0),
             pedestal=self.pedestal,
             noise=max(self.noise * self.coarse**0.7, self.least_noise),
             coarse=self.coarse,
@@ -263,11 +263,6 @@ class _Samples:
         return total
 
 
-def closing(image: Image, width: int) -> Image:
-    """With every dark thing filled that a square of this width does not fit into."""
-    return np.asarray(ndimage.grey_closing(image, size=(width | 1, width | 1), mode="nearest"))
-
-
 def widest_closing(image: Image) -> Image:
     """The closing that fills any animal."""
     return closing(image, max(int(_WIDEST * min(image.shape)), 15))
@@ -279,7 +274,7 @@ def _edges(image: Image, noise: float) -> Image:
     steepness[1:-1] = np.abs(image[2:] - image[:-2])
     steepness[:, 1:-1] += np.abs(image[:, 2:] - image[:, :-2])
     smooth(steepness)
-    grain = 2 * np.median(steepness[::5, ::5]) + noise
+    grain = 2 * quantile(steepness[::5, ::5]) + noise
     return np.asarray(np.float32(_SHIFT_PIXELS / 2) * np.maximum(steepness - np.float32(grain), 0))
 
 
@@ -291,12 +286,12 @@ def _gains(values: Image, reference: Image, pedestal: float) -> tuple[Image, Ima
     rows, columns = (evenly_spaced(size, 64) for size in values.shape)
     grid = np.ix_(rows, columns)
     logs = np.log((np.maximum(reference[grid], 0) + pedestal) / (values[grid] + pedestal))
-    overall = np.median(logs)
+    overall = quantile(logs)
     logs -= overall
     # An animal may fill most of a row, so what differs much counts as no difference.
-    logs[np.abs(logs) > 5 * np.median(np.abs(logs)) + 0.01] = 0
-    of_rows = np.median(logs, axis=1)
-    of_columns = np.median(logs - of_rows[:, None], axis=0)
+    logs[np.abs(logs) > 5 * quantile(np.abs(logs)) + 0.01] = 0
+    of_rows = np.sort(logs)[:, len(columns) // 2]
+    of_columns = np.sort(logs.T - of_rows)[:, len(rows) // 2]
     return _stretched(np.exp(overall + of_rows), len(values)), _stretched(np.exp(of_columns), values.shape[1])
 
 

@@ -9,7 +9,7 @@ within limits: the animal then looks the same in a dim corner. c is smoothed ove
 the background's slack, which is what a slight shift or a change of light may leave of its edges.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -108,6 +108,12 @@ def binned(image: Image | Frame, step: int, box: Box | None = None) -> Image:
 def unbinned(point: complex, step: int) -> complex:
     """Where a point among binned pixels lies among the frame's own."""
     return point * step + (step - 1) / 2 * (1 + 1j)
+
+
+def quantile(values: NDArray[Any], share: float = 0.5) -> float:
+    """The nearest of the values to a quantile. For a small image it takes a fifth of the time of NumPy's."""
+    rank = round(share * (values.size - 1))
+    return float(np.partition(values, rank, axis=None)[rank])
 
 
 @compiled_fast

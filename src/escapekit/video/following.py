@@ -19,9 +19,10 @@ from scipy.optimize import linear_sum_assignment
 from escapekit.core.arrays import Complexes, Floats, Frame
 from escapekit.video import pose
 from escapekit.video.appearance import OUTLINE, OUTLINE_NOISES, Appearance, floor_of, working_step
-from escapekit.video.background import Background, closing
+from escapekit.video.background import Background
 from escapekit.video.blobs import Box, Image, Labels, find_blobs, unbinned, whole
 from escapekit.video.census import Arena
+from escapekit.video.morphology import closing
 
 _NO_LINE = np.empty(0, complex)
 _MARGIN_LENGTHS = 0.25

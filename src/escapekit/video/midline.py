@@ -18,7 +18,7 @@ import math
 import numpy as np
 
 from escapekit.core.arrays import Complexes, Floats
-from escapekit.core.compiled import compiled_fast
+from escapekit.core.compiled import compiled_fast, compiled_fused
 from escapekit.video.blobs import Image, Labels
 
 SEGMENTS = 27
@@ -37,18 +37,21 @@ _HEAD_NODES = 4
 _MOST_TURN = 0.7
 
 
-@compiled_fast
+@compiled_fused
 def _at(image: Image, point: complex) -> float:
-    """The image between its pixels, and 0 outside it."""
-    if not (0 <= point.real < image.shape[1] - 1 and 0 <= point.imag < image.shape[0] - 1):
-        return 0.0
-    column = np.uint64(point.real)
-    row = np.uint64(point.imag)
-    one = np.uint64(1)
-    right = point.real - column
-    above = image[row, column] + right * (image[row, column + one] - image[row, column])
-    below = image[row + one, column] + right * (image[row + one, column + one] - image[row + one, column])
-    return float(above + (point.imag - row) * (below - above))
+    """The image between its pixels, and 0 outside it. A branch here would make it three times as slow."""
+    inside = (point.real >= 0) & (point.real < image.shape[1] - 1)
+    inside &= (point.imag >= 0) & (point.imag < image.shape[0] - 1)
+    x = point.real if inside else 0.0
+    y = point.imag if inside else 0.0
+    column = np.uint64(int(x))
+    row = np.uint64(int(y))
+    next_column = column + np.uint64(inside)
+    next_row = row + np.uint64(inside)
+    right = x - int(x)
+    above = image[row, column] + right * (image[row, next_column] - image[row, column])
+    below = image[next_row, column] + right * (image[next_row, next_column] - image[next_row, column])
+    return float((above + (y - int(y)) * (below - above)) * inside)
 
 
 @compiled_fast

@@ -19,7 +19,8 @@ from escapekit.video.appearance import (
     working_step,
 )
 from escapekit.video.background import Background, Patch
-from escapekit.video.blobs import Box, Image, binned, find_blobs, smooth, unbinned, whole
+from escapekit.video.blobs import Box, Image, binned, find_blobs, quantile, smooth, unbinned, whole
+from escapekit.video.morphology import dilation
 
 # An animal stands out from the noise by at least this factor, and from the background by this share.
 _LEAST_NOISES = 9.0
@@ -61,11 +62,11 @@ class Fixture:
         )
         own &= labels > 0
         # Dirt beside it stays in the background. But a leg or a fin may be a blob of its own.
-        dirt = ndimage.maximum_filter((labels > 0) & ~own, 3) & ~own & (look.elongated and not look.moved)
+        dirt = dilation((labels > 0) & ~own, 3) & ~own & (look.elongated and not look.moved)
         if look.elongated:
             # The blob may run on into whatever the animal touches.
-            own &= ndimage.maximum_filter(mask, int(1.2 * look.width / patch.step) + 2)
-        return np.asarray(ndimage.maximum_filter(mask | own, 7) & ~dirt)
+            own &= dilation(mask, int(1.2 * look.width / patch.step) + 2)
+        return np.asarray(dilation(mask | own, 7) & ~dirt)
 
 
 class _Seed(NamedTuple):
@@ -251,7 +252,7 @@ def _is_ghost(look: Appearance, sample: Frame, background: Background) -> bool:
     """Whether it differs from the background only because an animal of the other contrast left that place."""
     around = look.box.grown(look.box.size // 2 + 3, whole(sample)).slices
     own = sample[round(look.darkest.imag), round(look.darkest.real)]
-    surroundings = np.quantile(sample[around][::3, ::3], 0.5 + 0.2 * background.sign)
+    surroundings = quantile(sample[around][::3, ::3], 0.5 + 0.2 * background.sign)
     # The background is scaled to the brightest light, and a dark animal's contrast to the brightest place.
     scale = surroundings / background.level if background.sign > 0 else 0.7
     return bool(background.sign * (surroundings - own) < 0.35 * look.peak * min(scale, 1))
@@ -264,7 +265,7 @@ def _seed_of(blob: Floats, contrasts: Sequence[Image], background: Background) -
     peak = blob[blobs.PEAK]
     thickness = 2 * blob[blobs.AREA] / box.size
     around = box.grown(2, whole(standing_out)).slices
-    near = ndimage.maximum_filter(standing_out[around] > 0.25 * peak, 5)
+    near = dilation(standing_out[around] > 0.25 * peak, 5)
     level = max(_STIRRING * peak, least_contrast(background))
     stirs = all(image[around][near].max(initial=0) > level for image in contrasts)
     if stirs:
@@ -295,17 +296,18 @@ def _heads(standing_out: Image, coarse: int, peak: float, known: Sequence[_Seed]
         spots += [(blob[blobs.PEAK], _peak_of(blob, scale * coarse), scale * coarse) for blob in table]
     seeds: list[_Seed] = []
     everything = Box(0, 0, standing_out.shape[1] * coarse, standing_out.shape[0] * coarse)
+    small = {
+        size: [seed.box.grown(size, everything) for seed in known if seed.box.size < 5 * size]
+        for size in {size for _, _, size in spots}
+    }
     for _, point, size in sorted(spots, key=lambda spot: -spot[0])[: 20 * most]:
-        in_a_blob = any(
-            seed.box.grown(size, everything).holds(point) and seed.box.size < 5 * size for seed in known
-        )
-        if not in_a_blob and all(
+        if len(seeds) < most and not any(box.holds(point) for box in small[size]) and all(
             abs(point - seed.point) > max(size, seed.thickness / 2.5) * 2 for seed in seeds
         ):
             x = int(point.real)
             y = int(point.imag)
             seeds.append(_Seed(point, Box(x, y, x + 1, y + 1).grown(8 * size, everything), 3.0 * size))
-    return seeds[:most]
+    return seeds
 
 
 def _fixture(seed: _Seed, background: Background, sample: Frame | None = None) -> Fixture | None:

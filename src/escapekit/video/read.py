@@ -76,14 +76,22 @@ class Video(ABC):
         start = max(start, 0)
         with _decoding(self.path):
             for frame in islice(self._from(start, stop), None if stop is None else max(stop - start, 0)):
-                if frame.shape != self.stored_shape:
-                    raise InputError(f"The frames of {self.path} are not all of one size.")
-                yield self.orientation.frame(frame)
+                yield self._shown(frame)
+
+    @property
+    def key_frames(self) -> int:
+        """How many frames can be reached without decoding those before them."""
+        return len(self)
 
     def samples(self, most: int) -> Iterator[Frame]:
-        """At most `most` frames from all over the video. Only those that are cheap to reach."""
+        """At most `most` key frames from all over the video."""
         for index in evenly_spaced(len(self), most):
             yield from self.frames(index, index + 1)
+
+    def _shown(self, stored: Frame) -> Frame:
+        if stored.shape != self.stored_shape:
+            raise InputError(f"The frames of {self.path} are not all of one size.")
+        return self.orientation.frame(stored)
 
     @abstractmethod
     def __len__(self) -> int:
@@ -163,10 +171,18 @@ class _Film(Video):
         # Stamps are rounded to whole ticks, so steps may differ by one, but not double.
         return bool(len(steps) and steps.max() > max(1.6 * steps.min(), steps.min() + (steps.mean() > 1.2)))
 
+    @property
+    def key_frames(self) -> int:
+        return len(self._index[1])
+
     def samples(self, most: int) -> Iterator[Frame]:
-        keys = self._index[1]
-        for index in keys[evenly_spaced(len(keys), most)]:
-            yield from self.frames(index, index + 1)
+        stamps, keys = self._index
+        # To open a film takes as long as to decode several frames, so it is done once.
+        with _decoding(self.path), self._opened() as (container, stream):
+            for key in keys[evenly_spaced(len(keys), most)]:
+                if key:
+                    container.seek(int(stamps[key]), stream=stream)
+                yield from (self._shown(_grey(frame)) for frame in islice(container.decode(stream), 1))
 
     @contextmanager
     def _opened(self, threads: int = 1) -> Iterator[tuple[Any, Any]]:

@@ -10,6 +10,7 @@ The few frames that the background needs are read first, from wherever they are 
 once, unless a film has too few key frames to show its animals.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ from escapekit.video.census import Census, take_census
 from escapekit.video.following import Follower
 
 SAMPLES = 10
-# A short film with one key frame is decoded once and kept, if it fits in this many bytes.
+# A short film with few key frames is decoded once and kept, if it has no more pixels than this.
 _MOST_KEPT = 2**28
 SURE = 0.6
 """The confidence from which a point is used, by default."""
@@ -38,6 +39,10 @@ _MAY_BE_DIRT = 0.5
 class Frames(Protocol):
     """What the tracker needs of a video."""
 
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def key_frames(self) -> int: ...
     def __len__(self) -> int: ...
     def frames(self) -> Iterator[Frame]: ...
     def samples(self, most: int) -> Iterator[Frame]: ...
@@ -98,24 +103,27 @@ def track(video: Frames, *, animals: int | None = None, wells: tuple[int, int] |
         wells: The rows and columns of a plate.
     """
     wanted = evenly_spaced(len(video), SAMPLES).tolist()
-    samples = [np.array(sample, order="C") for sample in video.samples(SAMPLES)]
-    shape = samples[0].shape
-    if len(samples) == len(wanted):
-        return _follow(video.frames(), take_census(samples, animals, wells), shape)
-    # A film has only these few key frames. They are usually enough, which the frames between them then show.
-    spread: list[Frame] = []
-    frames: Iterable[Frame] = _keeping(video.frames(), wanted, spread)
-    if len(samples) > 1:
-        census = take_census(samples, animals, wells)
-        tracked = _follow(frames, census, shape)
+    if video.key_frames >= len(wanted):
+        return _follow(video.frames(), take_census(_samples(video), animals, wells), video.shape)
+    if len(video) * math.prod(video.shape) <= _MOST_KEPT:
+        kept = [frame.copy() for frame in video.frames()]
+        spread = [kept[number] for number in evenly_spaced(len(kept), SAMPLES)]
+        return _follow(kept, take_census(spread, animals, wells), video.shape)
+    spread = []
+    frames = _keeping(video.frames(), wanted, spread)
+    if video.key_frames > 1:
+        # A few key frames are usually enough, which the frames between them then show.
+        census = take_census(_samples(video), animals, wells)
+        tracked = _follow(frames, census, video.shape)
         if _explains(tracked, census, spread):
             return tracked
-    elif len(video) * samples[0].nbytes <= _MOST_KEPT:
-        kept = [frame.copy() for frame in frames]
-        return _follow(kept, take_census(spread, animals, wells), shape)
     else:
         deque(frames, maxlen=0)
-    return _follow(video.frames(), take_census(spread, animals, wells), shape)
+    return _follow(video.frames(), take_census(spread, animals, wells), video.shape)
+
+
+def _samples(video: Frames) -> list[Frame]:
+    return [sample.copy() for sample in video.samples(SAMPLES)]
 
 
 def _keeping(frames: Iterable[Frame], wanted: list[int], kept: list[Frame]) -> Iterator[Frame]:
