@@ -46,7 +46,10 @@ WRITERS = {
     "palette_up.avi": lambda path, frames: write_film(path, frames[:, ::-1], "rawvideo", "pal8", muxer=_UP),
     "colour.avi": lambda path, frames: write_film(path, frames, "rawvideo", "bgr24"),
     "deep.avi": lambda path, frames: write_film(path, frames * np.uint16(200), "ffv1", "gray16le"),
+    "camcorder.mts": lambda path, frames: write_film(path, frames, g=8),
+    "windows.wmv": lambda path, frames: write_film(path, frames, "wmv2", g=8),
     "plain.tif": tifffile.imwrite,
+    "no_axes.tif": lambda path, frames: tifffile.imwrite(path, frames, imagej=True),
     "packed.tif": lambda path, frames: tifffile.imwrite(path, frames * np.uint16(16), compression="lzw"),
     "big.tif": lambda path, frames: tifffile.imwrite(
         path, frames * np.uint16(9), bigtiff=True, byteorder=">"

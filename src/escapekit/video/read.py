@@ -255,12 +255,19 @@ class _Film(Video):
                 step = max(step, packet.duration or 0)
                 end = max(end, max(packet.pts or 0, packet.dts or 0) + step)
             yield packet
+        size = self.path.stat().st_size
         if container.format.name == "avi":
             promised = stream.frames
+        elif container.format.name == "mpegts":
+            # It states no length, but is made of whole packets of one of these sizes.
+            promised = np.inf if all(size % packet for packet in (188, 192, 204)) else 0
+        elif container.format.name == "asf":
+            # FFmpeg withholds the duration if the file is not of the size that its header states. That of
+            # the sound may be longer than the film's, so it is not compared.
+            promised = 0 if stream.duration else np.inf
         elif stated := re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", "")):
             promised = np.dot([3600, 60, 1], [float(part) for part in stated.groups()]) / stream.time_base
         else:
-            size = self.path.stat().st_size
             promised = np.inf if any(entry.pos >= size for entry in stream.index_entries) else 0
         if end + step < promised:
             raise _cut_off(self.path)
@@ -284,6 +291,11 @@ class _Stack(Video):
             self._unlisted = self._pages == 1 and imagej.get("images", 1) > 1
             if self._unlisted:
                 self._pages = int(imagej["images"])
+            if self._pages < imagej.get("images", 0):
+                raise _cut_off(path)
+            # Unless it is told the axes, tifffile labels the frames of a plain stack as ImageJ's channels.
+            if self._channels == self._pages:
+                self._channels = 1
             self.stored_shape = (first.imagelength, first.imagewidth)
 
     def __len__(self) -> int:
