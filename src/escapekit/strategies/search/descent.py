@@ -20,26 +20,32 @@ from escapekit.strategies.search.space import Space
 
 @dataclass(frozen=True)
 class FirstSteps:
-    """Each sample's first Newton step from each anchor. The first two axes are (sample, anchor)."""
+    """What each sample's first Newton step from each anchor needs. The arrays begin (sample, anchor)."""
 
+    space: Space
+    anchors: Floats
     costs: Floats
     gradient: Floats
     hessian: Floats
-    landings: Floats
-    expected: Floats
-    """The cost on landing, by the quadratic model."""
 
-    def best_within(self, space: Space, anchors: Floats, rows: Ints, radius: float) -> tuple[Floats, Floats]:
-        """(landing, expected cost) of the most promising step of each of these `rows`, for another radius."""
-        size = len(space)
+    def propose(
+        self, rows: Ints | slice = slice(None), radius: float = newton.FIRST_RADIUS
+    ) -> tuple[Floats, Floats]:
+        """Where the steps of these samples land, and the cost there by the quadratic model."""
+        size = len(self.space)
+        costs = self.costs[rows]
         local = newton.Derivatives(
             self.gradient[rows].reshape(-1, size), self.hessian[rows].reshape(-1, size, size)
         )
-        starts = np.tile(anchors, (len(rows), 1))
-        landings, gain, _ = newton.propose(space, starts, local, np.full(len(starts), radius))
-        expected = self.costs[rows].ravel() - gain
-        best = surface.lowest_of_each(rows.repeat(len(anchors)), expected)
-        return landings[best], expected[best]
+        starts = np.tile(self.anchors, (len(costs), 1))
+        landings, gain, _ = newton.propose(self.space, starts, local, np.full(len(starts), radius))
+        return landings.reshape(*costs.shape, size), costs - gain.reshape(costs.shape)
+
+    def best_within(self, rows: Ints, radius: float) -> tuple[Floats, Floats]:
+        """(landing, expected cost) of the most promising step of each of these samples."""
+        landings, expected = self.propose(rows, radius)
+        best = surface.lowest_of_each(rows.repeat(len(self.anchors)), expected.ravel())
+        return landings.reshape(-1, len(self.space))[best], expected.ravel()[best]
 
 
 class Descent:
@@ -108,12 +114,13 @@ class Descent:
         around, steps = newton.probes(self.space, anchors)
         probed = np.concatenate([anchors[:, None], around], axis=1).reshape(-1, len(self.space))
         shared = self.shared_costs(probed, slack)[samples].reshape(len(samples) * len(anchors), -1)
-        starts = np.tile(anchors, (len(samples), 1))
         costs = shared[:, 0]
         local = newton.derivatives_from(shared[:, 1:] - costs[:, None], np.tile(steps, (len(samples), 1)))
-        landings, gain, _ = newton.propose(self.space, starts, local, newton.first_radius(len(starts)))
-        rows = costs, local.gradient, local.hessian, landings, costs - gain
-        return FirstSteps(*(each.reshape(len(samples), len(anchors), *each.shape[1:]) for each in rows))
+        arrays = (
+            each.reshape(len(samples), len(anchors), *each.shape[1:])
+            for each in (costs, local.gradient, local.hessian)
+        )
+        return FirstSteps(self.space, anchors, *arrays)
 
 
 def mean_costs(counts: Weights, logs: NDArray[np.floating]) -> NDArray[np.floating]:

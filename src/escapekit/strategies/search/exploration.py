@@ -83,9 +83,8 @@ def distinct(descent: Descent, points: Floats, costs: Floats) -> Floats:
 def descend_from_anchors(descent: Descent, samples: Ints, anchors: Floats) -> None:
     """Follow, for each sample, only the anchors whose first step promises well."""
     steps = descent.first_steps(samples, anchors)
-    keep = _rivals(
-        steps.expected * len(descent.members), descent.space.strides(descent.canonical(steps.landings))
-    )
+    landings, expected = steps.propose()
+    keep = _rivals(expected * len(descent.members), descent.space.strides(descent.canonical(landings)))
     sample, anchor = np.nonzero(keep)
     known = steps.costs[keep], newton.Derivatives(steps.gradient[keep], steps.hessian[keep])
     descent.descend(samples[sample], anchors[anchor], known=known)
@@ -113,7 +112,7 @@ def step_from_anchors(descent: Descent, anchors: Floats) -> None:
     steps = descent.first_steps(samples, anchors)
     rows = np.arange(len(samples))
     for radius in _ONE_STEP_RADII:
-        landings, expected = steps.best_within(descent.space, anchors, rows, radius)
+        landings, expected = steps.best_within(rows, radius)
         costs = descent.cost(samples[rows], landings)
         descent.offer(samples[rows], landings, costs)
         rows = rows[(descent.costs[samples[rows]] - expected) * observations > _MISLED_NATS]
@@ -212,10 +211,10 @@ def _visit(descent: Descent, samples: Ints, outposts: Floats) -> None:
     near = near[:, near.any(axis=0)]
     if not len(outposts):
         return
-    steps = descent.first_steps(samples, outposts, ROUGH)
-    gaps = np.abs(space.strides(steps.landings) - space.strides(descent.points[samples, None]))
-    expected = np.where(near & (gaps.max(axis=2) > _APART_STRIDES / 2), steps.expected, np.inf)
+    landings, expected = descent.first_steps(samples, outposts, ROUGH).propose()
+    gaps = np.abs(space.strides(landings) - space.strides(descent.points[samples, None]))
+    expected = np.where(near & (gaps.max(axis=2) > _APART_STRIDES / 2), expected, np.inf)
     # The data themselves are given every benefit of the doubt.
     doubt = np.where(samples == 0, _RIVAL_NATS / observations, -_WORTH_VISITING)
     hopeful = np.flatnonzero(expected.min(axis=1) < costs + doubt)
-    descent.descend(samples[hopeful], steps.landings[hopeful, expected[hopeful].argmin(axis=1)])
+    descent.descend(samples[hopeful], landings[hopeful, expected[hopeful].argmin(axis=1)])

@@ -203,7 +203,7 @@ def _fit_resamples(
     one_step = len(everyone) > (_ONE_STEP_COSTLY_TRIALS if is_costly(likelihood.model) else _ONE_STEP_TRIALS)
     # A stride multiplies a noise level, so one step from near zero would make its interval too narrow.
     to_moderate = np.where(space.noise & one_step, np.log(_MODERATE_NOISE) - space.strides(starts), 0.0)
-    radius = np.maximum(newton.first_radius(len(starts))[:, None], to_moderate)
+    radius = np.maximum(np.full((len(starts), 1), newton.FIRST_RADIUS), to_moderate)
     landings, gains, _ = newton.propose(space, starts, local, radius)
     expected = costs - gains
     hopeful = (expected - expected[lowest_of_each(which, expected)][which]) * sizes[which] < _RIVAL_NATS

@@ -25,7 +25,8 @@ Cost = Callable[[Ints, Floats], Floats]
 # All of these are in strides: see `Space`. The first is the step of the finite differences.
 _PROBE = 4e-3
 _SHORT_STEP = 0.15
-_FIRST_RADIUS = 0.6
+FIRST_RADIUS = 0.6
+"""The trust radius, in strides, with which a descent begins."""
 _LARGEST_RADIUS = 3.0
 _SMALLEST_RADIUS = 1e-5
 
@@ -76,11 +77,6 @@ def propose(space: Space, points: Floats, local: Derivatives, radius: Floats) ->
     return moved, gain, np.asarray(held.any(axis=1))
 
 
-def first_radius(count: int) -> Floats:
-    """The trust radius, in strides, with which a descent begins."""
-    return np.full(count, _FIRST_RADIUS)
-
-
 def minimise(
     cost: Cost,
     space: Space,
@@ -105,7 +101,7 @@ def minimise(
     """
     count, size = starts.shape
     points = starts.copy()
-    radius = first_radius(count)
+    radius = np.full(count, FIRST_RADIUS)
     costs, local = known or (
         cost(problems, points),
         Derivatives(np.empty((count, size)), np.empty((count, size, size))),
