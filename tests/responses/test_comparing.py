@@ -280,6 +280,22 @@ def test_a_fit_reads_the_file_that_it_was_fitted_to(tmp_path):
     assert fit.simulate(path)["batch"].tolist() == table["batch"].tolist()
 
 
+def test_na_is_a_group_unless_the_table_has_it_for_missing_numbers(tmp_path):
+    table = three_batches().assign(drug=np.repeat(["saline", "NA", "DA"], 20))
+    named = compare(table, outcome="speed", by="drug", cluster="none")
+    assert "NA was taken for a group's name" in " ".join(named.notes)
+    named.save(tmp_path / "out", report=False)
+    expected = ek.load_result(tmp_path / "out").fit().predict(table)["expected"]
+    assert expected[20] == pytest.approx(table["speed"][20:40].mean())
+    # As R writes it.
+    table.loc[0, "speed"] = np.nan
+    table.to_csv(tmp_path / "r.csv", index=False, na_rep="NA")
+    missing = compare(tmp_path / "r.csv", outcome="speed", by="drug", cluster="none")
+    assert "NA was taken for a missing value" in " ".join(missing.notes)
+    assert missing.effects["term"].tolist() == ["drug"]
+    assert missing.effects["df"].tolist() == [1]
+
+
 def test_damaged_fits_get_a_message(tmp_path):
     compare(three_batches(), outcome="speed", by="light", cluster="none").save(tmp_path, report=False)
     (tmp_path / "fits.json").write_text('{"format_version": 1, "fi')

@@ -197,6 +197,7 @@ def test_groups_keep_their_names_and_small_ones_are_skipped(escapes, tmp_path):
         "all (line)": 17,
     }
     assert any("rare (3)" in note for note in result.notes)
+    assert any("NA was taken for a group's name" in note for note in result.notes)
     crossed = ek.describe_trials(tmp_path / "trials.csv", by=["line", "sex"]).summaries
     assert "NA / m" in set(crossed["group"])
 

@@ -25,6 +25,7 @@ Labels = NDArray[np.object_]
 Separator = Literal[",", ";", "\t", "|", " "]
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "."}
+NA_AS_A_GROUP = "NA was taken for a group's name. If it marks missing values, delete those rows."
 # Word processors change a minus to a dash, and people type º or ˚ for degrees.
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "—": "-", "°": "", "º": "", "˚": ""})
 # 1,234 could be either. 0,234 and 1,23 can only have a decimal comma.

@@ -165,8 +165,9 @@ class ResponseFit(Fit):
                 continue
             # Groups that were made of several columns are named after all of them.
             parts = [name] if name in table else name.split(", ")
-            labels = categories(table, parts)
             known = list(self._trials[name].cat.categories)
+            has_na = any("na" in str(group).casefold().split(", ") for group in known)
+            labels = categories(table, parts, na_is_a_name=has_na)
             unknown = (labels.codes >= 0) & ~labels.isin(known)
             table.refuse(parts[0], unknown, f"was not fitted. The model has {listing(known)}")
             trials[name] = labels.set_categories(known)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from escapekit.core.arrays import Floats
+from escapekit.core.arrays import Bools, Floats
 from escapekit.core.errors import InputError, listing, require_choice
 from escapekit.tables.column_names import named
 from escapekit.tables.header import is_number
-from escapekit.tables.table import Table
+from escapekit.tables.table import NA_AS_A_GROUP, Table
 
 _YES = {"1", "1.0", "1,0", "yes", "y", "true", "t", "escaped", "escape", "responded", "response", "fled"}
 _NO = {"0", "0.0", "0,0", "no", "n", "false", "f", "no response", "no escape", "none", "nr"}
@@ -22,6 +22,8 @@ _CONTROL = re.compile(
 # Genotypes such as Aa and aa rightly differ only in capitals.
 _ALLELES = re.compile(r"[a-z]|(?:([a-z])\1)+|.*/.*")
 _MOST_GROUPS = 50
+# As many as strategies need for a group.
+_FEWEST_CALLED_NA = 8
 
 RESPONSE = re.compile(
     r"(binary_|has_|did_)?(respon(d|ded|se)|escaped?|fled|flee|startled?|react(ed|ion)|jumped)"
@@ -86,20 +88,40 @@ def predictor(table: Table, column: str) -> "Floats | pd.Categorical":
     return values
 
 
-def categories(table: Table, columns: Sequence[str]) -> pd.Categorical:
-    """The labels of one column, or of several joined, in alphabetical or numerical order. NA is a blank."""
+def categories(table: Table, columns: Sequence[str], *, na_is_a_name: bool = False) -> pd.Categorical:
+    """The labels of one column, or of several joined, in alphabetical or numerical order."""
+    blanks = _BLANK - {"na"} if na_is_a_name else _BLANK
     joined = table.labels(columns[0])
     blank = np.zeros(len(table), dtype=bool)
     for index, column in enumerate(columns):
         codes, labels = table.coded_labels(column)
-        blank |= np.array([label.casefold() in _BLANK for label in labels])[codes]
+        blank |= np.array([label.casefold() in blanks for label in labels])[codes]
         joined = joined + ", " + table.labels(column) if index else joined
     return pd.Categorical(pd.Series(joined).mask(blank), sorted(set(joined[~blank]), key=_sorting))
 
 
-def groups(table: Table, columns: Sequence[str], reference: str | None = None) -> pd.Categorical:
-    """The categories of `by`, with the reference first: the one that is named, or an evident control."""
-    labels = categories(table, columns)
+def groups_by(
+    table: Table, columns: Sequence[str], reference: str | None = None
+) -> tuple[pd.Categorical, list[str]]:
+    """The groups of `by`, and a note if any is called NA.
+
+    That may be noradrenaline, or R's word for a missing value. It is a name, as for strategies, unless it is
+    too rare to be a group, or the table also has NA for missing numbers.
+    """
+    count = sum(_is_na(table, column).sum() for column in columns)
+    # Columns that share a name cannot be read, but need not stop the analysis.
+    readable = [column for column in table.columns if table.columns.count(column) == 1]
+    if count >= _FEWEST_CALLED_NA and not any(_has_na_among_numbers(table, column) for column in readable):
+        return groups(table, columns, reference, na_is_a_name=True), [NA_AS_A_GROUP]
+    note = "NA was taken for a missing value, and not for a group's name. If it is a group, rename it."
+    return groups(table, columns, reference), [note] if count else []
+
+
+def groups(
+    table: Table, columns: Sequence[str], reference: str | None = None, *, na_is_a_name: bool = False
+) -> pd.Categorical:
+    """Categories with the reference first: the one that is named, or an evident control."""
+    labels = categories(table, columns, na_is_a_name=na_is_a_name)
     names = list(labels.categories)
     if len(names) > _MOST_GROUPS:
         raise InputError(
@@ -120,6 +142,16 @@ def groups(table: Table, columns: Sequence[str], reference: str | None = None) -
             )
     order = sorted(names, key=lambda name: (name != reference, not named(_CONTROL, name)))
     return labels.reorder_categories(order)
+
+
+def _is_na(table: Table, column: str) -> Bools:
+    codes, labels = table.coded_labels(column)
+    return np.array([label.casefold() == "na" for label in labels])[codes]
+
+
+def _has_na_among_numbers(table: Table, column: str) -> bool:
+    labels = {label.casefold() for label in table.coded_labels(column)[1]}
+    return "na" in labels and all(map(is_number, labels - _BLANK))
 
 
 def _sorting(label: str) -> tuple[float, str, str]:

@@ -93,8 +93,9 @@ def _from_roles(
         raise InputError(f"The column '{twice[0]}' is given twice. Give each column one part.")
     cells: dict[str, Any] = {}
     by = ", ".join(spelt["by"]) or None
+    group_notes: list[str] = []
     if by:
-        cells[by] = columns.groups(table, spelt["by"], reference)
+        cells[by], group_notes = columns.groups_by(table, spelt["by"], reference)
     versus = next(iter(spelt["versus"]), None)
     kind = None
     if versus:
@@ -131,7 +132,7 @@ def _from_roles(
         animal=clusters.animal if clusters.animal in factors else None,
         waiting=waiting,
     )
-    return experiment, [*clusters.notes, *notes, *dropped]
+    return experiment, [*group_notes, *clusters.notes, *notes, *dropped]
 
 
 def _covariate(table: Table, column: str) -> "Floats | pd.Categorical":

@@ -1,7 +1,6 @@
 """A table of looms, and of when the animals responded to them."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +38,8 @@ def read_looms(options: LoomingOptions) -> tuple[dict[str, Looms], Source]:
     u = _times_left(table, r)
     responded, notes = _responded(table, u)
     by = [table.spelling(str(name)) for name in one_or_many(options.by)]
-    labels: Any = columns.groups(table, by) if by else pd.Categorical([POOLED] * len(table))
+    labels: Any
+    labels, group_notes = columns.groups_by(table, by) if by else (pd.Categorical([POOLED] * len(table)), [])
     clusters = read_clusters(
         table,
         one_or_many(options.cluster),
@@ -70,7 +70,7 @@ def read_looms(options: LoomingOptions) -> tuple[dict[str, Looms], Source]:
         )
     if all(len(np.unique(looms.units)) < 2 for looms in groups.values()):
         notes.append("Each group has only one animal or tank, so nothing shows how sure the estimates are.")
-    return groups, replace(source, notes=[*notes, *clusters.notes, *dropped, *source.notes])
+    return groups, replace(source, notes=[*notes, *group_notes, *clusters.notes, *dropped, *source.notes])
 
 
 def loom_speeds(table: Table) -> Floats:

@@ -10,7 +10,7 @@ from escapekit.core.arrays import Ints
 from escapekit.core.errors import InputError, listing
 from escapekit.reporting.words import units_of
 from escapekit.strategies.trials import FEWEST_TRIALS, POOLED, Group, clusters_span_groups
-from escapekit.tables.table import Table
+from escapekit.tables.table import NA_AS_A_GROUP, Table
 
 _MOST_GROUPS = 200
 _FEW_CLUSTERS = 8
@@ -19,6 +19,8 @@ _FEW_CLUSTERS = 8
 def groups_of(cells: Table, by: Sequence[str], cluster: str | None) -> tuple[list[Group], list[str]]:
     """The pooled data, then each combination of the `by` columns that is large enough; and notes."""
     parts, notes = _large_enough(_members(cells, by), by)
+    if any("NA" in name.split(" / ") for name in parts):
+        notes.append(NA_AS_A_GROUP)
     clusters = _clusters(cells, cluster)
     counts = {name: len(pd.unique(clusters[members])) for name, members in parts.items()}
     if few := [f"{name} ({count})" for name, count in counts.items() if 1 < count < _FEW_CLUSTERS]:
