@@ -115,3 +115,13 @@ def test_the_body_is_found_by_names_or_by_its_line():
     assert body("abcdefg", midline="g, d, a")[:3] == (6, 3, (6, 3, 0))
     with pytest.raises(ek.InputError, match=r"no keypoint 'snot'.*Did you mean 'snout'"):
         body(["snout", "tail"], head="snot")
+
+
+def test_a_path_is_chosen_by_index_or_by_name():
+    positions = np.arange(40.0).reshape(10, 2, 2)
+    cleaned = ek.clean_tracks(positions, fps=10, y="up")
+    for individual in (1, 1.0, cleaned.tracks.individuals[1]):
+        np.testing.assert_allclose(cleaned.path(individual), positions[:, 1])
+    for individual in (2, 0.5, None):
+        with pytest.raises(ek.InputError, match="from 0 to 1"):
+            cleaned.path(individual)

@@ -135,8 +135,20 @@ class CleanTracks:
         """Each individual's usual length from head to tail, in the units of the positions, or NaN."""
         return _body_lengths(self.tracks, self.body)
 
-    def path(self, individual: int) -> Floats:
-        """One individual's centre in each frame, with its height as a third coordinate if that is tracked."""
+    def path(self, individual: int | str) -> Floats:
+        """One individual's centre in each frame, with its height as a third coordinate if that is tracked.
+
+        Args:
+            individual: Its name, or its index from 0.
+        """
+        count = len(self.tracks.individuals)
+        if isinstance(individual, str):
+            individual = self.tracks.individual(individual)
+        elif individual not in range(-count, count):
+            raise InputError(
+                f"`individual` must be a name, or an index from 0 to {count - 1}, not {individual}."
+            )
+        individual = int(individual)
         # As complex numbers, the two coordinates are copied in one step.
         centre = self.centre.view(complex)[:, individual].copy().view(float)
         if self.tracks.height is None:
