@@ -25,8 +25,9 @@ VIDEO_SUFFIX = r"\.(?:mp4|avi|mov|mkv|webm|cine|mpe?g|wmv|m4v|mts|tiff?|pv)"
 # In turn: SLEAP's project and number of the video, DeepLabCut's network, the endings of DLTdv, Stytra,
 # filters and SLEAP, the video's extension, and AnimalTA's endings.
 _ADDED_BY_TRACKERS = re.compile(
-    r"^.*?\.\d{3}_(?=.*\.analysis$)|(?:DLC_|DeepCut_).*shuffle.*|_?xyz?pts$|_behavior_log$|[_.-]filtered$|\.analysis$"
-    rf"|(?:{VIDEO_SUFFIX})?\.predictions|{VIDEO_SUFFIX}$|(?-i:_Coordinates|_Corrected)$",
+    r"^.*?\.\d{3}_(?=.*\.analysis$)|(?:DLC_|DeepCut_).*shuffle.*|_superanimal_.*|_?xyz?pts$|_behavior_log$"
+    rf"|[_.-]filtered$|\.analysis$|(?:{VIDEO_SUFFIX}(?:\.\d{{6}}_\d{{6}})?)?\.predictions"
+    rf"|{VIDEO_SUFFIX}$|(?-i:_Coordinates|_Corrected)$",
     re.IGNORECASE,
 )
 # idtracker.ai names every session's files alike. The best of them comes first.

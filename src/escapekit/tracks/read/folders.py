@@ -43,7 +43,8 @@ def files_in(source: Path) -> tuple[list[Path], list[Path]]:
     seen = 0
     for folder, folders, names in os.walk(source):
         if images := {path.name for path in video_files.numbered_images(Path(folder), names)}:
-            wanted.append(Path(folder))
+            is_working = folder != str(source) and video_clips.is_working_file(Path(folder))
+            (others if is_working else wanted).append(Path(folder))
             names = [name for name in names if name not in images]
         seen += len(names)
         if seen > MOST_FILES:
@@ -69,7 +70,7 @@ def files_in(source: Path) -> tuple[list[Path], list[Path]]:
                 path.suffix.lower() in SUFFIXES
                 and not any(map(_NOT_TRACKS.search, (path.stem, path.name)))
                 and path.is_file()
-            ) or (path.is_file() and video_files.is_video(path))
+            ) or (path.is_file() and video_files.is_video(path) and not video_clips.is_working_file(path))
             # An attributes.json is read with its tracks.
             if not (path.suffix == ".json" and "attributes" in path.stem):
                 (wanted if usable and not session else others).append(path)

@@ -182,6 +182,8 @@ def _with_videos(
         videos, key=lambda path: (len(path.stem), order.index("" if path.is_dir() else path.suffix.lower()))
     ):
         copies[file_key(_absolute(path))].append(path)
+    for drawing, original in video_clips.originals({key: paths[0] for key, paths in copies.items()}).items():
+        copies[original] += copies.pop(drawing)
     owners = video_clips.owners(copies, [recording.key for recording in recordings]) if videos else {}
     saved = {recording.video.resolve() for recording in recordings if recording.video}
     recordings = list(recordings)

@@ -9,16 +9,19 @@ video, but add words to it, and often write to another folder. Each of these cla
     day1/Tracking_Result_clip3/tracking.txt
 
 None of them claims day1/clip30.mp4 or day2/clip3.mp4. Names are compared by their keys: see `file_names`.
+
+Trackers also make videos, by drawing on a copy, such as clip3_labeled.mp4. These are no clips either.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from escapekit.core.errors import InputError
 from escapekit.tables.run_folder import RECORD, read_record
+from escapekit.tracks.read.columns import name_key
 
 Key = tuple[str, ...]
 
@@ -29,12 +32,37 @@ FOLDER = "tracks"
 # Folders that sort files by their kind, and so do not tell one recording from another.
 _KIND = re.compile(
     r"(?:(?:raw|original|videos?|movies?|clips?|mp4|avi|tiffs?|data|track(?:s|ed|ing)|poses?|dlc|sleap|trex|"
-    r"predictions|analysis|results?|out(?:put)?s?)[ _-]?)+"
+    r"preds|predictions|analysis|label+ed|results?|out(?:put)?s?)[ _-]?)+"
 )
 # What trackers add to the name of the copy on which they draw.
-_DRAWN_ON = re.compile(r"[ _.-]+(?:label+ed|tracked|tracking|overlay|annotated|output|full)$")
+_DRAWN_ON = re.compile(r"[ _.-]+(?:label+ed|tracked|tracking|overlay|annotated|output|full|viz)$")
+# ZebraZoom and TRex put such copies in a folder with the video's name, inside one of these.
+_FOLDERS_OF_DRAWINGS = ("zzoutput", "frames")
+# DeepLabCut's frames for labelling, and SLEAP's pictures of its training and its rendering of a project.
+_NO_RECORDING = re.compile(r"(?:^|/)(?:labeled-data/[^/]+|models/[^/]+/viz|[^/]+\.slp\.\w+)$")
 _NAMELESS = re.compile(r"(?:track(?:s|ing)|trajectories|results?)(?:_.*)?")
 _WORD = re.compile(r"[^\W_]+")
+
+
+def is_working_file(video: Path) -> bool:
+    """Whether this film or folder of images is a tracker's, and need not show any one recording."""
+    return bool(_NO_RECORDING.search(video.absolute().as_posix()))
+
+
+def originals(videos: Mapping[Key, Path]) -> dict[Key, Key]:
+    """For each video that is a copy with a tracker's drawing on it, the video from which it was made.
+
+    The original must be there, in the same folder or one above, because 'labeled' may also mean a dye.
+    """
+    drawings = {key: name for key, path in videos.items() if (name := _drawn_on(key, path))}
+    plain = {(*_folders(key), key[-1]): key for key in videos if key not in drawings}
+    found = {}
+    for key, name in drawings.items():
+        folders = _folders(key)
+        places = [(*folders[:depth], name) for depth in range(len(folders), -1, -1)]
+        if original := next((plain[place] for place in places if place in plain), None):
+            found[key] = original
+    return found
 
 
 def owners(videos: Collection[Key], recordings: Sequence[Key]) -> dict[Key, int]:
@@ -61,6 +89,17 @@ def tracked_videos(folder: Path) -> dict[str, str] | None:
             if (record := read_record(folder))["command"] == COMMAND:
                 return {str(file): str(video) for file, video in dict(record["answers"]["sources"]).items()}
     return None
+
+
+def _drawn_on(key: Key, path: Path) -> str | None:
+    """The name of the video on which this one was drawn, if its own name suggests that."""
+    if len(key) > 2 and key[-3] in _FOLDERS_OF_DRAWINGS:
+        return key[-2]
+    name = _DRAWN_ON.sub("", key[-1])
+    if path.is_dir():
+        # DeepLabCut may keep the frames of its labelled video.
+        name = name.removeprefix("temp-")
+    return None if name == name_key(path.name if path.is_dir() else path.stem) else name
 
 
 def _folders(key: Key) -> Key:
