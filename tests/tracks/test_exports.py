@@ -280,6 +280,12 @@ def test_a_rare_note_is_not_crowded_out():
     ]
 
 
+def test_two_notes_of_one_clip_that_differ_in_a_number_are_both_kept():
+    notes = ["Animal 1 has no head.", "Animal 4 has no head."]
+    assert pooled_notes([notes]) == notes
+    assert pooled_notes([notes, notes[:1] * 2]) == [notes[0], f"In 1 clip: {notes[1]}"]
+
+
 def test_the_real_exports(shared):
     folder = shared / "data/tracks/other"
     read = {path.name.partition("_")[0]: ek.read_tracks(path) for path in folder.iterdir()}

@@ -128,6 +128,137 @@ def test_a_video_beside_its_tracks_is_not_a_second_clip(tmp_path, tracks, is_its
     assert videos[tracks.rpartition("/")[2]] == (tmp_path / "day1/clip3.mp4" if is_its_video else None)
 
 
+DLC = "clip3DLC_resnet50_fishMar8shuffle1_1000"
+ZOO = "clip3_superanimal_topviewmouse_hrnet_w32_fasterrcnn_resnet50_fpn_v2"
+
+
+def twelve(pattern):
+    return [pattern.format(number) for number in range(12)]
+
+
+@pytest.mark.parametrize(
+    ("tracks", "drawings"),
+    [
+        (
+            f"{DLC}_el.h5",
+            [f"{DLC}_el_id_p60_labeled.mp4", f"{DLC}_full.mp4", *twelve("temp-clip3/file{}.png")],
+        ),
+        (f"analysed/{DLC}.h5", [f"analysed/{DLC}_labeled.mp4", *twelve("labeled-data/clip3/img{}.png")]),
+        (f"{ZOO}.h5", [f"{ZOO}_labeled_before_adapt.mp4"]),
+        ("labels.v001.000_clip3.analysis.h5", ["labels.v001.slp.avi", *twelve("models/a/viz/train.{}.png")]),
+        ("predictions/clip3.mp4.230101_120000.predictions.slp", ["clip3.mp4.predictions.viz.mp4"]),
+        ("data/clip3_fish0.npz", ["frames/clip3/clip0.avi"]),
+        (
+            "session_clip3/trajectories/trajectories.h5",
+            ["session_clip3/clip3_tracked.avi", "clip3_tracked.avi"],
+        ),
+        ("output/clip3_tracked.csv", ["output/clip3_tracked.mp4"]),
+        ("video_preds/clip3.csv", ["video_preds/labeled_videos/clip3_labeled.mp4"]),
+        ("ZZoutput/clip3/results_clip3.txt", ["ZZoutput/clip3/clip3.avi"]),
+    ],
+)
+def test_the_videos_that_trackers_draw_on_are_no_clips(tmp_path, tracks, drawings):
+    # With no original beside it, a name such as the last may mean a dye.
+    for name in (tracks, *drawings, "clip3.mp4", "clip4_labeled.mp4"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    found = {each.name: each.video.name for each in survey(tmp_path).recordings}
+    assert found == {tracks: "clip3.mp4", "clip4_labeled.mp4": "clip4_labeled.mp4"}
+    assert [each.name for each in survey(tmp_path, only_videos=True).recordings] == [
+        "clip3.mp4",
+        "clip4_labeled.mp4",
+    ]
+
+
+@pytest.fixture(scope="module")
+def groups(tmp_path_factory):
+    """Two videos of two larvae, of which one or both flee, and a cut-off one. Also their saved tracks."""
+    folder = tmp_path_factory.mktemp("groups")
+    (folder / "videos").mkdir()
+    for name, onsets in (("a.avi", (20, 40)), ("b.avi", (None, 30))):
+        larvae = [
+            Animal(swimming(x + 70j, 1.0, 50, onset=onset))
+            for x, onset in zip((60, 190), onsets, strict=True)
+        ]
+        write_film(
+            folder / "videos" / name, film(larvae, Stage(shape=(140, 260), dirt=0)), "rawvideo", "gray"
+        )
+    (folder / "videos/c.avi").write_bytes((folder / "videos/a.avi").read_bytes()[:500_000])
+    ek.track_videos(folder / "videos", fps=1000, px_per_mm=12, jobs=1).save(folder / "saved", report=False)
+    return folder
+
+
+@pytest.fixture
+def trackings(monkeypatch):
+    """The names of the videos that get tracked, once for each time."""
+    from escapekit.video import tracking
+
+    names = []
+    track = tracking.track
+    monkeypatch.setattr(
+        tracking, "track", lambda video, **how: names.append(video.path.name) or track(video, **how)
+    )
+    return names
+
+
+STARTLES = pd.DataFrame(
+    {"file": ["a", "a", "b"], "individual": ["animal1", "animal2", "animal2"], "onset_s": [0.02, 0.04, 0.03]}
+)
+QUICK = {"resamples": 0, "folds": 0, "models": "rr", "delay_s": 0.005}
+
+
+@pytest.mark.parametrize(
+    "analysis",
+    [
+        lambda tracks, **how: (result := ek.reconstruct_vision(tracks, **how), result.views),
+        lambda tracks, **how: (
+            result := ek.compare_decisions(STARTLES, tracks=tracks, **QUICK, **how),
+            result.models,
+        ),
+        lambda tracks, **how: (
+            result := ek.observe_cascades(STARTLES, tracks=tracks, **QUICK, **how),
+            result.density,
+        ),
+    ],
+)
+def test_groups_are_analysed_from_videos_as_from_their_tracks(groups, analysis, trackings):
+    with pytest.raises(ek.InputError, match=r"frame rate of a\.avi"):
+        analysis(groups / "videos")
+    assert not trackings
+    result, table = analysis(groups / "videos", fps=1000, px_per_mm=12, animals=2, jobs=1)
+    assert "c.avi is cut off" in " ".join(result.notes)
+    expected = analysis(groups / "saved/tracks", jobs=1)[1]
+    pd.testing.assert_frame_equal(table.select_dtypes("number"), expected.select_dtypes("number"))
+
+
+def test_later_analyses_track_each_video_once_at_the_rate_that_the_manifest_gave(groups, tmp_path, trackings):
+    manifest = pd.DataFrame({"file": ["a", "b", "c"], "fps": 100, "px_per_mm": [12, 6, 12]})
+    found = ek.find_escapes(
+        groups / "videos", manifest=manifest, onsets=STARTLES.assign(onset_s=[0.2, 0.4, 0.35]), jobs=1
+    )
+    found.save(tmp_path, report=False)
+    trackings.clear()
+    result = ek.compare_decisions(tmp_path, **QUICK | {"delay_s": "fit"}, jobs=1)
+    assert trackings == ["a.avi", "b.avi"]
+    assert "Scale: 6 px/mm" in " ".join(result.notes)
+
+
+def test_learning_tracks_each_video_once(groups, trackings):
+    scores = pd.DataFrame(
+        {"file": [*"aabb"], "individual": ["animal1", "animal2"] * 2, "onset_s": [0.02, None, None, 0.03]}
+    )
+    videos = [groups / "videos/a.avi", groups / "videos/b.avi"]
+    assert len(ek.find_escapes(videos, fps=1000, learn_from=scores, jobs=1).held_out) == 4
+    assert trackings == ["a.avi", "b.avi"]
+
+
+def test_a_c_start_is_predicted_from_a_video(clips, tracked):
+    from_video = ek.predict_rotation(clips / "right", fps=1000, px_per_mm=17.5)
+    pd.testing.assert_frame_equal(from_video.totals, ek.predict_rotation(tracked.tracks["right"]).totals)
+    with pytest.raises(ek.InputError, match=r"cut\.avi is cut off"):
+        ek.predict_rotation(clips / "cut.avi")
+
+
 @pytest.mark.parametrize("arguments", [("--wells", "24"), ("--wells", "0x3"), ("--animals", "0")])
 def test_bad_options_are_refused(clips, cli, arguments):
     finished = cli("tracks", "video", clips, *arguments)

@@ -63,8 +63,8 @@ class DecisionOptions(SightOptions, BorisOptions, Resampling):
     tracks: Annotated[
         "TrackSource | Mapping[str, TrackSource] | None",
         Option(
-            "Files or folders of tracks, if the table does not lead to them. In Python also one recording, "
-            "or a mapping from the table's file (or event) to anything that read_tracks reads.",
+            "Files or folders of tracks or videos, if the table does not lead to them. In Python also one "
+            "recording, or a mapping from the table's file (or event) to anything that read_tracks reads.",
             cli=list[Path],
             several=True,
         ),

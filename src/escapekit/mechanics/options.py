@@ -130,8 +130,8 @@ class PredictOptions(BodyOptions, TrackOptions):
         "TrackSource",
         Option(
             "A table with time_s, head_bend_deg, tail_bend_deg and, if measured, rotation_deg; or with "
-            "time_s and section1_deg (head) to section4_deg. Or tracks with a midline of four or more "
-            "keypoints.",
+            "time_s and section1_deg (head) to section4_deg. Or a video, or tracks with a midline of four "
+            "or more keypoints.",
             cli=Path,
         ),
     ]

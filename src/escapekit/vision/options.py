@@ -60,7 +60,8 @@ class VisionOptions(SightOptions, Threads):
     """The arguments of `reconstruct_vision`."""
 
     source: Annotated[
-        "TrackSource", Option("Tracks of groups: files, folders or one recording in memory.", cli=list[Path])
+        "TrackSource",
+        Option("Tracks or videos of groups: files, folders or one recording in memory.", cli=list[Path]),
     ]
     _: KW_ONLY
     pairs: Annotated[bool, Option("Also save pairs.parquet, with a row for every visible neighbour.")] = False

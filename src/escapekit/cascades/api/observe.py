@@ -30,6 +30,7 @@ from escapekit.reporting.page import Listing, Page
 from escapekit.reporting.result import Plots, Result, Run
 from escapekit.reporting.saved import SavedResult
 from escapekit.tables.run_folder import Content
+from escapekit.tracks.api.tracked import each_video_once
 from escapekit.tracks.report.notes import routine_last
 
 FEWEST_STARTLES = 8
@@ -129,6 +130,7 @@ def _figures(tables: Mapping[str, pd.DataFrame], social: bool) -> Plots:
 
 
 @public(ObserveOptions)
+@each_video_once()
 def observe_cascades(options: ObserveOptions) -> ObservedCascades:
     """Find the cascades in real groups: which startles were spontaneous, and who set off the others.
 

@@ -27,10 +27,12 @@ from escapekit.decisions.report import words
 from escapekit.decisions.rules.model import DecisionModel
 from escapekit.reporting.result import Run
 from escapekit.tables.table import Table
+from escapekit.tracks.api.tracked import each_video_once
 from escapekit.tracks.report.notes import routine_last
 
 
 @public(CompareDecisionsOptions)
+@each_video_once()
 def compare_decisions(options: CompareDecisionsOptions) -> DecisionResult:
     """Test whether animals respond to each other, and fit and rank models of that decision.
 

@@ -31,8 +31,9 @@ from escapekit.decisions.study import DecisionStudy
 from escapekit.decisions.tracked import Handling, study_of_tracks
 from escapekit.tables.table import Table
 from escapekit.tracks.api.reading import TrackSource, read_tracks, split_options
+from escapekit.tracks.api.tracked import track_among
 from escapekit.tracks.cleaning import CleanTracks, clean
-from escapekit.tracks.options import TrackOptions
+from escapekit.tracks.options import CameraOptions, TrackOptions
 from escapekit.tracks.report.notes import distinct_notes
 from escapekit.tracks.tracks import Tracks
 from escapekit.vision.options import SightOptions
@@ -121,12 +122,20 @@ def read_recordings(
     given: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     usual_camera, cleaning = split_options(given)
 
-    def read(name: str) -> Tracks:
+    def camera_of(name: str) -> CameraOptions:
         stated = responses.cameras.get(name)
-        camera = split_options({**stated, **given})[0] if stated else usual_camera
-        return read_tracks(cast(TrackSource, responses.sources[name]), **vars(camera))
+        return split_options({**stated, **given})[0] if stated else usual_camera
 
-    names = list(responses.sources)
+    tracked, names, left_out = track_among(responses.sources, camera_of, options.jobs)
+    listed = responses.rows[responses.rows["recording"].isin(names)]
+    if left_out and listed.empty:
+        raise InputError(f"{responses.name} has rows only for videos that cannot be used. {left_out[0]}")
+
+    def read(name: str) -> Tracks:
+        if name in tracked:
+            return tracked.pop(name)
+        return read_tracks(cast(TrackSource, responses.sources[name]), **vars(camera_of(name)))
+
     tracks = dict(
         zip(names, map_parallel(read, names, jobs=options.jobs, label="Reading the tracks"), strict=True)
     )
@@ -137,13 +146,13 @@ def read_recordings(
     }
     rates = sorted({one.rate for one in tracks.values()})
     cleaning = replace(cleaning, resample_fps=options.rate_hz or fastest)
-    timed, changes = on_the_tracks_clocks(responses.rows, tracks)
+    timed, changes = on_the_tracks_clocks(listed.reset_index(drop=True), tracks)
     # Each recording is let go as it is cleaned, so that they are not all held twice.
     cleaned = map_parallel(
         lambda name: clean(tracks.pop(name), cleaning), names, jobs=options.jobs, label="Cleaning the tracks"
     )
     recordings = dict(zip(names, cleaned, strict=True))
-    notes = distinct_notes([note for one in cleaned for note in one.notes])
+    notes = left_out + distinct_notes([note for one in cleaned for note in one.notes])
     if rates != [cleaning.resample_fps]:
         notes.append(
             f"Tracks at {listing([f'{rate:g}' for rate in rates])} fps were resampled to "

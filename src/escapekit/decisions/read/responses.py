@@ -18,7 +18,7 @@ from escapekit.decisions.options import DecisionOptions
 from escapekit.decisions.read.boris import place_in_videos, tracked_names, video_rates
 from escapekit.decisions.read.columns import aggressors_in, families_in, required_labels, unused_columns
 from escapekit.decisions.read.library import Library
-from escapekit.decisions.read.statuses import split_statuses, with_statuses
+from escapekit.decisions.read.statuses import split_statuses, video_cameras, with_statuses
 from escapekit.tables.table import Labels, Table
 from escapekit.tracks.read.boris import is_boris
 from escapekit.tracks.read.columns import first_of
@@ -112,7 +112,10 @@ def responses_of(table: Table, options: DecisionOptions, own_columns: Sequence[s
     rows["excluded"] = False
     if boris:
         rows["video_fps"] = video_rates(events, library)
+    cameras = {} if boris else _stated(table, _PER_RECORDING, recordings, "this recording's other rows")
     if statuses is not None:
+        for name, camera in video_cameras(statuses, library).items():
+            cameras[name] = camera | cameras.get(name, {})
         rows = with_statuses(rows, statuses, library)
         note = f"The non-responders are those of {statuses.name}. Any tracked animal not in it is a threat."
         if excluded := rows["excluded"].sum():
@@ -137,7 +140,7 @@ def responses_of(table: Table, options: DecisionOptions, own_columns: Sequence[s
         name=table.name,
         rows=rows,
         sources={name: source for name, source in library.sources.items() if counts or name in listed},
-        cameras={} if boris else _stated(table, _PER_RECORDING, recordings, "this recording's other rows"),
+        cameras=cameras,
         settings={}
         if boris
         else _stated(table, _SETTINGS, np.full(len(table), ""), "the other rows").get("", {}),

@@ -1,5 +1,7 @@
 """What `tracks escapes` found out about the animals that did not escape, which is in its clips.csv."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from escapekit.decisions.read.library import Library
 from escapekit.decisions.study import ONE_FAMILY
 from escapekit.tables.reader import read_table
 from escapekit.tables.table import Table
+from escapekit.tracks.read.videos import FORMAT as VIDEO_FORMAT
 
 _COLUMNS = ("file", "individual", "status", "reason")
 
@@ -22,17 +25,25 @@ def split_statuses(table: Table) -> tuple[Table, Table | None]:
     return table, read_table(beside, _COLUMNS) if beside and beside.is_file() else None
 
 
+def video_cameras(statuses: Table, library: Library) -> dict[str, dict[str, Any]]:
+    """The rate and scale with which each video was tracked. A manifest may have given each its own."""
+    if any(column not in statuses for column in ("format", "fps", "units_per_mm")):
+        return {}
+    videos = statuses.select(statuses.labels("format") == VIDEO_FORMAT)
+    found = _recordings(videos.labels("file"), statuses.name, library)
+    cells = zip(videos.labels("file"), videos.numbers("fps"), videos.numbers("units_per_mm"), strict=True)
+    return {
+        found[file]: {name: value for name, value in (("fps", fps), ("px_per_mm", scale)) if value > 0}
+        for file, fps, scale in cells
+        if file in found
+    }
+
+
 def with_statuses(rows: pd.DataFrame, statuses: Table, library: Library) -> pd.DataFrame:
     """Add the other animals. Only those that were seen not to respond are fitted."""
     others = pd.DataFrame({name: statuses.labels(name) for name in _COLUMNS}).assign(row=statuses.rows)
     others = others[others["status"] != "unreadable"]
-    names = {}
-    for label in others["file"].unique():
-        try:
-            names[label] = library.find(label, statuses.name)
-        except InputError:
-            # The user may have chosen some of the batch's clips.
-            continue
+    names = _recordings(others["file"], statuses.name, library)
     others = others.assign(recording=others["file"].map(names), excluded=others["status"] != "no response")
     others = others.groupby(["recording", "individual"], as_index=False, sort=False).agg(
         row=("row", "first"), excluded=("excluded", "any")
@@ -44,3 +55,12 @@ def with_statuses(rows: pd.DataFrame, statuses: Table, library: Library) -> pd.D
         family = pd.Series(statuses.labels("family"), statuses.rows).reindex(others["row"]).to_numpy()
     others = others.assign(event=others["recording"], family=family, aggressor=False)
     return pd.concat([rows, others], ignore_index=True)
+
+
+def _recordings(labels: Iterable[str], where: str, library: Library) -> dict[str, str]:
+    """The recording of each label that has one. The user may have chosen only some of the batch's clips."""
+    names = {}
+    for label in dict.fromkeys(labels):
+        with suppress(InputError):
+            names[label] = library.find(label, where)
+    return names

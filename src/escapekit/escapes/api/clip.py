@@ -99,9 +99,10 @@ class ClipAnalyser:
             head_assumed=cleaned.body.assumed,
         )
 
-    def trials(self, clip: Clip) -> list[Trial]:
-        """The clip's trials, with their tracks, for trying several rules."""
-        return list(self._trials(*self._read(clip)))
+    def trials(self, clip: Clip) -> tuple[Clip, list[Trial]]:
+        """The clip for analysing it later, and its trials, with their tracks, for trying several rules."""
+        clip = clip.keeping_tracks(self._camera)
+        return clip, list(self._trials(*self._read(clip)))
 
     def _read(self, clip: Clip) -> tuple[Clip, CleanTracks, Threat | None]:
         tracks = clip.read(self._camera, needs_rate=True)

@@ -136,7 +136,7 @@ def find_escapes(options: EscapeOptions) -> Escapes:
     given_videos = None
     if options.videos is not None:
         given_videos = match_videos(recordings, survey(options.videos, only_videos=True).recordings)
-    rule, held_out, agreement = _learned(batch, analyser, options)
+    batch, rule, held_out, agreement = _learned(batch, analyser, options)
     outcomes = batch.map(lambda clip: analyser.analyse(clip, rule, len(batch.clips)), options.jobs)
     clips = [
         unused(clip, "unreadable", str(outcome)) if isinstance(outcome, InputError) else outcome
@@ -185,19 +185,19 @@ def find_escapes(options: EscapeOptions) -> Escapes:
 
 def _learned(
     batch: Batch, analyser: ClipAnalyser, options: EscapeOptions
-) -> tuple[EscapeOptions, pd.DataFrame | None, dict[str, float] | None]:
-    """The options to detect with. With `learn_from`, also the held-out trials and their agreement."""
+) -> tuple[Batch, EscapeOptions, pd.DataFrame | None, dict[str, float] | None]:
+    """The batch and the options to detect with. With `learn_from`, the held-out trials and their agreement.
+
+    The batch then holds the tracks of the scored videos, so that none is tracked twice.
+    """
     if options.learn_from is None:
-        return options, None, None
+        return batch, options, None, None
     scored = replace(batch, clips=[clip for clip in batch.clips if clip.onsets])
     if not scored.clips:
         raise InputError("`learn_from` has no scored trials.")
-    trials = [
-        (clip.name, trial)
-        for clip, found in zip(scored.clips, scored.map(analyser.trials, options.jobs), strict=True)
-        if not isinstance(found, InputError)
-        for trial in found
-    ]
-    rule, held_out = learn(trials, options)
+    read = [found for found in scored.map(analyser.trials, options.jobs) if not isinstance(found, InputError)]
+    rule, held_out = learn([(clip.name, trial) for clip, trials in read for trial in trials], options)
+    kept = {clip.recording: clip for clip, _ in read}
+    batch = replace(batch, clips=[kept.get(clip.recording, clip) for clip in batch.clips])
     speed = {name: getattr(rule, name) for name in LEAST_SPEEDS if getattr(rule, name)}
-    return rule, held_out, speed | agreement_of(held_out)
+    return batch, rule, held_out, speed | agreement_of(held_out)

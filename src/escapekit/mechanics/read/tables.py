@@ -15,6 +15,7 @@ from escapekit.core.errors import InputError, require_range
 from escapekit.mechanics.recording import BendRecording, from_sections
 from escapekit.tables.reader import TableSource, read_table
 from escapekit.tables.table import Table
+from escapekit.video.read import SUFFIXES as VIDEO_SUFFIXES
 
 _BENDS = ("head_bend", "tail_bend")
 _SECTIONS = ("section1", "section2", "section3", "section4")
@@ -30,9 +31,12 @@ _MOST_TURN_ACROSS_BLANKS = np.radians(270)
 
 
 def may_hold_shapes(source: object) -> TypeGuard[TableSource]:
-    """Whether it is a table at all, and not tracks in memory or in a tracker's binary format."""
+    """Whether it is a table at all, and not a video, or tracks in memory or in a binary format."""
     if isinstance(source, str | os.PathLike):
-        return Path(source).is_file() and Path(source).suffix.lower() not in _TRACKERS_SUFFIXES
+        return Path(source).is_file() and Path(source).suffix.lower() not in (
+            *_TRACKERS_SUFFIXES,
+            *VIDEO_SUFFIXES,
+        )
     return isinstance(source, pd.DataFrame)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -24,7 +25,7 @@ from escapekit.tracks.read.loading import read_recording
 from escapekit.tracks.read.onsets import clock_notes, on_the_clock_of, read_onsets
 from escapekit.tracks.read.recordings import Recording, Survey, as_one, survey
 from escapekit.tracks.read.threat_table import ThreatPath, read_threat_table
-from escapekit.tracks.read.videos import is_checksummed
+from escapekit.tracks.read.videos import is_checksummed, require_rate
 from escapekit.tracks.tracks import Tracks
 
 Outcome = TypeVar("Outcome")
@@ -55,6 +56,12 @@ class Clip:
     threat_paths: list[ThreatPath] = field(default_factory=list)
     share: Share = ALONE
     """Its share of the cores, for tracking its video."""
+    tracked: Tracks | None = None
+    """Its video's tracks, if they were kept from an earlier pass."""
+
+    @property
+    def is_video(self) -> bool:
+        return self.recording.video in self.recording.paths
 
     @property
     def name(self) -> str:
@@ -70,17 +77,23 @@ class Clip:
         return replace(options, **stated) if stated else options
 
     def read(self, camera: CameraOptions, *, needs_rate: bool = False) -> Tracks:
-        """Its tracks. A video is tracked now, unless that work would be in vain for want of its rate."""
-        if needs_rate and self.recording.video in self.recording.paths and not self.camera(camera).fps:
-            raise InputError(
-                f"The frame rate of {self.name} is unknown: a video's header often has only the playback "
-                "rate. Give the camera's with `fps`."
-            )
-        if self.recording.paths:
+        """Its tracks. A video is tracked now, unless it has been."""
+        if needs_rate and self.is_video:
+            require_rate(self.name, self.camera(camera))
+        if self.tracked is not None:
+            tracks = self.tracked
+        elif self.recording.paths:
             tracks = read_recording(self.recording.paths, self.camera(camera), self.share)
         else:
             tracks = read_tracks(self.in_memory, **vars(self.camera(camera)))
         return tracks.noting(*clock_notes(tracks, [*self.onsets, *self.corrections]))
+
+    def keeping_tracks(self, camera: CameraOptions) -> "Clip":
+        """For a clip that is read more than once. A file is quick to read again, but a video is not."""
+        if not self.is_video:
+            return self
+        require_rate(self.name, self.camera(camera))
+        return replace(self, tracked=read_recording(self.recording.paths, self.camera(camera), self.share))
 
     def timed(self, tracks: Tracks) -> "Clip":
         """With its rows on the clock of its tracks. They give the video's seconds, or the file's frames."""
@@ -197,15 +210,19 @@ def pooled_notes(of_each_clip: Sequence[Sequence[str]], names: Sequence[str] = (
     """Each note once. Unless it holds for all clips, it counts them, or gives the `names` of a few.
 
     Notes that differ only in their numbers, such as each clip's scale, become one note with their ranges.
+    Those of one clip stay apart, because they are about different things.
     """
 
     def which(clips: list[int]) -> str:
         return listing([names[clip] for clip in clips], 3) if names else counted(len(clips), "clip")
 
-    kinds: dict[str, dict[int, str]] = {}
+    kinds: dict[tuple[str, int], dict[int, str]] = {}
     for clip, notes in enumerate(of_each_clip):
-        for note in notes:
-            kinds.setdefault(_NUMBER.sub("0", note), {})[clip] = note
+        earlier: Counter[str] = Counter()
+        for note in dict.fromkeys(notes):
+            kind = _NUMBER.sub("0", note)
+            kinds.setdefault((kind, earlier[kind]), {})[clip] = note
+            earlier[kind] += 1
     pooled = [
         ("" if len(alike) == len(of_each_clip) else f"In {which(list(alike))}: ")
         + _with_ranges(set(alike.values()))

@@ -66,6 +66,15 @@ def track_file(path: Path, camera: CameraOptions, share: Share) -> tuple["Tracke
     return tracked, replace(tracks, origin=replace(tracks.origin, notes=tuple(notes)))
 
 
+def require_rate(name: str, camera: CameraOptions) -> None:
+    """Refuse a video before it is tracked, if that work would be in vain for want of its rate."""
+    if not camera.fps:
+        raise InputError(
+            f"The frame rate of {name} is unknown: a video's header often has only the playback rate. Give "
+            "the camera's with `fps`."
+        )
+
+
 def is_checksummed(path: Path) -> bool:
     """Whether `run.json` keeps the checksum of this input. It does for all but large videos and folders."""
     return path.is_file() and not (path.stat().st_size > _MOST_CHECKSUMMED and is_video(path))

@@ -18,7 +18,9 @@ from escapekit.reporting.result import Plots, Result, Run
 from escapekit.tables.parquet import require_parquet, write_parquet
 from escapekit.tables.run_folder import Content
 from escapekit.tables.saved_tables import write_csv
-from escapekit.tracks.api.reading import TrackSource, clean_tracks
+from escapekit.tracks.api.reading import TrackSource, read_tracks, split_options
+from escapekit.tracks.api.tracked import track_among
+from escapekit.tracks.cleaning import clean
 from escapekit.tracks.options import TrackOptions
 from escapekit.tracks.read import recordings
 from escapekit.tracks.read.folders import is_paths
@@ -162,14 +164,18 @@ def reconstruct_vision(options: VisionOptions) -> VisionResult:
     asked = replace(given, delay_s=0.0)
     sources, skipped = _recordings(options.source)
     jobs = options.jobs
+    camera, cleaning = split_options(options.keywords(TrackOptions))
+    cleaning = replace(cleaning, resample_fps=options.rate_hz)
+    tracked, names, left_out = track_among(sources, lambda _: camera, jobs)
 
     def build(name: str) -> tuple[Scene, list[str]]:
-        clean = clean_tracks(sources[name], resample_fps=options.rate_hz, **options.keywords(TrackOptions))
-        scene = Scene(clean, asked, causal=not options.centred)
-        return scene, [*clean.notes, *scene.notes]
+        tracks = tracked.pop(name) if name in tracked else read_tracks(sources[name], **vars(camera))
+        cleaned = clean(tracks, cleaning)
+        scene = Scene(cleaned, asked, causal=not options.centred)
+        return scene, [*cleaned.notes, *scene.notes]
 
-    built = map_parallel(build, list(sources), jobs=jobs, label="Reading the tracks")
-    scenes = {name: scene for name, (scene, _) in zip(sources, built, strict=True)}
+    built = map_parallel(build, names, jobs=jobs, label="Reading the tracks")
+    scenes = {name: scene for name, (scene, _) in zip(names, built, strict=True)}
     if len({scene.tracks.scaled for scene in scenes.values()}) > 1:
         raise InputError(
             "Only some of the recordings state their scale. Give `px_per_mm`, or run them apart."
@@ -182,7 +188,9 @@ def reconstruct_vision(options: VisionOptions) -> VisionResult:
     return VisionResult(
         run=Run.of(options, inputs, **settings),
         verdict=text.verdict(animals),
-        notes=routine_last(distinct_notes([note for _, notes in built for note in notes]) + skipped),
+        notes=routine_last(
+            left_out + distinct_notes([note for _, notes in built for note in notes]) + skipped
+        ),
         animals=animals,
         distributions=distributions,
         sensing=replace(used, delay_s=given.delay_s),
