@@ -1,6 +1,7 @@
 """A table of looms, and of when the animals responded to them."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
