@@ -139,7 +139,7 @@ def first_of(present: Table | Mapping[str, str], names: Iterable[str]) -> str | 
 
 def name_key(name: str) -> str:
     """What two spellings of a clip's or an animal's name have in common."""
-    name = unicodedata.normalize("NFKC", name).casefold().rstrip("._ ")
+    name = unicodedata.normalize("NFKC", name).casefold().rstrip("._ ").lstrip()
     # Spreadsheets drop the zeros that begin a number.
     return name.lstrip("0") or "0" if name.isdigit() else name
 
