@@ -4,6 +4,7 @@ import shutil
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from video_files import write_film
 
 CLIPS = 1000
 FILMED = 30
+LARGE = 4
 # The time from a key to the next picture on the screen that shows its result.
 PRESS = """async (key) => {
     const start = performance.now();
@@ -44,6 +46,20 @@ def filmed_clips(folder, clips):
     for number in range(clips):
         (batch / f"clip{number}.mp4").hardlink_to(video)
         (batch / f"clip{number}.csv").hardlink_to(folder / "tracks.csv")
+    return batch
+
+
+def large_clips(folder, name, *codec, **options):
+    """Links to one video of 500 frames of 1024 by 1024 pixels, with two larvae that flee and a still one."""
+    larvae = [
+        simulated_videos.Animal(simulated_videos.swimming(start, 0.5, 110, frames=500, onset=onset))
+        for start, onset in ((300 + 300j, 150), (700 + 350j, 170), (500 + 750j, None))
+    ]
+    frames = simulated_videos.film(larvae, simulated_videos.Stage(shape=(1024, 1024), noise=0.008))
+    video = write_film(folder / name, frames, *codec, **options)
+    (batch := folder / video.stem).mkdir()
+    for number in range(LARGE):
+        (batch / f"clip{number}{video.suffix}").hardlink_to(video)
     return batch
 
 
@@ -83,6 +99,14 @@ def main(filmed=FILMED):
             pass
         show(f"{filmed:,} videos: decoding alone", f"{filmed * (time.process_time() - start):.2f} s of CPU")
         measure(f"{filmed:,} clips with video", lambda: ek.find_escapes(batch, fps=1000), folder / "b")
+        for what, batch in (
+            ("H.264", large_clips(folder, "packed.mp4", preset="veryfast", crf=21)),
+            ("raw", large_clips(folder, "raw.avi", "rawvideo", "gray")),
+        ):
+            # In one process, so that its CPU time has the tracking too.
+            track = partial(ek.find_escapes, fps=1000, jobs=1)
+            track(next(batch.iterdir()))
+            measure(f"{LARGE} large {what} videos", partial(track, batch), folder / f"page {what}")
 
 
 if __name__ == "__main__":

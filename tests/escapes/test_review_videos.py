@@ -100,6 +100,49 @@ def test_videos_that_are_tracked_or_lie_beside_their_tracks_need_no_option(revie
         assert np.abs(disc - dot).max() / scale < 0.25
 
 
+def test_a_missed_movement_is_found_and_scored_blind(review, tmp_path, monkeypatch):
+    # As for large frames, of which only some are kept.
+    monkeypatch.setattr("escapekit.escapes.report.review.scenes._PIXELS_DECODED", 1)
+    monkeypatch.setattr("escapekit.escapes.report.review.scenes._FEWEST_FRAMES", 30)
+    path = PATH[0] + np.interp(FRAMES, [59, 60, 61, 62], [0, 3, 9, 12])[:, None] * [1.0, 0.5]
+    # The frames that are kept begin between two key frames.
+    write_film(tmp_path / " clip.mp4", film(path), g=16, bf=2, crf=10)
+    table(path).to_csv(tmp_path / " clip.csv", index=False)
+    given = {"tracks": tmp_path, "fps": 100, "min_speed_px_s": 2000}
+    ek.find_escapes(**given).save(tmp_path / "out")
+    me = review(tmp_path / "out")
+    assert (me.says("finding").endswith("No response."), me.frame) == (True, 61)
+    me.go_to(5)
+    assert not me.page.evaluate("scenes.of(trials[0]).then((scene) => scene.tiles.has(5))")
+    me.press("g")
+    assert me.frame == 61
+    disc, dot, scale = centres_on_screen(me)
+    assert np.abs(disc - dot).max() / scale < 0.25
+
+    def map_shows_the_picture():
+        pixels = np.array(Image.open(io.BytesIO(me.page.locator("#player").screenshot())).convert("RGB"))
+        return pixels[54, -20].min() > 150
+
+    assert map_shows_the_picture()
+    me.page.check("#hide")
+    me.wait()
+    assert not map_shows_the_picture()
+    me.page.fill("#frame", "60")
+    me.press("o")
+    after = ek.find_escapes(**given, corrections=me.download(tmp_path / "out/fixes.csv"))
+    assert after.trials["onset_s"].tolist() == pytest.approx([0.595])
+
+
+def test_no_image_is_named_on_the_page(tmp_path):
+    (tmp_path / "clip").mkdir()
+    for number, frame in enumerate(film()):
+        Image.fromarray(frame).save(tmp_path / f"clip/mutant{number + (number > 50)}.bmp")
+    ek.find_escapes(table(), fps=100, videos=tmp_path / "clip").save(tmp_path / "out")
+    script = (tmp_path / "out/review/trials0.js").read_text()
+    assert "images are missing" in script
+    assert "mutant" not in script
+
+
 def test_videos_that_do_not_fit_are_named_and_the_rest_are_shown(cli, review, tmp_path):
     films = {
         "good": film(),

@@ -26,6 +26,8 @@ Singles = NDArray[np.float32]
 _MOST_POINTS = 12
 _SPURTS = 3
 _SPURTS_APART_S = 0.5
+_SPURT_OVER_NOISE = 15
+_SPURT_OVER_USUAL = 5
 _SPREAD_SHARE = 0.25
 # What follows a moment shows more than what precedes it, and a spurt matters less than an onset.
 _BEFORE_COSTS = 2.5
@@ -62,6 +64,11 @@ class TrialReplay:
     top_speed: float
     """In the rows that were searched, and in the unit of the speed's trace."""
 
+    @property
+    def fastest_row(self) -> int | None:
+        """The row to which the fastest step leads, if it stands out from the noise."""
+        return int(self.spurts[0]) + 1 if len(self.spurts) else None
+
     def numbering(self) -> list[tuple[int, int]]:
         """The rows from which the file counts its frames anew, each with the file's number for it.
 
@@ -93,8 +100,9 @@ def replay_of(
 ) -> TrialReplay:
     """At most `most_rows` of the rows from the first of `span` up to its last."""
     # The speed that the detector saw. A step belongs to the frame that it leads to.
-    steps = activity_of(animal, searched).speed
-    spurts = searched.start + _spurts(steps[searched], round(_SPURTS_APART_S * animal.fps))
+    activity = activity_of(animal, searched)
+    steps = activity.speed
+    spurts = searched.start + _spurts(steps[searched], activity.noise, round(_SPURTS_APART_S * animal.fps))
     # If no escape was found, the fastest movement is the likeliest one to have been missed.
     moments = np.array([*(onsets or spurts[:1]), *([] if stimulus is None else [stimulus])] or [span[0]])
     rows = np.arange(span[0], span[1] + 1)
@@ -170,9 +178,14 @@ def nearest(rows: Ints, moments: Floats, spurts: Floats, most: int) -> Ints:
     return np.asarray(np.repeat(stops - sizes.cumsum(), sizes) + np.arange(sizes.sum()))[:most]
 
 
-def _spurts(speed: Floats, apart: int) -> Floats:
-    """The steps of the few highest speeds that are well apart, the highest first."""
+def _spurts(speed: Floats, noise: float, apart: int) -> Floats:
+    """The steps of the few highest speeds that are well apart, the highest first.
+
+    Peaks of the noise are left out, because frames that were kept around them would show nothing.
+    """
     left = np.fmax(speed, 0)
+    if left.any():
+        left[left < np.fmin(_SPURT_OVER_NOISE * noise, _SPURT_OVER_USUAL * np.nanmedian(speed))] = 0
     found: list[int] = []
     while len(found) < _SPURTS and left.any():
         found.append(int(left.argmax()))

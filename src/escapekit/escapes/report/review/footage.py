@@ -54,8 +54,11 @@ def _compared(video: Video, replays: Sequence[TrialReplay]) -> Alignment:
 
 def unreadable(error: InputError, path: str) -> Alignment:
     """A video that failed. The message loses its name, which a blind reviewer must not see."""
-    problem = str(error).replace(f"In {path},", "In the folder,").replace(f" {path}", "")
-    return Alignment(shown=False, problems=(problem.replace(path, "The video"),))
+    problem = str(error).replace(f" {path}", "").replace(path, "The video")
+    if Path(path).is_dir() and path in str(error):
+        # The message would name an image, and images are often named after their clip.
+        problem = "Some of the video's images are missing, damaged or of another size."
+    return Alignment(shown=False, problems=(problem,))
 
 
 def on_screen(points: Floats | Singles, origin: Origin, height: int = 1) -> Floats:

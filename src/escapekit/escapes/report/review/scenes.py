@@ -6,6 +6,7 @@ into scripts, a few to each, which hand their data to the page when it asks for 
 
 import base64
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ TRIALS_IN_A_SCRIPT = 20
 _FRAMES_IN_A_BATCH = 40_000
 _FEWEST_FRAMES = 128
 _MOST_FRAMES = 640
+# Frames are decoded whole, which takes most of the time, so a trial gets fewer of large ones.
+_PIXELS_DECODED = 2.5e8
 _FRAMES_FOR_A_MOMENT = 32
 _SMALLEST_TILE = 160
 _LARGEST_TILE = 384
@@ -88,6 +91,7 @@ def _filmed(
     """A scene with about `most` frames of a video, in tiles of at most `tile` pixels, and what to cut."""
     shape = video.shape
     scene, corners, side = _scene(replay, alignment, shape if alignment.overlay else None)
+    most = min(most, max(int(_PIXELS_DECODED / math.prod(shape)), _FEWEST_FRAMES))
     most += _FRAMES_FOR_A_MOMENT * min(len(replay.moments) - 1, most)
     near = nearest(replay.rows, replay.moments, replay.spurts, most)
     numbers, taken = replay.numbers(replay.rows[near])
@@ -124,6 +128,7 @@ def _scene(
         "rows": _runs(replay.rows),
         "numbering": [(row, number - alignment.offset) for row, number in replay.numbering()],
         "searched": replay.searched,
+        "fastest": replay.fastest_row,
         "points": _packed(points),
         "bridged": np.flatnonzero(~replay.observed & ~np.isnan(points[..., 0])).tolist(),
         "corners": _packed(corners, whole=shape is not None),

@@ -15,6 +15,7 @@ from PIL import Image
 
 from escapekit.core.arrays import Floats, Frame, Ints
 from escapekit.core.parallel import check_cancelled
+from escapekit.escapes.report.review.view import BLOCK
 from escapekit.video.read import Video
 
 ACROSS = 8
@@ -22,8 +23,6 @@ ACROSS = 8
 
 _QUALITY = 72
 _WHOLE_SIDE = 320
-# JPEG works in blocks, and a tile that shared one with its neighbour would show some of it.
-_BLOCK = 8
 # Going to another frame costs about as much as decoding this many.
 _LONGEST_SKIP = 60
 
@@ -43,7 +42,8 @@ class Cutting:
 
     @property
     def tile(self) -> int:
-        return min(_BLOCK * math.ceil(self.side / _BLOCK), self.most_pixels // _BLOCK * _BLOCK)
+        """In whole blocks, because a tile that shared one with its neighbour would show some of it."""
+        return min(BLOCK * math.ceil(self.side / BLOCK), self.most_pixels // BLOCK * BLOCK)
 
     @property
     def paths(self) -> list[Path]:

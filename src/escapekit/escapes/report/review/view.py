@@ -10,6 +10,9 @@ import numpy as np
 
 from escapekit.core.arrays import Floats
 
+BLOCK = 8
+"""JPEG works in blocks of so many pixels. A square of whole blocks becomes a tile without being resized."""
+
 _BODY_LENGTHS = 2.2
 # How far from the middle the animal may go before the square follows it, as a share of the side.
 _FREE_SHARE = 0.2
@@ -40,7 +43,7 @@ def view_of(points: Floats, body_length: float, shape: tuple[int, ...] | None) -
     corners = np.column_stack([_following(middles[:, n], known[0, n], _FREE_SHARE * side) for n in (0, 1)])
     if shape is None:
         return corners - side / 2, side
-    side = min(max(math.ceil(side), _LEAST_PIXELS), max(shape))
+    side = min(max(BLOCK * math.ceil(side / BLOCK), _LEAST_PIXELS), max(shape))
     spare = np.array(shape[::-1]) - side
     return np.rint(np.clip(corners - side / 2, np.minimum(spare, 0), np.maximum(spare, 0))), side
 

@@ -45,6 +45,7 @@ addEventListener("load", () => {
       control.disabled = !scene;
     }
     byId("accept-words").textContent = isScored() ? "Accept" : "Leave out";
+    byId("to-onset").textContent = onsets().length || !scene ? "To onset" : scene.fastest === null ? "To start" : "To fastest";
     byId("download").disabled = !reviewed;
     byId("undo").disabled = !decisions.canUndo();
     byId("reset").disabled = !scene || !decisions.of(trial);
@@ -59,7 +60,7 @@ addEventListener("load", () => {
     drawFrame();
   }
 
-  /** Open a trial at its onset, or else at its stimulus. */
+  /** Open a trial at its onset, or else at its stimulus, or else at its fastest movement. */
   async function show(next) {
     if (!next) return;
     pause();
@@ -71,7 +72,7 @@ addEventListener("load", () => {
     if (trial !== next) return;
     [scene, failed] = [loaded, !loaded];
     if (scene) {
-      row = clamp(onsets().length ? firstMoved(onsets()[0]) : Math.round(trial.clock.stimulus ?? 0), scene.first, scene.last);
+      row = clamp(onsets().length ? firstMoved(onsets()[0]) : Math.round(trial.clock.stimulus ?? scene.fastest ?? 0), scene.first, scene.last);
       traces.open(scene, row, trial.clock.stimulus);
     }
     drawAll();
@@ -122,7 +123,8 @@ addEventListener("load", () => {
   function toOnset() {
     const frames = onsets().map(firstMoved);
     const following = frames.length > 1 ? frames.find((frame) => frame > row) : undefined;
-    step((following ?? frames[0] ?? trial.clock.stimulus ?? scene.first) - row);
+    // Without an onset, the fastest movement is the likeliest one to have been missed.
+    step((following ?? frames[0] ?? scene.fastest ?? trial.clock.stimulus ?? scene.first) - row);
   }
 
   function zoom(factor) {
@@ -246,7 +248,9 @@ addEventListener("load", () => {
 
   document.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
-    const typing = event.target.matches("select, input:not([type=checkbox])");
+    // A letter ends the typing of a frame's number, so that 7, 0, O puts the onset in frame 70.
+    if (event.target.id === "frame" && /^[a-z]$/.test(key) && !event.ctrlKey && !event.metaKey) event.target.blur();
+    const typing = document.activeElement.matches("select, input:not([type=checkbox])");
     // Whoever moves between the controls with Tab presses them with these.
     const pressing = event.target.matches("button, input") && (key === " " || key === "enter");
     if (typing && (key === "enter" || key === "escape")) return event.target.blur();

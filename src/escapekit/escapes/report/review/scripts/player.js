@@ -73,13 +73,14 @@ const player = (() => {
     stroke(pen, [barb(-0.6), tip, barb(0.6)], COLOURS.threat, 3);
   }
 
-  /** The whole path, on the whole picture if there is one. */
+  /** The whole path, on the whole picture if there is one. Blind, not there: a well may betray a condition. */
   function drawMap(pen, scene, index, box, redraw) {
     scene.path ??= scene.rows.map((_, each) => middleOf(scene.pose(each)));
-    const [[left, right], [top, bottom]] = scene.video?.overlay
+    const onPicture = scene.video?.overlay && !decisions.setting("blind");
+    const [[left, right], [top, bottom]] = onPicture
       ? scene.video.size.map((size) => [0, size])
       : ["x", "y"].map((axis) => extent(scene.path.map((point) => point[axis])));
-    const side = Math.max(right - left, bottom - top) + (scene.video?.overlay ? 0 : (scene.pointsInPose > 1 ? 1 : 0.1) * scene.side);
+    const side = Math.max(right - left, bottom - top) + (onPicture ? 0 : (scene.pointsInPose > 1 ? 1 : 0.1) * scene.side);
     const place = placing({ x: (left + right - side) / 2, y: (top + bottom - side) / 2 }, side, box);
     pen.save();
     pen.beginPath();
@@ -90,7 +91,7 @@ const player = (() => {
     pen.lineWidth = 2;
     pen.stroke();
     pen.clip();
-    const whole = scene.video?.overlay && scene.tiles.size && scenes.image(scene.whole, redraw);
+    const whole = onPicture && scene.tiles.size && scenes.image(scene.whole, redraw);
     const origin = place({ x: -0.5, y: -0.5 });
     if (whole?.naturalWidth) pen.drawImage(whole, origin.x, origin.y, right * place.scale, bottom * place.scale);
     drawZones(pen, scene, place);

@@ -70,18 +70,21 @@ const traces = (() => {
     for (let tick = Math.ceil(low / step); tick * step <= high; tick++) {
       const y = down(tick * step);
       stroke(pen, [{ x: box.left, y }, { x: box.right, y }], tick ? "#0000000d" : "#00000030");
-      write(pen, rounded(tick * step), box.left - 5, y + 4, COLOURS.soft, "right");
+      write(pen, rounded(tick * step, step), box.left - 5, y + 4, COLOURS.soft, "right");
     }
     const points = Array.from(shown, (value, index) => ({ x: Math.max(box.left, across(scene.rows[first + index])), y: down(value) }));
     stroke(pen, points, COLOURS.ink, 1.4);
     if (across(1) - across(0) > 7) points.forEach((point) => dot(pen, point, 2, COLOURS.ink));
     const value = values[scene.indexOf(row)];
     dot(pen, { x: across(row), y: down(value) }, 4, COLOURS.ink);
-    write(pen, `${label}: ${Number.isNaN(value) ? "unknown" : rounded(value)}`, box.right - 2, box.top + 14, COLOURS.ink, "right");
+    write(pen, `${label}: ${Number.isNaN(value) ? "unknown" : rounded(value, (high - low) / 100)}`, box.right - 2, box.top + 14, COLOURS.ink, "right");
   }
 
-  // Anything under four decimals is rounding, not movement.
-  const rounded = (value) => String(Number(Number(value.toFixed(4)).toPrecision(3))).replace("-", "−");
+  /** With the decimals that show a change of `least`. More would show only noise. */
+  function rounded(value, least) {
+    const decimals = clamp(-Math.floor(Math.log10(least)), 0, 20);
+    return String(Number(value.toFixed(decimals))).replace("-", "−");
+  }
 
   function drawAxis(pen, scene, across, box) {
     const step = Math.max(1, roundStep((view.length * 55) / (box.right - box.left)));
