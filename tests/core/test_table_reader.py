@@ -160,3 +160,8 @@ def test_the_vectors_of_a_matlab_file(tmp_path):
     for name in ("5.mat", "7.mat"):
         table = read_table(tmp_path / name, ["turn"])
         assert table.cells.to_dict("list") == {"turn": [1, 2, 3], "speed": [4, 5, 6]}
+
+
+def test_text_that_is_padded_with_nuls_is_the_same_label(tmp_path):
+    table = read(tmp_path, b"animal,turn_deg\nfish\0,1\nfish,2\n")
+    assert table.labels("animal").tolist() == ["fish", "fish"]

@@ -211,7 +211,8 @@ def cell_text(cell: object) -> str:
     """A cell as its author typed it: spreadsheets store a 2 as 2.0, and macOS an é as two characters."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return unicodedata.normalize("NFC", str(cell).strip().replace("\xa0", " "))
+    # Some programs pad text with NULs, at which pandas stops comparing it.
+    return unicodedata.normalize("NFC", str(cell).replace("\0", "").strip().replace("\xa0", " "))
 
 
 def without_typography(text: str) -> str:
