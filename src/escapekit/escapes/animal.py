@@ -42,6 +42,8 @@ class Animal:
     """The points that the heading runs to and from, if it comes from `points`."""
     length: float
     """NaN if unknown."""
+    faint_tail: bool
+    """Whether the tracker was seldom sure of the tail's tip, which may then lie short of the true one."""
     noise: float
     """The tracker's usual noise, as a standard deviation."""
     worst_noise: float
@@ -150,6 +152,7 @@ def animal_of(cleaned: CleanTracks, individual: int, profile: BodyProfile | None
         heading=None if source == "motion" else series.unwrap(cleaned.heading_rad[:, individual]),
         axis=(line.index(body.head or 0), line.index(body.rear or 0)) if on_the_line else None,
         length=length,
+        faint_tail=body.tail is not None and bool(cleaned.faint[individual, body.tail]),
         noise=noise,
         worst_noise=max(noise, float(jitter(centre, 0.9))) if long else noise,
         smoothing=cleaned.smoothing,

@@ -19,7 +19,7 @@ from escapekit.escapes.activity import Burst, fastest
 from escapekit.escapes.animal import Animal
 from escapekit.escapes.directions import heading_before, keeps_straight, travel_frames
 from escapekit.escapes.geometry import elevation
-from escapekit.escapes.turns import OBSTACLES, Turning, turning_of, was_already_bent
+from escapekit.escapes.turns import OBSTACLES, Turning, depends_on_the_tail, turning_of, was_already_bent
 from escapekit.tracks import series
 from escapekit.tracks.body import at_the_edge
 from escapekit.tracks.motion import CLEAR_OF_JITTER, step_lengths
@@ -97,6 +97,8 @@ def measure(animal: Animal, burst: Burst, duration_s: float | None = None) -> Es
         doubts.append(OBSTACLES[turning.obstacle])
     elif turning.bends and abs(wrapped(turns["stage2"] - turns["travel"])) > _MOST_SLIP:
         doubts.append("the heading after stage 2 disagrees with the direction of travel")
+    elif animal.faint_tail and depends_on_the_tail(turning):
+        doubts.append("the turn depends on the tip of the tail, which was faint")
     steady = _steady_speeds(animal, burst.onset, steps, window)
     peak_speed = series.greatest(steady)
     timed = steps

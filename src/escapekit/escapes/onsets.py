@@ -23,7 +23,7 @@ from escapekit.tracks import series
 from escapekit.tracks.body import lengths
 
 _LONGEST_PRELUDE_S = 0.03
-_LEAST_CHANGE_LENGTHS = 0.015
+_LEAST_CHANGE_LENGTHS = 0.0125
 _LEAST_TURN = np.radians(10)
 # A body's movement follows one power of time only while it is small.
 _FITTED_LENGTHS = 0.04
@@ -90,7 +90,9 @@ def _estimated_start(
     animal = activity.animal
     half = activity.window // 2
     # A gentle start stays under the threshold for a while, and averaging shows a sudden one too early.
-    lag = _UNSEEN_LENGTHS * animal.length / peak if animal.has_body and peak > 0 else 0.0
+    lag = (
+        _UNSEEN_LENGTHS * animal.length / peak if animal.has_body and animal.length > 0 and peak > 0 else 0.0
+    )
     last = _end_of_rise(activity, before, end, peak)
     rise = last - before
     resolved = rise >= _FEWEST_FITTED_FRAMES - animal.has_body

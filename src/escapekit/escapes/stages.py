@@ -19,6 +19,7 @@ _RETURN_SHARE = 0.1
 _LARGEST_WOBBLE = math.radians(22)
 _TIMES_PRELIMINARY = 1.5
 _SOON_TIMES = 8
+_LONGEST_GAP = 5
 _STALLED_SHARE = 0.02
 _LEAST_PROGRESS = math.radians(1.5)
 
@@ -32,16 +33,21 @@ class Stages:
     """The same as `first` if there is no swing back."""
 
 
-def find_stages(angle: Floats, finished: bool, *, is_bend: bool) -> Stages | None:
+def find_stages(angle: Floats, finished: bool, *, is_bend: bool, at_rest: float = 0.0) -> Stages | None:
     """The stages of a bend or heading that begins at the onset, or None if it never swings.
 
-    Gaps are stepped over. The caller judges whether one could have hidden a swing.
+    Gaps are stepped over. The caller judges whether one could have hidden a swing. If the angle is
+    unknown at the onset, it is taken to be as it was `at_rest`.
     """
     known = np.flatnonzero(~np.isnan(angle))
     if len(known) < 2:
         return Stages(None, None)
     finished = finished and known[-1] == len(angle) - 1
-    excursion = np.interp(np.arange(known[-1] + 1), known, angle[known] - angle[known[0]])
+    if known[0]:
+        # What was first seen may be well into the swing.
+        angle = np.append(at_rest, angle[1:])
+        known = np.append(0, known)
+    excursion = np.interp(np.arange(known[-1] + 1), known, angle[known] - angle[0])
     least = min(max(_RETURN_SHARE * float(np.abs(excursion).max()), LEAST_SWING), _LARGEST_WOBBLE)
     values: list[float] = excursion.tolist()
     start = next((frame for frame, value in enumerate(values) if abs(value) > least), None)
@@ -60,12 +66,28 @@ def find_stages(angle: Floats, finished: bool, *, is_bend: bool) -> Stages | Non
 
 
 def peak_offset(angle: Floats, frame: int) -> float:
-    """How far from `frame` the extreme lies, by a parabola through its neighbours: at most half a frame."""
-    if not 0 < frame < len(angle) - 1:
+    """How far from `frame` the extreme lies, by a parabola through the nearest known frames on either side.
+
+    In a tight C the tail's tip is hidden by the head, so the extreme is often in a short gap.
+    """
+    before, after = (
+        next(
+            (
+                step
+                for step in steps
+                if 0 <= frame + step < len(angle) and not math.isnan(angle[frame + step])
+            ),
+            0,
+        )
+        for steps in (range(-1, -_LONGEST_GAP - 2, -1), range(1, _LONGEST_GAP + 2))
+    )
+    if not (before and after):
         return 0.0
-    before, middle, after = angle[frame - 1 : frame + 2].tolist()
-    curvature = before - 2 * middle + after
-    return max(-0.5, min(0.5, (before - after) / (2 * curvature))) if abs(curvature) > 0 else 0.0
+    # The derivative of a parabola half-way between two frames is that of the line through them.
+    rise = float(angle[frame] - angle[frame + before]) / -before
+    fall = float(angle[frame + after] - angle[frame]) / after
+    share = max(0.0, min(1.0, rise / (rise - fall))) if abs(rise - fall) > 0 else -before / (after - before)
+    return (before + share * (after - before)) / 2
 
 
 def _extremes(values: list[float], start: int, least: float, finished: bool) -> list[int | None]:

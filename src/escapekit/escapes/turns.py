@@ -47,6 +47,10 @@ _RESTING_FRAMES = 8
 _OUTLIER = np.radians(20)
 _LONGEST_AXIS_LENGTHS = 0.6
 _SWUNG_AXIS = 0.85
+_WEAK_TURN = np.radians(60)
+# Without the last fifth of the body, stage 2 of a weak start is shorter by about this share.
+_TAIL_LAG = 0.3
+_MOST_TAIL_EFFECT = np.radians(10)
 
 
 class Turning(NamedTuple):
@@ -78,7 +82,7 @@ class Turning(NamedTuple):
             return np.nan
         if self.whole_turns_known:
             # The head may swing by 20° in a frame while the bend is at its extreme, which is between frames.
-            return _between_frames(self.angle, frame, self.ends[stage - 1] - frame)
+            return _between_frames(self.angle, self.ends[stage - 1])
         # In stage 1 the head goes the way that the body bends.
         middle = np.sign(np.nan_to_num(self.bend[frame])) * np.pi / 2 * (stage == 1)
         return float(middle + wrap(self.angle[frame] - middle))
@@ -102,7 +106,7 @@ def turning_of(animal: Animal, burst: Burst, before: float, window: int) -> Turn
     stages = None
     if animal.has_midline:
         bend = _without_outliers(animal.bend(frames, animal.outline), _bend_soundness(animal, burst), window)
-        stages = find_stages(bend, burst.finished, is_bend=True)
+        stages = find_stages(bend, burst.finished, is_bend=True, at_rest=_bend_at_rest(animal, burst, bend))
     bend_sound = ~np.isnan(bend)
     of_bend = stages is not None and _supported(stages, bend_sound, _HIDES_A_SWING)
     bend_lost = stages is not None and not of_bend
@@ -150,8 +154,32 @@ def was_already_bent(animal: Animal, burst: Burst, turning: Turning) -> bool:
     return bool(abs(turning.bend[0]) > series.quantile_of_known(np.abs(earlier)) + PRELIMINARY_BEND)
 
 
-def _between_frames(angle: Floats, frame: int, offset: float) -> float:
-    """The angle at an `offset` from a frame, on the parabola through its neighbours if they are known."""
+def depends_on_the_tail(turning: Turning) -> bool:
+    """Whether the turn of stage 2 would be another if more of the tail were seen.
+
+    In a weak start the bend is a shallow wave that travels down the body. That of a midline that is too short
+    then peaks early, while the head still swings.
+    """
+    first, second = turning.ends
+    if not (turning.bends and second > first) or abs(turning.after(1)) > _WEAK_TURN:
+        return False
+    times = [second, second + _TAIL_LAG * (second - first)]
+    now, later = np.interp(times, np.arange(len(turning.angle)), turning.angle)
+    return bool(abs(later - now) > _MOST_TAIL_EFFECT)
+
+
+def _bend_at_rest(animal: Animal, burst: Burst, bend: Floats) -> float:
+    """The bend at the onset or just before it. If neither is known, the body is taken to be straight."""
+    if not np.isnan(bend[0]):
+        return float(bend[0])
+    earlier = animal.bend(slice(max(0, burst.onset - _RESTING_FRAMES), burst.onset + 1), animal.outline)
+    return float(np.nan_to_num(series.quantile_of_known(earlier)))
+
+
+def _between_frames(angle: Floats, time: float) -> float:
+    """The angle at a time in frames, on the parabola through the three nearest if they are known."""
+    frame = round(time)
+    offset = time - frame
     if not 0 < frame < len(angle) - 1 or np.isnan(angle[frame - 1] + angle[frame + 1]):
         return float(angle[frame])
     before, middle, after = angle[frame - 1 : frame + 2].tolist()

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from escapekit.core.angles import wrap
-from escapekit.core.arrays import Bools, Floats
+from escapekit.core.arrays import Bools, Floats, evenly_spaced
 from escapekit.core.compiled import compiled
 from escapekit.core.errors import InputError, require_range
 from escapekit.tracks import series
@@ -33,6 +33,7 @@ _MOST_WINDOW = 2001
 # By default a gap is short if it is within both of these, or is a single frame.
 _SHORT_GAP_FRAMES = 5
 _SHORT_GAP_S = 0.1
+_SCORES_SAMPLED = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +71,8 @@ class CleanTracks:
     """About how many frames each position is an average of, here or before. It is 1 for raw tracks."""
     trusted: Bools
     """Which (frame, individual, keypoint) were tracked with confidence, in the frames of the file."""
+    faint: Bools
+    """Which (individual, keypoint) mostly scored nearer to the least confidence than to 1."""
     observed: Bools
     """Which (frame, individual, keypoint) of `tracks` were really seen. The others are bridged or missing."""
     flipped: Bools
@@ -193,6 +196,7 @@ def clean(tracks: Tracks, how: Cleaning, body: Body | None = None) -> CleanTrack
     threshold = tracks.origin.min_confidence if how.min_confidence is None else how.min_confidence
     if how.head is None and not how.midline:
         tracks = with_mid_eyes(tracks)
+    faint = _faint_points(tracks, threshold)
     # From here on the arrays are our own, and are changed in place.
     tracks, trusted = mask_doubtful(tracks, threshold)
     body = body or find_body(tracks, head=how.head, tail=how.tail, midline=how.midline, centre=how.centre)
@@ -214,6 +218,7 @@ def clean(tracks: Tracks, how: Cleaning, body: Body | None = None) -> CleanTrack
         # A Savitzky–Golay filter averages over about a third of its window.
         smoothing=max(1, noise.smoothing * tracks.rate / fps, how.smooth_s * tracks.rate / 3),
         trusted=trusted,
+        faint=faint,
         observed=observed,
         flipped=flipped,
         jumps=jumps,
@@ -244,13 +249,28 @@ def _blank(points: Floats, doubtful: Bools) -> None:
             points[point, 0] = points[point, 1] = np.nan
 
 
+def _faint_points(tracks: Tracks, min_confidence: float) -> Bools:
+    if tracks.confidence is None:
+        return np.zeros(tracks.positions.shape[1:3], dtype=bool)
+    scores = tracks.confidence[evenly_spaced(len(tracks), _SCORES_SAMPLED)]
+    return np.asarray((scores < (1 + min_confidence) / 2).mean(axis=0) > 0.5)
+
+
 def _body_lengths(tracks: Tracks, body: Body) -> Floats:
     """The sum of the median lengths of the midline's segments."""
     if body.head is None or body.tail is None:
         return np.full(len(tracks.individuals), np.nan)
     line = body.midline or (body.head, body.tail)
-    segments = distances(typical_poses(tracks, with_height=True), line[:-1], line[1:])
-    return np.asarray(quantile_of_known(segments).sum(axis=1))
+    poses = typical_poses(tracks, with_height=True)
+    lengths = np.asarray(quantile_of_known(distances(poses, line[:-1], line[1:])).sum(axis=1))
+    for individual in np.flatnonzero(np.isnan(lengths)):
+        # A faint tail's tip may never be seen, and most of a midline is better than no length at all.
+        seen = [point for point in line if not np.isnan(poses[:, individual, point, 0]).all()]
+        if len(seen) > max(2, len(line) / 2):
+            lengths[individual] = quantile_of_known(
+                distances(poses[:, individual], seen[:-1], seen[1:])
+            ).sum()
+    return lengths
 
 
 def _centre_points(tracks: Tracks, body: Body) -> Bools:
