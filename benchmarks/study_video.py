@@ -25,7 +25,7 @@ from video_files import write_film
 REST_FRAMES = 24
 SCENES = (
     *("plain", "light on dark", "noisy", "small", "large", "dark rim", "at the rim", "hairs and bubbles"),
-    *("probe", "still neighbours", "500 fps"),
+    *("probe", "still neighbours", "500 fps", "tapped dish"),
 )
 
 
@@ -68,6 +68,13 @@ def staged(scene, body, line, random):
         target = max(line[0], key=lambda point: (point * np.exp(-0.9j)).real) + 0.03 * length * np.exp(0.9j)
         changes = {
             "probe": target + np.exp(0.9j) * 0.7 * np.maximum(np.abs(np.arange(len(line)) - 32) - 8, 0)
+        }
+    if scene == "tapped dish":
+        since = np.arange(len(line)) - REST_FRAMES
+        ringing = (since > 0) * np.sin(since * random.uniform(0.5, 1.5)) * np.exp(-np.abs(since) / 15)
+        changes = {
+            "rims": [(centre, radius + 0.25 * length, random.choice([0.06 * length, size]), 1.2)],
+            "shake": ringing * random.uniform(0.7, 4) * np.exp(2j * np.pi * random.random()),
         }
     if scene == "still neighbours":
         for angle in random.uniform(0, 6) + np.array([0, 2.5]):

@@ -80,6 +80,8 @@ class Stage:
     probe: np.ndarray = None
     """The tip in each frame. The probe comes from the bottom right."""
     probe_density: float = 1.5
+    shake: np.ndarray = None
+    """The shift of the whole picture in each frame."""
     bits: int = 8
     seed: int = 0
 
@@ -132,6 +134,8 @@ def film(animals, stage, frames=None):
                 from_tip.real, 0, 1
             )
             through *= np.exp(-stage.probe_density * inside)
+        if stage.shake is not None and (shift := stage.shake[number]):
+            through = ndimage.shift(through, (shift.imag, shift.real), mode="nearest")
         light = (0.8 - 0.72 * through) if stage.light_animals else 0.8 * through
         top, left = random.integers(64, size=2)
         light = light * lamp * np.float32(1 + stage.flicker * np.sin(0.63 * number))

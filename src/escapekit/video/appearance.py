@@ -19,7 +19,7 @@ from escapekit.video import blobs, midline
 from escapekit.video.blobs import Box, Image, unbinned
 from escapekit.video.midline import NODES, SEGMENTS
 from escapekit.video.morphology import dilation
-from escapekit.video.pose import fit_midline
+from escapekit.video.portraits import portrait_of
 
 # An object's outline is at this share of its greatest contrast.
 OUTLINE = 0.15
@@ -29,12 +29,15 @@ _WORKING_LENGTH = 130
 _LEAST_LENGTH = 12
 _LEAST_FISH_LENGTH = 18
 _LEAST_ELONGATION = 3.0
-_ALIKE = 0.75
-_SURELY_ALIKE = 0.94
 _MOST_BESIDE = 0.1
 _MOST_ELONGATION = 14.0
 _LEAST_TAPER = 0.16
 _MOST_TAPER = 0.9
+_SPECK_NODES = 5
+_LEAST_FILLED = 0.45
+_ALIKE = 0.05
+# The mass of the faintest section that can be followed, in units of the floor.
+_TAIL_FLOORS = 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,8 @@ class Appearance:
     sections: Floats
     """The table of cross-sections, from the heavier end."""
     line: Complexes
+    portrait: Floats
+    """The picture of its front, or nothing if it is not `elongated`."""
     moved: bool = True
     doubtful: bool = False
     """Whether it was taken for an animal on evidence that dirt sometimes gives too."""
@@ -79,7 +84,8 @@ class Appearance:
         # Smoothing keeps a pair of black eyes from setting the scale.
         profile = np.convolve(self.sections[midline.MASS], np.ones(3), "same")
         profile /= profile.max() + 1e-9
-        rear = profile[10:]
+        # A speck on the tail makes a short bump, which an opening removes.
+        rear = ndimage.grey_opening(profile, (_SPECK_NODES,), mode="nearest")[10:]
         long_head = np.count_nonzero(profile > 0.5) * self.length / SEGMENTS > max(
             1.15 * self.width, self.length / 6
         )
@@ -103,20 +109,33 @@ class Appearance:
         """Whether its shape alone shows a fish. A hair that fades into a rim grows no narrower."""
         spreads = self.sections[midline.SPREAD]
         narrows = spreads[2:10].max() > 1.2 * np.median(spreads[15:22])
-        return (
-            self.fish_like and self.straightness > 0.9 and (narrows or self.width > max(5, self.length / 10))
-        )
+        # Two scratches that meet are wide at one end, but with nothing between them.
+        filled = self.sections[midline.MASS].max() > _LEAST_FILLED * self.peak * self.width
+        thick = narrows or self.width > max(5, self.length / 10)
+        return bool(self.fish_like and self.straightness > 0.9 and filled and thick)
 
     @property
     def is_rod(self) -> bool:
         """Whether it is long, straight and not tapered, as a probe is."""
         return self.slenderness > 8.5 and not self.fish_like
 
+    def as_compact(self) -> "Appearance":
+        """The same thing, measured as an ellipse."""
+        long = 2 * abs(self.axis)
+        return replace(
+            self, elongated=False, length=long, width=long / self.slenderness, portrait=np.empty(0)
+        )
+
     def covers(self, point: complex) -> bool:
         """Whether a point is on it, or nearly."""
         if self.elongated:
             return bool(np.abs(self.line - point).min() < 0.7 * self.width)
         return self.box.holds(point) and abs(point - self.centre) < 0.75 * self.length
+
+    def has_the_profile_of(self, other: "Appearance") -> bool:
+        """Whether its mass lies along it as the other's does."""
+        own, others = (look.sections / look.sections[midline.MASS].sum() for look in (self, other))
+        return abs(self.taper - other.taper) < 0.2 and midline.misfit_of(own, others[midline.MASS]) < _ALIKE
 
     def difference(self, other: "Appearance") -> float:
         """How unlike the two are. Up to 1 is usual among animals of one kind and age."""
@@ -162,12 +181,14 @@ def describe(image: Image, box: Box, step: int, seed: complex, noise: float) -> 
     explained = (
         sections[midline.MASS].sum() * length / SEGMENTS / (blob[blobs.MASS] - floor * blob[blobs.AREA])
     )
+    thinnest = sections[midline.MASS, 2:20].min()
     elongated = (
         length * step >= _LEAST_LENGTH
         and length > _LEAST_ELONGATION * width
         and 0.8 < explained < 1.45
         # Noise or a scratch may pass for a very faint tail.
-        and sections[midline.MASS, 2:20].min() > 0.035 * sections[midline.MASS].max()
+        and thinnest
+        > (0.018 if thinnest > 2 * _TAIL_FLOORS * floor else 0.035) * sections[midline.MASS].max()
         and midline.share_beside(labels, label, line, _body_radii(image, line, sections), 1) < _MOST_BESIDE
     )
     long = 4 * math.sqrt((spread + abs(squared)) / 2 + 1 / 12)
@@ -189,47 +210,17 @@ def describe(image: Image, box: Box, step: int, seed: complex, noise: float) -> 
         solid=bool((labels[middle] == label).any() and image[middle].max() > 0.4 * peak),
         sections=sections * step,
         line=(line + box.corner) * step + unbinned(0j, step),
+        portrait=portrait_of(image, line, width) if elongated else np.empty(0),
     )
-
-
-def recognise(
-    image: Image, box: Box, step: int, seed: complex, noise: float, model: Appearance, *, same_animal: bool
-) -> Appearance | None:
-    """The animal at the `seed`, if one like the `model` lies there. It may touch other things.
-
-    Unless the model is the `same_animal`, seen at that place in another sample, it must fit closely.
-    """
-    floor = floor_of(model.peak, noise)
-    expected = model.sections / step
-    line, confidences = fit_midline(
-        image,
-        np.zeros((0, 0), np.int32),
-        1,
-        seed - box.corner,
-        2.0,
-        model.line[: NODES * same_animal] / step - box.corner,
-        expected,
-        model.length / step,
-        model.width / step,
-        floor,
-    )
-    head = max(
-        image[_round(node, int(model.width / step / 2) + 1, image).slices].max(initial=0)
-        for node in line[1:8:2]
-    )
-    straight = abs(line[-1] - line[0]) * step > 0.96 * model.length
-    fit = confidences[:18].min()
-    if not (fit > _ALIKE if same_animal else fit > _SURELY_ALIKE and straight and head > 0.78 * model.peak):
-        return None
-    line = (line + box.corner) * step + unbinned(0j, step)
-    around = Box.round(line).grown(int(model.width / 2), box.rescaled(step, 1))
-    return replace(model, centre=line[7], darkest=line[2], box=around, line=line, moved=False)
 
 
 def usual(looks: Sequence[Appearance]) -> Appearance:
     """An animal's usual look, at the place of the first. Tight bends are left out."""
     ribbons = [look for look in looks if look.elongated]
-    chosen = ribbons if 2 * len(ribbons) >= len(looks) else [look for look in looks if not look.elongated]
+    is_ribbon = 2 * len(ribbons) >= len(looks) or 3 * sum(look.is_resting_fish for look in looks) >= len(
+        looks
+    )
+    chosen = ribbons if is_ribbon else [look for look in looks if not look.elongated]
     peak, mass, length, width = np.median(
         [[look.peak, look.mass, look.length, look.width] for look in chosen], axis=0
     )
@@ -243,15 +234,14 @@ def usual(looks: Sequence[Appearance]) -> Appearance:
         width=float(width),
         elongated=chosen[0].elongated,
         sections=np.mean([look.sections for look in nearest], axis=0),
+        portrait=np.mean([look.portrait for look in chosen], axis=0),
         moved=any(look.moved for look in looks),
     )
 
 
 def _round(point: complex, radius: int, image: Image) -> Box:
     """The pixels near a point."""
-    x = round(point.real)
-    y = round(point.imag)
-    return Box(x, y, x + 1, y + 1).grown(radius, blobs.whole(image))
+    return Box.at(point + 0.5 + 0.5j).grown(radius, blobs.whole(image))
 
 
 def _body_radii(image: Image, line: Complexes, sections: Floats) -> Floats:
@@ -273,13 +263,14 @@ def _ribbon(image: Image, blob: Floats, extent: float, floor: float) -> tuple[Co
     spacing = max(1.7 * extent / SEGMENTS, 0.7)
     width = max(2.0 * blob[blobs.AREA] / extent, 3.0)
     seed = complex(blob[blobs.PEAK_X], blob[blobs.PEAK_Y])
-    path, masses = midline.walk(image, seed, spacing, width, floor)
-    if max(masses[:3].min(), masses[-3:].min()) > max(0.04 * masses.max(), 3 * floor):
-        # The outline held only the head.
-        spacing *= 1.9
+    for growth in (1, 1.7, 1.5):
+        spacing *= growth
         path, masses = midline.walk(image, seed, spacing, width, floor)
-    level = max(0.025 * masses.max(), 2 * floor)
-    first, last = (SEGMENTS + side * _steps_within(masses[SEGMENTS::side], level) for side in (-1, 1))
+        level = max(0.012 * masses.max(), _TAIL_FLOORS * floor)
+        first, last = (SEGMENTS + side * _steps_within(masses[SEGMENTS::side], level) for side in (-1, 1))
+        # If the walk ends within the body, the outline held only the head.
+        if first > 0 and last < 2 * SEGMENTS:
+            break
     body = slice(max(first - 1, 0), last + 2)
     path = path[body]
     masses = masses[body]
@@ -305,7 +296,7 @@ def _ribbon(image: Image, blob: Floats, extent: float, floor: float) -> tuple[Co
 
 def _share_shown(masses: Floats, floor: float) -> float:
     """The share of a line up to where the tail fades out, or where a blunt end falls to a third."""
-    level = max(0.012 * masses.max(), 1.5 * floor, masses[-9:-5].mean() / 6)
+    level = max(0.005 * masses.max(), _TAIL_FLOORS * floor, masses[-9:-5].mean() / 8)
     faint = np.flatnonzero(masses[NODES // 2 :] < level) + NODES // 2
     if not len(faint):
         return 1.0

@@ -21,6 +21,7 @@ from scipy import ndimage
 
 from escapekit.core.arrays import Bools, Floats, Frame, evenly_spaced
 from escapekit.core.compiled import compiled_fast
+from escapekit.video import shades
 from escapekit.video.blobs import Box, Image, binned, quantile, smooth, to_contrast
 from escapekit.video.morphology import closing
 from escapekit.video.walls import wall_in
@@ -66,6 +67,8 @@ class Background:
     """The standard deviation of the smoothed contrast, at full size."""
     coarse: int
     """The step by which whole frames are binned."""
+    shadow_width: int = 0
+    """If it is given, whatever is wider than this is a shadow."""
     _binned: dict[int, tuple[Image, Image]] = field(default_factory=dict)
 
     def contrast(self, frame: Frame, step: int, box: Box | None = None) -> Image:
@@ -76,7 +79,13 @@ class Background:
             _relight(values, *_gains(values, image, self.pedestal), self.pedestal)
         left, top = box[:2] if box else (0, 0)
         to_contrast(values, image, slack, left, top, self.sign, self.level, self.pedestal)
+        if self.shadow_width:
+            self.remove_shadows(values, self.shadow_width // step)
         return values
+
+    def remove_shadows(self, contrast: Image, width: int) -> None:
+        """Take whatever is wider than `width` out of a contrast."""
+        shades.remove(contrast, width, self.level if self.sign > 0 else np.inf)
 
     @cached_property
     def standing_out(self) -> Image:
@@ -90,7 +99,16 @@ class Background:
     def floor(self) -> float:
         """The usual brightness in the middle of the frame, where the arena is."""
         height, width = self.image.shape
-        return quantile(self.image[height // 4 : height - height // 4 : 4, width // 4 : width - width // 4 : 4])
+        return quantile(
+            self.image[height // 4 : height - height // 4 : 4, width // 4 : width - width // 4 : 4]
+        )
+
+    def floor_at(self, point: complex) -> float:
+        """The brightness behind whatever stands out at a point."""
+        row = min(int(point.imag / self.coarse), len(self.standing_out) - 1)
+        column = min(int(point.real / self.coarse), self.standing_out.shape[1] - 1)
+        own = binned(self.image, self.coarse, Box(column, row, column + 1, row + 1))
+        return float(own[0, 0] + self.sign * self.standing_out[row, column])
 
     @cached_property
     def span(self) -> float:
@@ -123,6 +141,16 @@ class Background:
         slack = patch.slack[rows // patch.step, columns // patch.step] + patch.roughness - self.noise
         rows = np.minimum((rows + full.top) // self.coarse, self.slack.shape[0] - 1)
         self.slack[rows, np.minimum((columns + full.left) // self.coarse, self.slack.shape[1] - 1)] = slack
+        self._binned.clear()
+
+    def ignore(self, contrast: float) -> None:
+        """Take this much off every contrast from now on."""
+        self.slack += np.float32(contrast)
+        self._binned.clear()
+
+    def bare(self, box: Box, contrast: Image) -> None:
+        """Take this contrast of an animal out of a box."""
+        self.image[box.slices] += self.sign * contrast
         self._binned.clear()
 
     def _closed(self, smoothed: Image, width: int) -> tuple[Image, float]:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from escapekit.core.arrays import Complexes, Floats, Frame
-from escapekit.core.compiled import compiled, compiled_fast
+from escapekit.core.compiled import compiled, compiled_fast, compiled_fused
 
 Image = NDArray[np.float32]
 Labels = NDArray[np.int32]
@@ -37,6 +37,11 @@ class Box(NamedTuple):
     def of(cls, blob: Floats) -> "Box":
         """The box round a row of a table of blobs."""
         return cls(int(blob[LEFT]), int(blob[TOP]), int(blob[RIGHT]), int(blob[BOTTOM]))
+
+    @classmethod
+    def at(cls, point: complex) -> "Box":
+        """The one pixel that holds a point x + iy."""
+        return cls(int(point.real), int(point.imag), int(point.real) + 1, int(point.imag) + 1)
 
     @classmethod
     def round(cls, points: Complexes) -> "Box":
@@ -114,6 +119,23 @@ def quantile(values: NDArray[Any], share: float = 0.5) -> float:
     """The nearest of the values to a quantile. For a small image it takes a fifth of the time of NumPy's."""
     rank = round(share * (values.size - 1))
     return float(np.partition(values, rank, axis=None)[rank])
+
+
+@compiled_fused
+def between_pixels(image: Image, point: complex) -> float:
+    """The image between its pixels, and 0 outside it. A branch here would make it three times as slow."""
+    inside = (point.real >= 0) & (point.real < image.shape[1] - 1)
+    inside &= (point.imag >= 0) & (point.imag < image.shape[0] - 1)
+    x = point.real if inside else 0.0
+    y = point.imag if inside else 0.0
+    column = np.uint64(int(x))
+    row = np.uint64(int(y))
+    next_column = column + np.uint64(inside)
+    next_row = row + np.uint64(inside)
+    right = x - int(x)
+    above = image[row, column] + right * (image[row, next_column] - image[row, column])
+    below = image[next_row, column] + right * (image[next_row, next_column] - image[next_row, column])
+    return float((above + (y - int(y)) * (below - above)) * inside)
 
 
 @compiled_fast

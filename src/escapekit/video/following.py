@@ -11,6 +11,7 @@ in binned pixels.
 
 import math
 from array import array
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,6 @@ from escapekit.video.appearance import OUTLINE, OUTLINE_NOISES, Appearance, floo
 from escapekit.video.background import Background
 from escapekit.video.blobs import Box, Image, Labels, find_blobs, unbinned, whole
 from escapekit.video.census import Arena
-from escapekit.video.morphology import closing
 
 _NO_LINE = np.empty(0, complex)
 _MARGIN_LENGTHS = 0.25
@@ -36,6 +36,9 @@ _CORE = 0.2
 _SHADED = 0.25
 _IMPOSSIBLE = 1e6
 _DOUBTFUL_COST = 0.9
+_POOR = 10.0
+# Midlines that are nearer than this many lengths may have taken each other's faint parts.
+_TOUCHING_LENGTHS = 0.07
 # A missing animal is looked for in the whole arena for this many frames, and then ever less often.
 _PATIENCE = 8
 
@@ -72,6 +75,7 @@ class Trail:
         self._midlines = midlines
         self._sections = look.sections / step
         self._velocity = 0j
+        self._misfit = -1.0
         self._line = look.line / step if look.elongated else _NO_LINE
         self._count = len(pose.MIDLINE_POINTS if midlines else pose.AXIS_POINTS)
         self._points = array("d")
@@ -92,8 +96,11 @@ class Trail:
             return math.log1p(min(distance, 0.5)) + 1.5 * math.log(_MOST_MASS)
         return _IMPOSSIBLE
 
-    def may_share(self, blob: _Blob, owner: "Trail") -> bool:
+    def may_share(self, blob: _Blob, owner: "Trail", nowhere_else: bool) -> bool:
         """Whether the blob of another animal holds this one too."""
+        if nowhere_else and self.unseen > len(self.touching):
+            # It has not been seen yet, so it may be wherever there is the mass of two.
+            return 0.6 < (blob.mass - owner.mass) / self.mass < 1.4
         if self.unseen or not blob.box.overlaps(self.box):
             return False
         lighter, heavier = sorted([self.mass, owner.mass])
@@ -130,7 +137,7 @@ class Trail:
         if self._midlines:
             floor = floor_of(self.look.peak, noise)
             width = self.look.width / self._step
-            nodes, confidences = pose.fit_midline(
+            nodes, confidences, self._misfit = pose.fit_midline(
                 image,
                 blob.labels,
                 blob.label,
@@ -141,11 +148,13 @@ class Trail:
                 self.length,
                 width,
                 floor,
+                self._misfit,
             )
             nodes += corner
             self._line = nodes if confidences[3] > 0.5 else _NO_LINE
             points = nodes[:: pose.NODES_PER_POINT]
             confidences = confidences[:: pose.NODES_PER_POINT]
+            confidences[-1] = min(confidences[-1], pose.most_for_the_tip(self._sections, floor))
             if len(self._line):
                 along = Box.round(points)
                 # With a probe, the blob's box and centre are not the animal's.
@@ -163,6 +172,15 @@ class Trail:
         self.centre = centre
         self.unseen = 0
         self._record(points, confidences, touching=False)
+
+    def keep_clear_of(self, other: "Trail") -> None:
+        """Withdraw this frame's points from where it touches the `other` to the tip of its tail."""
+        if len(self._line) and len(other._line):
+            near = np.abs(self._line[:, None] - other._line).min(axis=1) < _TOUCHING_LENGTHS * self.length
+            if near.any():
+                count = self._count - int(near.argmax()) // pose.NODES_PER_POINT
+                self._confidences[-count:] = array("d", [0] * count)
+                self.touching[-1] = 2 * count > self._count
 
     def points(self) -> tuple[Complexes, Floats]:
         """The points among the frame's own pixels and their confidences, shaped (frame, point)."""
@@ -191,7 +209,8 @@ class Follower:
         self._bounds = arena.box.rescaled(1, self._step)
         self._peak = min(look.peak for look in looks.values())
         self._midlines = midlines
-        self._widest = int(max(look.width for look in looks.values()) / self._step) + 5
+        # A fish in a tight bend is about twice as wide as a straight one.
+        self._widest = int((1 + midlines) * max(look.width for look in looks.values()) / self._step) + 5
         self._least_mass = _LEAST_MASS * min(trail.mass for trail in self._trails)
 
     def see(self, frame: Frame, background: Background) -> None:
@@ -218,12 +237,17 @@ class Follower:
                     others = blob.labels > 0 if whole_animal else np.isin(blob.labels, foreign)
                     image = np.where(others & (blob.labels != blob.label), np.float32(0), image)
                 trail.measure(blob, image, low, background.noise)
+        # Tails are too faint to join two blobs.
+        for trail, other in combinations(self._trails, 2):
+            if trail.box.grown(trail.margin // 2, self._bounds).overlaps(other.box):
+                trail.keep_clear_of(other)
+                other.keep_clear_of(trail)
 
     def _find(self, frame: Frame, background: Background, low: float) -> tuple[list[_Blob], dict[Trail, int]]:
         """The blobs in windows that are just large enough, and each animal's among them."""
         for margins in (1, 6, None):
             found = self._search(frame, background, low, margins)
-            owners = self._assign(found)
+            owners = self._assign(found, searched_all=not margins)
             if all(
                 (trail in owners and trail.is_all_in(found[owners[trail]], self._bounds)) or not trail.is_due
                 for trail in self._trails
@@ -242,9 +266,8 @@ class Follower:
         for window in windows:
             everything = not margins and window == whole(frame, self._step)
             image = background.contrast(frame, self._step, None if everything else window)
-            if margins and not self._midlines and (image[::4, ::4] > low / 2).mean() > _SHADED:
-                # A passing shadow would pull the centre. It is wider than the animal, so an opening finds it.
-                image += closing(-image, self._widest)
+            if margins and (image[::4, ::4] > low / 2).mean() > _SHADED:
+                background.remove_shadows(image, self._widest)
             labels, table = find_blobs(image, low, _LEAST_PEAK * self._peak, window.left, window.top)
             for label, (mass, _, _, peak_x, peak_y, x, y, *edges) in enumerate(table.tolist(), 1):
                 if mass > self._least_mass:
@@ -264,10 +287,13 @@ class Follower:
                     )
         return found
 
-    def _assign(self, found: list[_Blob]) -> dict[Trail, int]:
+    def _assign(self, found: list[_Blob], searched_all: bool) -> dict[Trail, int]:
         """The index of each animal's blob, if it has one."""
         costs = [[trail.cost(blob) for blob in found] for trail in self._trails]
-        rows, columns = linear_sum_assignment(costs)
+        # No animal gives up a good blob so that two can have poor ones, as a far one is.
+        rows, columns = linear_sum_assignment(
+            [[cost if cost < _DOUBTFUL_COST else _POOR + min(cost, _POOR) for cost in row] for row in costs]
+        )
         owners = {}
         sure = set()
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
@@ -280,7 +306,8 @@ class Follower:
             shared = (
                 index
                 for owner, index in owners.items()
-                if owner is not trail and trail.may_share(found[index], owner)
+                if owner is not trail
+                and trail.may_share(found[index], owner, searched_all and trail not in owners)
             )
             if (index := next(shared, None)) is not None:
                 owners[trail] = index

@@ -18,8 +18,8 @@ import math
 import numpy as np
 
 from escapekit.core.arrays import Complexes, Floats
-from escapekit.core.compiled import compiled_fast, compiled_fused
-from escapekit.video.blobs import Image, Labels
+from escapekit.core.compiled import compiled_fast
+from escapekit.video.blobs import Image, Labels, between_pixels
 
 SEGMENTS = 27
 NODES = SEGMENTS + 1
@@ -37,23 +37,6 @@ _HEAD_NODES = 4
 _MOST_TURN = 0.7
 
 
-@compiled_fused
-def _at(image: Image, point: complex) -> float:
-    """The image between its pixels, and 0 outside it. A branch here would make it three times as slow."""
-    inside = (point.real >= 0) & (point.real < image.shape[1] - 1)
-    inside &= (point.imag >= 0) & (point.imag < image.shape[0] - 1)
-    x = point.real if inside else 0.0
-    y = point.imag if inside else 0.0
-    column = np.uint64(int(x))
-    row = np.uint64(int(y))
-    next_column = column + np.uint64(inside)
-    next_row = row + np.uint64(inside)
-    right = x - int(x)
-    above = image[row, column] + right * (image[row, next_column] - image[row, column])
-    below = image[next_row, column] + right * (image[next_row, next_column] - image[next_row, column])
-    return float((above + (y - int(y)) * (below - above)) * inside)
-
-
 @compiled_fast
 def _unit(vector: complex) -> complex:
     return vector * (1 / math.sqrt(vector.real**2 + vector.imag**2 + 1e-18))
@@ -68,13 +51,19 @@ def _section(
     The centre is that of the contrast up to `cap`, so that a black speck cannot outweigh a faint tail.
     """
     # A shadow or a band of the rim lies under the whole section, while the body ends within it.
-    floor = max(floor, min(_at(image, point + 1j * along * radius), _at(image, point - 1j * along * radius)))
+    floor = max(
+        floor,
+        min(
+            between_pixels(image, point + 1j * along * radius),
+            between_pixels(image, point - 1j * along * radius),
+        ),
+    )
     mass = 0.0
     capped = 0.0
     first = 0.0
     second = 0.0
     for index in range(-int(radius), int(radius) + 1):
-        value = max(_at(image, point + 1j * along * index) - floor, 0.0)
+        value = max(between_pixels(image, point + 1j * along * index) - floor, 0.0)
         # Soft ends, so that a neighbour enters the section gradually.
         window = min(1.0, 3 * (1 - abs(index) / radius))
         mass += window * value
@@ -97,7 +86,7 @@ def _start(image: Image, point: complex, width: float) -> tuple[complex, complex
         shift = 0j
         for row in range(-reach, reach + 1, 1 + reach // 8):
             for column in range(-reach, reach + 1, 1 + reach // 8):
-                weight = max(0.0, 1 - (row**2 + column**2) / reach**2) * _at(
+                weight = max(0.0, 1 - (row**2 + column**2) / reach**2) * between_pixels(
                     image, point + complex(column, row)
                 )
                 total += weight
@@ -111,8 +100,10 @@ def _start(image: Image, point: complex, width: float) -> tuple[complex, complex
         total = 0.0
         for index in range(2, 9):
             on_ray = point + ray * (0.2 * width * index)
-            total += _at(image, on_ray + 0.2j * width * ray) + _at(image, on_ray - 0.2j * width * ray)
-            total += _at(image, on_ray)
+            total += between_pixels(image, on_ray + 0.2j * width * ray) + between_pixels(
+                image, on_ray - 0.2j * width * ray
+            )
+            total += between_pixels(image, on_ray)
         if total > most:
             most = total
             best = ray
@@ -138,7 +129,7 @@ def walk(image: Image, seed: complex, spacing: float, width: float, floor: float
             # A bend tends to go on.
             along = _unit(along * complex(1, 0.6 * turn))
             ahead_of = point + spacing * along
-            cap = 1.5 * _at(image, point) + 3 * floor
+            cap = 1.5 * between_pixels(image, point) + 3 * floor
             mass, offset, spread = _section(image, ahead_of, along, radius, floor, cap)
             if abs(offset) > 0.15 * radius:
                 mass, further, spread = _section(

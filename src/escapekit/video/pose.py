@@ -46,6 +46,13 @@ _SLIGHT_EXCESS = 0.1
 _BESIDE = 0.02
 # No body bends by more than this angle from one node to the next.
 _SHARPEST = 0.85
+_THIN_TAIL = 19
+# A section near the tip of a tail is clearly seen if its mass is this many times the floor.
+_CLEAR_TIP_FLOORS = 45
+# A body is at rest if it moves by less than this in a frame, and its misfit has grown by less than this.
+_AT_REST_LENGTHS = 0.005
+_AT_REST_MISFIT = 0.003
+_JUMP_LENGTHS = 0.04
 # An axis is doubtful for a blob whose length is under about 1.2 widths.
 _DOUBTFUL_ANISOTROPY = 0.17
 
@@ -62,13 +69,25 @@ def _leap(line: Complexes, previous: Complexes, length: float) -> float:
 
 
 @compiled_fast
-def _kink(line: Complexes) -> float:
-    """A misfit for a line that doubles back on itself."""
-    misfit = 0.0
-    for node in range(1, SEGMENTS - 2):
+def _kinks(line: Complexes) -> Floats:
+    """A misfit at each node at which the line doubles back on itself."""
+    misfits = np.zeros(NODES)
+    for node in range(1, SEGMENTS):
         turn = (line[node + 1] - line[node]) * (line[node] - line[node - 1]).conjugate()
-        misfit += 0.3 * max(0.0, math.cos(_SHARPEST) - turn.real / (abs(turn) + 1e-12))
-    return misfit
+        misfits[node] = 0.3 * max(0.0, math.cos(_SHARPEST) - turn.real / (abs(turn) + 1e-12))
+    return misfits
+
+
+@compiled_fast
+def _stays(line: Complexes, previous: Complexes, length: float) -> bool:
+    """Whether all but the thin tail is where it was."""
+    return bool(np.abs(line - previous)[:_THIN_TAIL].max() < _AT_REST_LENGTHS * length)
+
+
+@compiled_fast
+def _jumps(line: Complexes, previous: Complexes, length: float) -> bool:
+    """Whether any node is far from where it was."""
+    return len(previous) > 0 and np.abs(line - previous).max() > _JUMP_LENGTHS * length
 
 
 @compiled_fast
@@ -83,8 +102,9 @@ def fit_midline(
     length: float,
     width: float,
     floor: float,
-) -> tuple[Complexes, Floats]:
-    """The nodes of the midline, and the confidence of each.
+    searched: float,
+) -> tuple[Complexes, Floats, float]:
+    """The nodes of the midline, the confidence of each, and the misfit at the latest search.
 
     Args:
         image: The contrast.
@@ -97,6 +117,7 @@ def fit_midline(
         length: Its length.
         width: Its width.
         floor: The contrast that is taken for noise.
+        searched: The misfit at the search before.
     """
     spacing = length / SEGMENTS
     profile = expected[MASS]
@@ -119,7 +140,7 @@ def fit_midline(
     least = np.inf
     misfit = np.inf
     for attempt in range(4):
-        if least < _GOOD_MISFIT and not touched:
+        if least < _GOOD_MISFIT and not touched and (attempt > 1 or not _jumps(best, previous, length)):
             break
         if attempt == 1 and not len(previous):
             continue
@@ -135,18 +156,24 @@ def fit_midline(
             ):
                 line = other
         line, sections = refine(image, line, expected, spacing, radius, floor, touched and attempt == 1)
-        own = misfit_of(sections, profile) + _kink(line)
+        kinks = _kinks(line)
+        own = misfit_of(sections, profile) + kinks[:_THIN_TAIL].sum()
         # A line that has strayed leaves a part of the blob uncovered. With a probe, so does the right one.
         own += _UNCOVERED * max(0.0, share_beside(labels, label, line, radii, 2) - 1.5 * excess) ** 2
+        # Where nothing has changed, another line would only seem to move.
+        unchanged = attempt == 1 and own < searched + _AT_REST_MISFIT and _stays(line, previous, length)
+        if unchanged and _jumps(best, previous, length):
+            return line, _confidences(sections[MASS], profile, own, mass, kinks), searched
         # Beside a probe many lines fit about as well, and to jump between them would look like movement.
-        cost = own + _LEAP * (_leap(line, previous, length) - (touched and attempt == 1))
+        cost = own + kinks[_THIN_TAIL:].sum()
+        cost += _LEAP * (_leap(line, previous, length) - (touched and attempt == 1))
         if cost < least:
             best, found, least, misfit = line, sections, cost, own
-    return best, _confidences(found[MASS], profile, misfit, mass)
+    return best, _confidences(found[MASS], profile, misfit, mass, _kinks(best)), misfit
 
 
 @compiled_fast
-def _confidences(masses: Floats, profile: Floats, misfit: float, mass: float) -> Floats:
+def _confidences(masses: Floats, profile: Floats, misfit: float, mass: float, kinks: Floats) -> Floats:
     on_line = 0.0
     usual = 0.0
     for node in range(NODES):
@@ -168,7 +195,14 @@ def _confidences(masses: Floats, profile: Floats, misfit: float, mass: float) ->
         )
         supported = min(local, supported if node > SEGMENTS // 2 else 1.0)
         confidences[node] = overall * supported
+        if node >= _THIN_TAIL:
+            supported *= 0.6 ** ((kinks[node] / _DOUBTFUL_MISFIT) ** 2)
     return confidences
+
+
+def most_for_the_tip(expected: Floats, floor: float) -> float:
+    """The most confidence in the tip of a tail. One that fades into the noise is longer than it looks."""
+    return float(0.6 + 0.4 * expected[MASS, -3] / (_CLEAR_TIP_FLOORS * floor))
 
 
 def fit_axis(

@@ -20,6 +20,7 @@ _BEYOND = np.linspace(0.55, 1.5, 8)
 _EVEN = 0.65
 # Anything shorter may be a fleck of noise on a rim.
 _LEAST_LENGTH = 10
+_FAINTEST = 0.25
 
 
 def stretches(seen: Sequence[Sequence[Appearance]], samples: Sequence[Frame], sign: int) -> list[Appearance]:
@@ -34,7 +35,9 @@ def stretches(seen: Sequence[Sequence[Appearance]], samples: Sequence[Frame], si
 
 def lies_on(look: Appearance, known: Sequence[Appearance]) -> bool:
     """Whether it is where a probe is `known` to be. An animal that passes makes a probe look uneven."""
-    return any(look.covers(other.centre) or other.covers(look.darkest) for other in known)
+    # The flicker of compression along a fish's thin tail is like a stretch of a probe, but far fainter.
+    strong = (other for other in known if other.peak > _FAINTEST * look.peak)
+    return any(look.covers(other.centre) or other.covers(look.darkest) for other in strong)
 
 
 def is_moving_end(look: Appearance, background: Background) -> bool:

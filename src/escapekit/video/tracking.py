@@ -1,7 +1,9 @@
 """From a video to the points of its animals.
 
+    steadying    the frames without any shake of the dish
     background   the scene without animals, from a few frames
-    objects      what moves, and what stands in the background
+    objects      what moves
+    fixtures     what stands in the background
     census       which things are animals, how many, and what each looks like
     following    each animal's blob in each frame
     pose         its points there
@@ -13,7 +15,7 @@ once, unless a film has too few key frames to show its animals.
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -23,8 +25,11 @@ from escapekit.core.parallel import check_cancelled
 from escapekit.video import blobs, pose
 from escapekit.video.appearance import Appearance
 from escapekit.video.blobs import Box
-from escapekit.video.census import Census, take_census
+from escapekit.video.census import Census, names_of, take_census
 from escapekit.video.following import Follower
+from escapekit.video.glitches import glitches
+from escapekit.video.mirrors import mirror_images
+from escapekit.video.steadying import Steadier
 
 SAMPLES = 10
 # A short film with few key frames is decoded once and kept, if it has no more pixels than this.
@@ -34,6 +39,8 @@ SURE = 0.6
 _CLEAR_TAPER = 0.1
 # The most confidence in the points of what may be dirt.
 _MAY_BE_DIRT = 0.5
+# A midline that is fitted to dirt may swing about it, and so move by up to its own length.
+_CLEAR_MOVE_LENGTHS = 1.5
 
 
 class Frames(Protocol):
@@ -69,6 +76,9 @@ class Tracked:
     """Whether the two ends of an animal look alike, so that its front is the end that led."""
     shape: tuple[int, ...]
     """The height and width of the frames."""
+    mirror_images: tuple[Appearance, ...] = ()
+    shake: float = 0.0
+    """The largest shift of the whole picture that was undone, in pixels."""
 
     @property
     def has_midlines(self) -> bool:
@@ -82,16 +92,16 @@ class Tracked:
     def may_be_dirt(self, index: int) -> bool:
         """Whether an animal was found on weak evidence, and never moved. Its points then do not count."""
         look = list(self.animals.values())[index]
-        return bool(look and look.doubtful and not self.has_moved(index))
+        return bool(look and look.doubtful and not self.has_moved(index, _CLEAR_MOVE_LENGTHS))
 
-    def has_moved(self, index: int) -> bool:
-        """Whether any of an animal's points went further than a fifth of its length."""
+    def has_moved(self, index: int, lengths: float = 0.2) -> bool:
+        """Whether any of an animal's points went further than so many of its `lengths`."""
         points = np.where(self.confidence[:, index] >= SURE, self.points[:, index], np.nan)
         ranges = [
             np.fmax.reduce(axis) - np.fmin.reduce(axis)
             for axis in (points.real, points.imag + 0 * points.real)
         ]
-        return bool((np.hypot(*ranges) > self.length(index) / 5).any())
+        return bool((np.hypot(*ranges) > lengths * self.length(index)).any())
 
 
 def track(video: Frames, *, animals: int | None = None, wells: tuple[int, int] | None = None) -> Tracked:
@@ -102,28 +112,74 @@ def track(video: Frames, *, animals: int | None = None, wells: tuple[int, int] |
         animals: How many there are in the arena, or in each well. By default they are counted.
         wells: The rows and columns of a plate.
     """
+    steady = _Steadied(video)
+    tracked = _tracked(steady, animals, wells)
+    return replace(
+        tracked if animals or wells else _without_mirror_images(tracked), shake=steady.largest_shift
+    )
+
+
+class _Steadied:
+    """A video without its shakes. Its samples begin with its first frame, as its frames do."""
+
+    def __init__(self, video: Frames) -> None:
+        self.video = video
+        self._steadier: Steadier | None = None
+
+    @property
+    def largest_shift(self) -> float:
+        return self._steadier.largest if self._steadier else 0.0
+
+    def frames(self) -> Iterator[Frame]:
+        return map(self._steadied, self.video.frames())
+
+    def samples(self) -> list[Frame]:
+        return [self._steadied(sample).copy() for sample in self.video.samples(SAMPLES)]
+
+    def _steadied(self, frame: Frame) -> Frame:
+        self._steadier = self._steadier or Steadier(frame)
+        return self._steadier.steadied(frame)
+
+
+def _tracked(steady: _Steadied, animals: int | None, wells: tuple[int, int] | None) -> Tracked:
+    """Take the census from whichever frames are cheapest, and follow its animals."""
+    video = steady.video
     wanted = evenly_spaced(len(video), SAMPLES).tolist()
     if video.key_frames >= len(wanted):
-        return _follow(video.frames(), take_census(_samples(video), animals, wells), video.shape)
+        return _follow(steady.frames(), take_census(steady.samples(), animals, wells), video.shape)
     if len(video) * math.prod(video.shape) <= _MOST_KEPT:
-        kept = [frame.copy() for frame in video.frames()]
+        kept = [frame.copy() for frame in steady.frames()]
         spread = [kept[number] for number in evenly_spaced(len(kept), SAMPLES)]
         return _follow(kept, take_census(spread, animals, wells), video.shape)
     spread = []
-    frames = _keeping(video.frames(), wanted, spread)
+    frames = _keeping(steady.frames(), wanted, spread)
     if video.key_frames > 1:
         # A few key frames are usually enough, which the frames between them then show.
-        census = take_census(_samples(video), animals, wells)
+        census = take_census(steady.samples(), animals, wells)
         tracked = _follow(frames, census, video.shape)
         if _explains(tracked, census, spread):
             return tracked
     else:
         deque(frames, maxlen=0)
-    return _follow(video.frames(), take_census(spread, animals, wells), video.shape)
+    return _follow(steady.frames(), take_census(spread, animals, wells), video.shape)
 
 
-def _samples(video: Frames) -> list[Frame]:
-    return [sample.copy() for sample in video.samples(SAMPLES)]
+def _without_mirror_images(tracked: Tracked) -> Tracked:
+    """Images are followed like animals until now, so that none can take an animal's place."""
+    looks = [look for look in tracked.animals.values() if look]
+    seen = np.where(tracked.confidence > _MAY_BE_DIRT / 2, tracked.points, np.nan)
+    images = mirror_images(looks, seen) if tracked.has_midlines else set()
+    if not images:
+        return tracked
+    real = [index for index in range(len(looks)) if index not in images]
+    return replace(
+        tracked,
+        points=tracked.points[:, real],
+        confidence=tracked.confidence[:, real],
+        touching=tracked.touching[:, real],
+        animals=dict(zip(names_of("", len(real)), (looks[index] for index in real), strict=True)),
+        mirror_images=tuple(looks[index] for index in sorted(images)),
+    )
 
 
 def _keeping(frames: Iterable[Frame], wanted: list[int], kept: list[Frame]) -> Iterator[Frame]:
@@ -174,6 +230,9 @@ def _follow(frames: Iterable[Frame], census: Census, shape: tuple[int, ...]) -> 
         if trail := trails.get(name):
             points[:, index], confidence[:, index] = trail.points()
             touching[:, index] = trail.touching
+            if midlines:
+                sure = np.where(confidence[:, index] >= SURE, points[:, index], np.nan)
+                confidence[:, index][glitches(sure, trail.look.length)] *= 0.3
             if (
                 not midlines
                 and (confidence[:, index, 0] >= SURE).sum() < 0.8 * (confidence[:, index, 1] >= SURE).sum()

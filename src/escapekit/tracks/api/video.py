@@ -146,8 +146,8 @@ def _rows(file: str, tracked: Tracked) -> list[dict[str, Any]]:
             "tracked_share": seen.mean(),
             "touching_frames": tracked.touching[:, index].sum(),
         }
-        if look and seen.any():
-            start = tracked.points[seen.argmax(), index, 1]
+        if look:
+            start = tracked.points[seen.argmax(), index, 1] if seen.any() else look.centre
             row |= {
                 "moved": tracked.has_moved(index),
                 "body": "midline" if tracked.has_midlines else "axis",

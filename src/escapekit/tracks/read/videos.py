@@ -103,11 +103,18 @@ def _notes(video: Video, tracked: "Tracked", camera: CameraOptions) -> list[str]
     absent = [name for name, look in tracked.animals.items() if look is None]
     unsure = [name for index, name in enumerate(names) if tracked.may_be_dirt(index)]
     touched = [name for name, frames in zip(names, tracked.touching.T, strict=True) if frames.any()]
-    others = [f"({look.centre.real:.0f}, {look.centre.imag:.0f})" for look in tracked.left_out]
+    others, images = (
+        [f"({look.centre.real:.0f}, {look.centre.imag:.0f})" for look in looks]
+        for looks in (tracked.left_out, tracked.mirror_images)
+    )
     notes = {
         f"No animal was found for {listing(absent)}.": absent,
         f"Not tracked, but perhaps an animal: what lies at the pixel {listing(others, 4)}. If it is one, "
         "give their number with `animals`.": others,
+        f"Taken for an animal's mirror image in a wall, and left out: what lies at the pixel "
+        f"{listing(images, 4)}. If it is an animal, give their number with `animals`.": images,
+        f"The whole picture shook or shifted by up to {tracked.shake:.1f} pixels. That was undone, so "
+        "positions are those in the arena as the first frame shows it.": tracked.shake > 1,
         f"Never moved and may be dirt, so counted as lost: {listing(unsure)}. Look at the pictures. If it is "
         "an animal, give their number with `animals`.": unsure,
         "Nothing moved, so the animals were recognised by their shape alone. Check in the pictures that they "

@@ -33,7 +33,7 @@ def problems(row: Mapping[str, Any], tracked: Tracked) -> str:
     """What in a row of animals.csv deserves a look."""
     if tracked.may_be_dirt(list(tracked.animals).index(row["individual"])):
         return "never moved, and could be dirt"
-    if not row["tracked_share"]:
+    if not tracked.animals[row["individual"]]:
         return "no animal found"
     found = {
         f"lost in {1 - row['tracked_share']:.0%} of the frames": row["tracked_share"] < _WELL_TRACKED,

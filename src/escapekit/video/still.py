@@ -1,0 +1,119 @@
+"""Which of the things that never leave their place are animals.
+
+One is an animal if it looks like one that moves, or is itself shaped like a fish. A compact one counts if a
+part of it moves, or if nothing else in the arena comes near it in size. If only a small or unclear shape
+speaks for it, it is marked as doubtful, so that dirt cannot pass for an animal that did not respond.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from escapekit.video.appearance import Appearance
+from escapekit.video.fixtures import Fixture
+from escapekit.video.objects import FAINT
+
+_DOMINANT = 4.0
+SURE_LENGTH = 24
+"""A still thing's shape alone leaves no doubt from this length on, if it is a clear fish or compact."""
+_LEAST_COMPACT_LENGTH = 16
+
+
+def is_a_leg(look: Appearance, body: Appearance) -> bool:
+    """Whether it is thin and slight, and lies at a compact body."""
+    slight = look.mass < 0.03 * body.mass and look.peak < 0.7 * body.peak
+    return slight and look.elongated and not body.elongated and look.box.overlaps(body.box)
+
+
+def with_moving_legs(fixture: Fixture, seen: Sequence[Sequence[Appearance]]) -> Fixture:
+    """The fixture, marked as moving if most samples show several legs that do."""
+    legs = [sum(is_a_leg(look, fixture.look) for look in looks) for looks in seen]
+    stirs = np.median(legs) >= 2 and fixture.has_a_body
+    return replace(fixture, look=replace(fixture.look, moved=True)) if stirs else fixture
+
+
+def still_animals(
+    fixtures: Sequence[Fixture], movers: Sequence[Appearance], expected: int | None
+) -> tuple[list[Fixture], list[Appearance]]:
+    """The fixtures that are animals, and those that may be."""
+    sure = [each.look for each in fixtures if each.look.moved or each.look.is_resting_fish]
+    strongest = max(
+        (np.median([look.peak for look in looks]) for looks in (movers, sure) if looks), default=0
+    )
+    movers = [mover for mover in movers if mover.peak > FAINT * strongest]
+    fish = [mover for mover in movers if mover.fish_like]
+    models = [*movers, *sure]
+    fixtures = [each for each in fixtures if each.look.peak > FAINT * strongest]
+
+    def is_animal(look: Appearance) -> bool:
+        if look.moved:
+            # Dirt that drifts past a hair makes it stir too.
+            return look.elongated or not fish or any(look.difference(mover) < 2 for mover in fish)
+        if fish and not look.fish_like:
+            # A speck on its tail spoils its shape, but hardly its size.
+            close = sum(look.difference(mover) < 0.7 for mover in fish) > len(fish) / 2
+            return close and look.elongated and look.straightness > 0.9 and look.taper > 0.3
+        if fish:
+            # Beside fish that move, a shape like theirs is not enough: a plate has such corners too.
+            return look.straightness > 0.7 and sum(look.difference(mover) < 1 for mover in fish) > 0.15 * len(
+                fish
+            )
+        if look.is_resting_fish:
+            return True
+        # Compact things are all alike, so the match must be closer.
+        alike = (mover for mover in movers if mover.elongated == look.elongated and not mover.fish_like)
+        return (look.solid or look.elongated) and any(look.difference(mover) < 0.5 for mover in alike)
+
+    kept = [each for each in fixtures if is_animal(each.look)]
+    rest = [each for each in fixtures if each not in kept]
+    if any(look.fish_like for look in models):
+        animals = [*fish, *(each.look for each in kept)]
+        near = (each.look for each in rest if each.look.solid or each.look.elongated)
+        alike = [
+            look for look in near if 2 * sum(look.difference(other) < 0.5 for other in animals) > len(animals)
+        ]
+        return kept, alike
+    largest = _far_the_largest(rest, expected or 1)
+    if expected or not models:
+        return kept + largest, []
+    return kept, [each.look for each in largest if each.look.mass > min(model.mass for model in models)]
+
+
+def with_doubts(still: Sequence[Fixture], movers: Sequence[Appearance]) -> list[Fixture]:
+    """The still animals, of which those are marked that neither their shape nor their like vouches for."""
+
+    def is_sure(look: Appearance) -> bool:
+        if look.moved:
+            return True
+        # Compression leaves faint streaks that seem to move.
+        if fish := [mover for mover in movers if mover.fish_like and mover.peak > FAINT * look.peak]:
+            # A hair on a speck may have a fish's size, but seldom its profile as well.
+            alike = (look.difference(mover) < 1 and look.has_the_profile_of(mover) for mover in fish)
+            return sum(alike) > 0.15 * len(fish)
+        if any(look.difference(mover) < 1 for mover in movers):
+            return True
+        # It is one of these itself.
+        if sum(look.difference(each.look) < 0.7 for each in still) > 2:
+            return True
+        if look.fish_like:
+            return look.length >= SURE_LENGTH and look.straightness > 0.94 and look.taper > 0.2
+        return look.length >= SURE_LENGTH and not look.elongated
+
+    return [
+        replace(each, look=replace(each.look, doubtful=each.look.doubtful or not is_sure(each.look)))
+        for each in still
+    ]
+
+
+def _far_the_largest(fixtures: Sequence[Fixture], most: int) -> list[Fixture]:
+    """Up to `most` compact things that no other comes near in size, and that are neither round nor specks."""
+    bodies = [each for each in fixtures if each.look.length < 6 * each.look.width and each.has_a_body]
+    bodies.sort(key=lambda fixture: -fixture.look.mass)
+    for count, fixture in enumerate(bodies[:most], 1):
+        look = fixture.look
+        if look.length < _LEAST_COMPACT_LENGTH or look.width < 7 or look.length < 1.25 * look.width:
+            break
+        if count == len(bodies) or look.mass > _DOMINANT * bodies[count].look.mass:
+            return bodies[:count]
+    return []
