@@ -58,6 +58,13 @@ WRITERS = {
         path, frames, imagej=True, truncate=True, metadata={"axes": "TYX"}
     ),
     "channels.tif": lambda path, frames: tifffile.imwrite(path, np.stack([frames] * 2, 1), imagej=True),
+    "together.ome.tif": lambda path, frames: tifffile.imwrite(
+        path, np.stack([frames] * 2, 1), metadata={"axes": "TCYX"}
+    ),
+    "apart.ome.tif": lambda path, frames: tifffile.imwrite(
+        path, np.stack([frames] * 2), metadata={"axes": "CTYX"}
+    ),
+    "no_axes.ome.tif": tifffile.imwrite,
     "colour.tif": lambda path, frames: tifffile.imwrite(path, np.stack([frames] * 3, -1)),
     "png": lambda path, frames: images(path, ".png", frames * np.uint16(200)),
     "jpg": lambda path, frames: images(path, ".jpg", np.stack([frames] * 3, -1)),
@@ -105,6 +112,14 @@ def test_numbered_stacks_and_a_few_figures_are_not_one_video(tmp_path):
     images(tmp_path / "figures", ".png", numbered()[:3])
     assert not is_video(tmp_path)
     assert not is_video(tmp_path / "figures")
+
+
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_slices_are_not_taken_for_more_frames(tmp_path, kind):
+    volumes = np.stack([numbered()] * 2, 1)
+    tifffile.imwrite(tmp_path / "deep.tif", volumes, metadata={"axes": "TZYX"}, **{kind: True})
+    with pytest.raises(InputError, match=r"deep\.tif has 2 slices for each frame"):
+        open_video(tmp_path / "deep.tif")
 
 
 def test_a_missing_image_is_named(tmp_path):

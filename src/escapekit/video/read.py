@@ -285,7 +285,8 @@ class _Stack(Video):
         with tifffile.TiffFile(path) as file:
             first = file.pages.first
             imagej = file.imagej_metadata or {}
-            self._channels = int(imagej.get("channels", 1)) if first.samplesperpixel == 1 else 1
+            channels, self._channels_apart = _channels(file, path)
+            self._channels = channels if first.samplesperpixel == 1 else 1
             self._pages = len(file.pages)
             # Beyond 4 GB, ImageJ lists only the first page, and the others follow it directly.
             self._unlisted = self._pages == 1 and imagej.get("images", 1) > 1
@@ -293,7 +294,7 @@ class _Stack(Video):
                 self._pages = int(imagej["images"])
             if self._pages < imagej.get("images", 0):
                 raise _cut_off(path)
-            # Unless it is told the axes, tifffile labels the frames of a plain stack as ImageJ's channels.
+            # Unless it is told the axes, tifffile labels the frames of a plain stack as channels.
             if self._channels == self._pages:
                 self._channels = 1
             self.stored_shape = (first.imagelength, first.imagewidth)
@@ -305,8 +306,9 @@ class _Stack(Video):
         import tifffile
 
         with tifffile.TiffFile(self.path) as file:
-            for index in range(start * self._channels, len(self) * self._channels, self._channels):
-                channels = [self._page(file, index + channel) for channel in range(self._channels)]
+            pages = np.arange(len(self) * self._channels)
+            for indices in pages.reshape(len(self), -1, order="F" if self._channels_apart else "C")[start:]:
+                channels = [self._page(file, index) for index in indices.tolist()]
                 yield channels[0] if len(channels) == 1 else np.mean(channels, 0).astype(channels[0].dtype)
 
     def _page(self, file: Any, index: int) -> Frame:
@@ -380,6 +382,21 @@ def _grey(frame: Any) -> Frame:
         )
     values: Any = np.frombuffer(plane, np.uint16 if luma.bits > 8 else np.uint8)
     return np.asarray(values.reshape(frame.height, -1)[:, : frame.width])
+
+
+def _channels(file: Any, path: Path) -> tuple[int, bool]:
+    """The number of a TIFF file's channels, and whether each has all of its frames before the next begins."""
+    ome = file.ome_metadata or ""
+    imagej = file.imagej_metadata or {}
+    sizes = {}
+    for axis, name in {"C": "channels", "Z": "slices", "T": "frames"}.items():
+        stated = re.search(rf"Size{axis}=.(\d+)", ome)
+        sizes[axis] = int(stated[1] if stated else imagej.get(name, 1))
+    if sizes["Z"] > 1 and sizes["T"] > 1:
+        raise InputError(f"{path} has {sizes['Z']} slices for each frame. Save one, or their projection.")
+    # Programs often call the frames of a video slices.
+    time = "T" if sizes["T"] > 1 else "Z"
+    return sizes["C"], bool(re.search(rf"DimensionOrder=.XY\w*{time}\w*C", ome))
 
 
 def _grey_page(page: Any, values: Any, path: Path) -> Frame:
