@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
@@ -180,9 +180,8 @@ class _Film(Video):
         # To open a film takes as long as to decode several frames, so it is done once.
         with _decoding(self.path), self._opened() as (container, stream):
             for key in keys[evenly_spaced(len(keys), most)]:
-                if key:
-                    container.seek(int(stamps[key]), stream=stream)
-                yield from (self._shown(_grey(frame)) for frame in islice(container.decode(stream), 1))
+                decoded = _decoded_from(container, stream, stamps[key]) if key else container.decode(stream)
+                yield from (self._shown(_grey(frame)) for frame in islice(decoded, 1))
 
     @contextmanager
     def _opened(self, threads: int = 1) -> Iterator[tuple[Any, Any]]:
@@ -227,9 +226,8 @@ class _Film(Video):
                 if stream.format.has_palette:
                     # The palette comes with the first frame only.
                     next(container.decode(stream))
-                container.seek(int(stamps[key]), stream=stream)
                 found = False
-                for frame in container.decode(stream):
+                for frame in _decoded_from(container, stream, stamps[key]):
                     found = found or (start < len(stamps) and frame.pts == stamps[start])
                     if found:
                         yield _grey(frame)
@@ -361,6 +359,13 @@ class _Images(Video):
                     with tifffile.TiffFile(path) as file:
                         frame = _grey_page(file.pages.first, file.pages.first.asarray(maxworkers=1), path)
             yield frame
+
+
+def _decoded_from(container: Any, stream: Any, stamp: int) -> Iterator[Any]:
+    """A film's frames from the key frame with this time stamp. In WMV, a seek may land far before it."""
+    container.seek(int(stamp), stream=stream)
+    for packet in dropwhile(lambda packet: (packet.pts or 0) < stamp, container.demux(stream)):
+        yield from packet.decode()
 
 
 def _grey(frame: Any) -> Frame:
