@@ -122,8 +122,36 @@ def test_slices_are_not_taken_for_more_frames(tmp_path, kind):
         open_video(tmp_path / "deep.tif")
 
 
-def test_a_missing_image_is_named(tmp_path):
-    images(tmp_path / "clip", ".png", numbered())
-    (tmp_path / "clip" / "cam1_9.png").unlink()
-    with pytest.raises(InputError, match=r"cam1_10\.png follows cam1_8\.png"):
-        open_video(tmp_path / "clip")
+def named(folder, names):
+    for name, frame in zip(names, numbered(), strict=True):
+        Image.fromarray(frame).save(folder / f"{name}.png")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        lambda n: f"img{n - 25:06d}",
+        lambda n: f"img-{n - 39}",
+        lambda n: f"2024-03-01-{n + 1}",
+        lambda n: f"clip_-{n}",
+        lambda n: f"img{n}_{n * 100 // 3}ms",
+        lambda n: "{}-{:03d}".format(*divmod(12_900 + 5 * n, 1000)),
+    ],
+)
+def test_images_are_in_the_order_of_their_numbers(tmp_path, name):
+    assert numbers(open_video(named(tmp_path, map(name, range(COUNT)))).frames()) == list(range(COUNT))
+
+
+def test_numbers_that_may_all_be_negative_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"img_-61\.png may be negative"):
+        open_video(named(tmp_path, [f"img_{n - 100}" for n in range(COUNT)]))
+
+
+@pytest.mark.parametrize(
+    "name", [lambda n: f"cam1_{n}", lambda n: f"img{5 * n}", lambda n: f"img{n}_{n * 100 // 3}ms"]
+)
+def test_a_missing_image_is_named(tmp_path, name):
+    (named(tmp_path, map(name, range(COUNT))) / f"{name(9)}.png").unlink()
+    with pytest.raises(InputError, match=rf"{name(10)}\.png follows {name(8)}\.png"):
+        open_video(tmp_path)

@@ -30,6 +30,7 @@ SUFFIXES = (*_TIFF_SUFFIXES, *FILM_SUFFIXES)
 _IMAGE_CODECS = {".png": "png", ".jpg": "mjpeg", ".jpeg": "mjpeg", ".bmp": "bmp", ".pgm": "pgm"}
 # Fewer numbered images than this are more likely figures or photographs.
 FEWEST_IMAGES = 10
+_NUMBER = re.compile(r"(-*)([0-9]+)")
 _MOST_THREADS = 4
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -119,12 +120,12 @@ def numbered_images(folder: Path, names: Sequence[str] | None = None) -> list[Pa
     with suppress(OSError):
         for name in [path.name for path in folder.iterdir()] if names is None else names:
             if name.lower().endswith((*_IMAGE_CODECS, *_TIFF_SUFFIXES)) and not name.startswith("."):
-                series[re.sub(r"[0-9]+", "0", name)].append(name)
+                series[_NUMBER.sub("0", name)].append(name)
     longest = max([[], *series.values()], key=len)
-    longest.sort(key=_numbers)
-    if len(longest) < FEWEST_IMAGES or is_video(folder / longest[0]):
+    if len(longest) < FEWEST_IMAGES:
         return []
-    return [folder / name for name in longest]
+    files = [folder / name for _, name in sorted(zip(_numbers(longest), longest, strict=True))]
+    return [] if is_video(files[0]) else files
 
 
 def open_video(path: str | os.PathLike[str], threads: int = 1) -> Video:
@@ -329,16 +330,7 @@ class _Images(Video):
         self._files = numbered_images(path)
         if not self._files:
             raise InputError(f"{path} is not a video: it needs at least {FEWEST_IMAGES} numbered images.")
-        # The counter is the last number that changes. A clock in the names has uneven steps, and only sorts.
-        numbers = np.array([_numbers(file.name) for file in self._files], dtype=object)
-        changing = np.flatnonzero((numbers != numbers[0]).any(axis=0))
-        steps = np.diff(numbers[:, changing[-1] if len(changing) else -1]).astype(float)
-        odd = np.flatnonzero(steps != np.median(steps))
-        if len(odd) and np.median(steps) == 1:
-            before, after = (file.name for file in self._files[odd[0] : odd[0] + 2])
-            raise InputError(
-                f"In {path}, {after} follows {before}. A folder must hold every frame of one video."
-            )
+        _require_every_frame(path, [file.name for file in self._files])
         self.stored_shape = next(self._from(0)).shape
 
     def __len__(self) -> int:
@@ -457,8 +449,42 @@ def _chain_is_whole(path: Path) -> bool:
     return True
 
 
-def _numbers(name: str) -> list[int]:
-    return [int(digits) for digits in re.findall(r"[0-9]+", name)]
+def _numbers(names: Sequence[str]) -> list[list[int]]:
+    """The numbers in each name of a series.
+
+    High-speed cameras count the frames before the trigger as negative. A dash that all names have is no sign.
+    """
+    found = [_NUMBER.findall(name) for name in names]
+    usual = [min(dashes for dashes, _ in column) for column in zip(*found, strict=True)]
+    return [
+        [int(digits) * (1 if dashes == own else -1) for (dashes, digits), own in zip(row, usual, strict=True)]
+        for row in found
+    ]
+
+
+def _require_every_frame(folder: Path, names: Sequence[str]) -> None:
+    """Refuse a series of images whose counter skips, or may run backwards."""
+    numbers = np.array(_numbers(names), dtype=object)
+    all_steps = np.diff(numbers, axis=0).astype(float).T
+    # The counter is the last number that goes up by one, or else by another fixed step. A clock in the names
+    # has uneven steps, and only sorts.
+    counters = [n for n, steps in enumerate(all_steps) if np.median(steps) == 1] or [
+        n for n, steps in enumerate(all_steps) if steps.min() > 0 and not (steps % np.median(steps)).any()
+    ]
+    if not counters:
+        return
+    steps = all_steps[counters[-1]]
+    if len(odd := np.flatnonzero(steps != np.median(steps))):
+        before, after = names[odd[0] : odd[0] + 2]
+        raise InputError(
+            f"In {folder}, {after} follows {before}. A folder must hold every frame of one video."
+        )
+    first = list(_NUMBER.finditer(names[0]))[counters[-1]]
+    if numbers[0, counters[-1]] > 0 and re.search(r"(?:^|[-_])-$", names[0][: first.start(2)]):
+        raise InputError(
+            f"In {folder}, numbers such as that of {names[0]} may be negative, so the order of the frames "
+            "is unknown. Number them from 0, or export one film or TIFF stack."
+        )
 
 
 def _cut_off(path: Path) -> InputError:
