@@ -83,7 +83,7 @@ class Clip:
         if self.tracked is not None:
             tracks = self.tracked
         elif self.recording.paths:
-            tracks = read_recording(self.recording.paths, self.camera(camera), self.share)
+            tracks = self._from_files(camera)
         else:
             tracks = read_tracks(self.in_memory, **vars(self.camera(camera)))
         return tracks.noting(*clock_notes(tracks, [*self.onsets, *self.corrections]))
@@ -93,7 +93,18 @@ class Clip:
         if not self.is_video:
             return self
         require_rate(self.name, self.camera(camera))
-        return replace(self, tracked=read_recording(self.recording.paths, self.camera(camera), self.share))
+        return replace(self, tracked=self._from_files(camera))
+
+    def _from_files(self, camera: CameraOptions) -> Tracks:
+        try:
+            return read_recording(self.recording.paths, self.camera(camera), self.share)
+        except InputError as error:
+            if self.is_video or self.recording.video is None:
+                raise
+            # Any table that is named after a video is taken for its tracks, such as a log of the stimulus.
+            raise InputError(
+                f"{error} To track {self.recording.video.name} instead, move this file away."
+            ) from error
 
     def timed(self, tracks: Tracks) -> "Clip":
         """With its rows on the clock of its tracks. They give the video's seconds, or the file's frames."""

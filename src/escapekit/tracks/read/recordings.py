@@ -18,6 +18,7 @@ from escapekit.core.errors import InputError, counted, listing
 from escapekit.core.visible import storable
 from escapekit.tables.files import FilePath
 from escapekit.tracks.read import video_clips
+from escapekit.tracks.read.camera_files import is_of_camera
 from escapekit.tracks.read.columns import name_key
 from escapekit.tracks.read.file_names import (
     SUFFIXES,
@@ -121,11 +122,11 @@ def survey(
 
 
 def _videos_and_tables(paths: Sequence[Path], only_videos: bool) -> tuple[list[Path], list[Path]]:
-    """Cameras leave notes among their images. But a folder with tracks in it is not a video to track."""
+    """Cameras leave notes beside their videos. But a folder with tracks in it is not a video to track."""
     videos = dict.fromkeys(path for path in paths if path.is_dir() or video_files.is_video(path))
     if only_videos:
         return list(videos), []
-    tables = [path for path in paths if path not in videos]
+    tables = [path for path in paths if path not in videos and not (videos and is_of_camera(path))]
     for folder in [path for path in videos if path.is_dir()]:
         inside = [path for path in tables if path.parent == folder]
         if len(inside) <= 2 and all(
