@@ -133,6 +133,18 @@ def test_a_missed_movement_is_found_and_scored_blind(review, tmp_path, monkeypat
     assert after.trials["onset_s"].tolist() == pytest.approx([0.595])
 
 
+def test_nothing_covers_the_picture_of_an_animal_that_was_never_found(review, tmp_path):
+    write_film(tmp_path / "clip.mp4", film(shape=(320, 320)))
+    ek.find_escapes(tmp_path, fps=100, animals=2).save(tmp_path / "out")
+    me = review(tmp_path / "out", "#blind")
+    me.page.select_option("#filter", label="Lost by the tracker")
+    me.wait()
+    me.page.evaluate("scenes.of(list.arrange()[0]).then((it) => scenes.image(it.video.sheets[0]).decode())")
+    me.press("ArrowRight")
+    pixels = np.array(Image.open(io.BytesIO(me.page.locator("#player").screenshot())).convert("RGB"))
+    assert pixels[54, -60].min() > 150
+
+
 def test_no_image_is_named_on_the_page(tmp_path):
     (tmp_path / "clip").mkdir()
     for number, frame in enumerate(film()):
@@ -176,6 +188,8 @@ def test_videos_that_do_not_fit_are_named_and_the_rest_are_shown(cli, review, tm
     ):
         assert words in done.out
     assert "good.avi" not in done.out
+    # The first run's pictures are among the tracks, but are not listed as skipped.
+    assert ".jpg" not in done.out
     me = review(out)
     for name, words, posed in (("good", "", True), ("cut", "cut off", False), ("halved", "not drawn", False)):
         me.open(name)

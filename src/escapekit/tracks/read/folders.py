@@ -52,6 +52,9 @@ def files_in(source: Path) -> tuple[list[Path], list[Path]]:
                 f"{source} has over {MOST_FILES:,} files. Give the folders that hold the tracks."
             )
         visible = [name for name in folders if not name.startswith(".")]
+        # The review page keeps thousands of pictures in a folder of its own name.
+        if RECORD in names and "review.html" in names:
+            visible = [name for name in visible if name != "review"]
         # Beside its tracks, a session of idtracker.ai has gigabytes of working files.
         session = "trajectories" in folders and Path(folder).name.startswith("session_")
         folders[:] = [name for name in visible if not session or name.startswith("trajectories")]

@@ -76,6 +76,8 @@ const player = (() => {
   /** The whole path, on the whole picture if there is one. Blind, not there: a well may betray a condition. */
   function drawMap(pen, scene, index, box, redraw) {
     scene.path ??= scene.rows.map((_, each) => middleOf(scene.pose(each)));
+    // An animal that was never found is looked for in the whole picture, and a map would cover some of it.
+    if (scene.points.every(Number.isNaN)) return;
     const onPicture = scene.video?.overlay && !decisions.setting("blind");
     const [[left, right], [top, bottom]] = onPicture
       ? scene.video.size.map((size) => [0, size])
