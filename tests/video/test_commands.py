@@ -83,6 +83,18 @@ def test_saved_tracks_give_what_the_videos_give(tracked, clips, tmp_path, open_p
     assert "Tracked 3 animals in 3 videos; 1 never moved; cut.avi and empty.avi could not be tracked." in text
 
 
+def test_each_of_several_unreadable_videos_is_named(clips, tmp_path):
+    for number in range(5):
+        (tmp_path / f"{number}.avi").touch()
+    notes = ek.find_escapes([clips / "left.mp4", tmp_path], fps=1000, jobs=1).notes
+    assert all(f"{number}.avi" in notes[0] for number in range(5))
+
+
+def test_one_image_of_a_series_points_to_its_folder(clips):
+    with pytest.raises(ek.InputError, match="give their folder"):
+        ek.read_tracks(next((clips / "right").glob("*.bmp")))
+
+
 def test_the_rate_in_the_header_is_never_used(clips, cli):
     assert ek.read_tracks(clips / "left.mp4").fps is None
     finished = cli("tracks", "escapes", clips / "left.mp4")

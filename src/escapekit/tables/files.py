@@ -41,7 +41,11 @@ _OTHER_KINDS = (
         "a video",
         "Give the results of 'tracks escapes' on it.",
     ),
-    (rb"\x89PNG|\xff\xd8\xff|II\*\x00|MM\x00\*", "an image", "Give a table or a tracker's file."),
+    (
+        rb"\x89PNG|\xff\xd8\xff|II\*\x00|MM\x00\*|BM....\x00{4}",
+        "an image",
+        "Give a table or a tracker's file. To track a series of numbered images, give their folder.",
+    ),
 )
 
 

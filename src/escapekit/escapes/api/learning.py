@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from escapekit.core.errors import InputError
+from escapekit.core.errors import InputError, counted
 from escapekit.core.parallel import random_stream
 from escapekit.escapes.activity import activity_of, fastest
 from escapekit.escapes.api.subject import SCORED, Trial
@@ -35,8 +35,10 @@ def learn(scored: Sequence[tuple[str, Trial]], options: EscapeOptions) -> tuple[
     escaped = ~np.isnan(theirs)
     if min(escaped.sum(), (~escaped).sum()) < _FEWEST_OF_EACH:
         raise InputError(
-            f"`learn_from` has {escaped.sum()} escapes and {(~escaped).sum()} other trials. It needs "
-            f"at least {_FEWEST_OF_EACH} of each. A trial without an escape is a row with a blank onset_s."
+            f"`learn_from` has {counted(escaped.sum(), 'escape')} and "
+            f"{counted((~escaped).sum(), 'other trial')}. It needs at least {_FEWEST_OF_EACH} of each. "
+            "On the review page, accept some trials of both kinds. In a table, a trial without an escape is "
+            "a row with a blank onset_s."
         )
     option, units = _unit_of_speed(trials)
 

@@ -12,6 +12,8 @@ from escapekit.tracks.report.notes import ON_THE_TRACKS
 
 _UNSCORED = {"lost": "lost by the tracker", "already moving": "already moving", "in shelter": "in a shelter"}
 _MOST_NAMED = 3
+# Each of these needs the user to do something.
+_MOST_UNREADABLE = 20
 _LATE_S = 2.0
 _LATE_MEDIANS = 20
 # Like the routine notes on the tracks, these are joined into one. One for only some clips stands alone.
@@ -39,15 +41,16 @@ def _left_out(found: Findings) -> list[str]:
     clips = found.clips
     names = (clips["file"].map(bare_name) + " " + clips["individual"]).str.strip()
 
-    def named(kind: str) -> str:
-        return listing(list(dict.fromkeys(names[clips["status"] == kind])), _MOST_NAMED)
+    def named(kind: str, most: int = _MOST_NAMED) -> str:
+        return listing(list(dict.fromkeys(names[clips["status"] == kind])), most)
 
     counts = clips["status"].value_counts()
     notes = []
     if "unreadable" in counts:
         reason = clips["reason"][clips["status"] == "unreadable"].iloc[0]
         first = " The first says:" * int(counts["unreadable"] > 1)
-        notes.append(f"Unreadable ({counts['unreadable']:,}): {named('unreadable')}.{first} {reason}")
+        files = named("unreadable", _MOST_UNREADABLE)
+        notes.append(f"Unreadable ({counts['unreadable']:,}): {files}.{first} {reason}")
     if parts := [
         f"{counts[kind]:,} {words} ({named(kind)})" for kind, words in _UNSCORED.items() if kind in counts
     ]:
