@@ -225,6 +225,14 @@ def test_an_accepted_escape_keeps_a_given_end_and_a_time_before_zero(batch, revi
     assert after.trials[["onset_s", "end_s", "correction"]].values.tolist() == [[-0.02, 0.03, ""]]
 
 
+def test_an_onset_that_is_put_before_the_stimulus_is_flagged(batch):
+    path = next(batch["tracks"].glob("clip1*"))
+    for onset_s, is_early in ((0.005, True), (0.0095, False)):
+        fixes = pd.DataFrame({"file": ["clip1"], "onset_s": [onset_s]})
+        trials = ek.find_escapes(path, fps=1000, stimulus_s=0.01, corrections=fixes).trials
+        assert ("before the stimulus" in trials["flags"][0]) == is_early
+
+
 def test_the_report_says_what_was_corrected_and_the_notes_are_few(batch):
     manifest = pd.read_csv(batch["manifest"]).assign(px_per_mm=25 + np.arange(8) / 10)
     fixes = pd.DataFrame({"file": ["clip1", "clip3", "clip5"], "onset_s": [0.021, None, None]})

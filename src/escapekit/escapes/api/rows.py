@@ -64,6 +64,9 @@ def measured(animal: Animal, escape: Escape, setting: Setting, given: bool) -> M
     cells = _timing(escape, setting) | _movement(animal, escape, setting.unit)
     cells["onset_source"] = "given" if given else "detected"
     flags = list(escape.doubts)
+    # An onset between frames may be up to a frame before its stimulus.
+    if given and setting.stimulus is not None and escape.burst.start < setting.stimulus - 1:
+        flags.append("the given onset is before the stimulus")
     if encounter is not None:
         cells |= _threat(encounter, escape, setting)
         if np.isnan(encounter.offset).any():
