@@ -125,10 +125,11 @@ def track_videos(options: VideoOptions) -> VideoTracks:
             clips[clip.name] = outcome
     table = pd.DataFrame(rows, columns=list(_COLUMNS))
     table = table.astype({"frames": "Int64", "touching_frames": "Int64", "moved": "boolean"})
+    notes = [clip.tracks.origin.notes for clip in clips.values()]
     return VideoTracks(
         run=Run.of(options, batch.inputs([])),
         verdict=text.verdict(table),
-        notes=[*pooled_notes([clip.tracks.origin.notes for clip in clips.values()]), *batch.notes],
+        notes=[*pooled_notes(notes, list(clips)), *batch.notes],
         animals=table,
         _clips=clips,
     )

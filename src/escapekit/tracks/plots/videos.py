@@ -14,12 +14,12 @@ from escapekit.core.arrays import Frame
 from escapekit.core.errors import InputError
 from escapekit.reporting.labels import shortened
 from escapekit.reporting.style import BLUE, DOUBLE_COLUMN_IN, GREEN, ORANGE, PURPLE, SKY, VERMILION
+from escapekit.tracks.report.video import CLOSE_UP_ANIMALS
 from escapekit.video.read import open_video
 from escapekit.video.tracking import SURE, Tracked
 
 _COLOURS = (ORANGE, SKY, GREEN, PURPLE, BLUE)
 _CLOSE_UPS = 8
-_MOST_ROWS = 4
 _GALLERY_COLUMNS = 4
 _MOST_PATH_POINTS = 2000
 
@@ -27,7 +27,9 @@ _MOST_PATH_POINTS = 2000
 def detail(name: str, path: Path, tracked: Tracked) -> Figure:
     """The first frame with the paths, and below it close-ups of the animals that were tracked worst."""
     shares = (tracked.confidence[:, :, 1] >= SURE).mean(axis=0)
-    chosen = sorted([index for index in np.argsort(shares, kind="stable") if shares[index]][:_MOST_ROWS])
+    chosen = sorted(
+        [index for index in np.argsort(shares, kind="stable") if shares[index]][:CLOSE_UP_ANIMALS]
+    )
     moments = {index: _fastest_frames(tracked, index) for index in chosen}
     frames = _frames(path, {0, *(frame for frames in moments.values() for frame in frames)})
     height = min(4.2, DOUBLE_COLUMN_IN * tracked.shape[0] / tracked.shape[1])
@@ -105,9 +107,14 @@ def _show(axes: Axes, frame: Frame | None, edges: tuple[int, int, int, int], mos
 def _overview(axes: Axes, name: str, frame: Frame | None, tracked: Tracked, most: int) -> None:
     _show(axes, frame, (0, tracked.shape[1], 0, tracked.shape[0]), most)
     axes.set_title(name)
-    for well in tracked.wells:
+    outline = [withStroke(linewidth=1.5, foreground="white")]
+    for label, well in tracked.wells.items():
         size = (well.right - well.left, well.bottom - well.top)
         axes.add_patch(Rectangle(well[:2], *size, fill=False, edgecolor=SKY, linewidth=0.4))
+        if not any(look and well.holds(look.centre) for look in tracked.animals.values()):
+            axes.text(
+                well.left, well.top, f" {label}: none found", va="top", fontsize=6, path_effects=outline
+            )
     unsure = [
         look for index, look in enumerate(tracked.animals.values()) if look and tracked.may_be_dirt(index)
     ]
@@ -125,7 +132,6 @@ def _overview(axes: Axes, name: str, frame: Frame | None, tracked: Tracked, most
         start = np.nanmean(tracked.points[seen.argmax(), index])
         radius = max(0.65 * tracked.length(index), max(tracked.shape) / 70)
         axes.add_patch(Circle((start.real, start.imag), radius, fill=False, edgecolor=colour, linewidth=0.9))
-        outline = [withStroke(linewidth=1.5, foreground="white")]
         axes.text(
             start.real + radius, start.imag, f" {label}", fontsize=6, path_effects=outline, clip_on=True
         )

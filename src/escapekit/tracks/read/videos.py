@@ -45,7 +45,8 @@ def track_file(path: Path, camera: CameraOptions, share: Share) -> tuple["Tracke
     if not any(tracked.animals.values()):
         raise InputError(
             f"No animal was found in {path}. Nothing moves in it that stands out from the background, and "
-            "nothing still can be told from dirt."
+            "nothing still can be told from dirt. If it does show one, "
+            + ("use a trained tracker." if camera.animals else "try giving their number with `animals`.")
         )
     points = tracked.points
     # Where pixels are not square, angles are right only after x is stretched.

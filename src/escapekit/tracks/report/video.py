@@ -12,6 +12,7 @@ from escapekit.reporting.references import SOFTWARE
 from escapekit.tracks.report.names import short_name
 from escapekit.video.tracking import Tracked
 
+CLOSE_UP_ANIMALS = 4
 _WELL_TRACKED = 0.9
 _SHOWN = {
     "file": "file",
@@ -70,10 +71,16 @@ def summary(animals: pd.DataFrame) -> Listing:
 
 def page(animals: pd.DataFrame, in_detail: Sequence[str], others: int, most_others: int) -> Page:
     """The report. The videos `in_detail` have a figure each, and up to `most_others` share one."""
+    counts = (animals["tracked_share"] > 0).groupby(animals["file"]).sum()
     pictures = [
         Picture(
             f"video{number}",
-            f"{name}: the first frame with each animal's path, and close-ups through its fastest movement.",
+            f"{name}: the first frame with each animal's path, and close-ups through its fastest movement"
+            + (
+                f", for the {CLOSE_UP_ANIMALS} that were tracked worst."
+                if counts[name] > CLOSE_UP_ANIMALS
+                else "."
+            ),
         )
         for number, name in enumerate(in_detail, 1)
     ]
@@ -97,11 +104,11 @@ def page(animals: pd.DataFrame, in_detail: Sequence[str], others: int, most_othe
         ],
         methods=(
             f"Animals were tracked with {SOFTWARE}, by their contrast against a background estimated "
-            "from frames spread over each video, after correction for flicker. Animals that never moved were "
-            "recognised by their shape. The midline of an elongated animal was traced through the centres of "
-            "its cross-sections, and its snout was found by matching its profile of contrast along the body. "
-            "Other animals were given the centroid and long axis of their contrast. Frames in which animals "
-            "touched were treated as missing."
+            "from frames spread over each video, after correction for flicker and for shakes. Animals that "
+            "never moved were recognised by their shape. The midline of an elongated animal was traced "
+            "through the centres of its cross-sections, and its snout was found by matching its profile of "
+            "contrast along the body. Other animals were given the centroid and long axis of their contrast. "
+            "Frames in which animals touched were treated as missing."
         ),
         references=[],
     )
