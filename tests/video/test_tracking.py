@@ -5,40 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from simulated_videos import Animal, InMemory, Stage, adult, beetle, film, larva, swimming, tadpole, worm
+from simulated_videos import Animal, InMemory, Stage, adult, beetle, film, larva, tadpole, worm
+from video_checks import FRAMES, assert_follows, fleeing, gliding, tracked
 from video_files import write_film
 
 import escapekit as ek
 from escapekit.video.probes import is_a_stretch
+from escapekit.video.read import open_video
 from escapekit.video.tracking import SURE, track
 
-FRAMES = 50
 CLUTTER = {"hairs": 1, "bubbles": 2, "dirt": 8}
-
-
-def fleeing(start=130 + 120j, heading=0.4, length=70, **how):
-    return swimming(start, heading, length, **{"frames": FRAMES, "onset": 15} | how)
-
-
-def gliding(start, end, length, heading=None):
-    heading = np.angle(end - start) if heading is None else heading
-    return fleeing(0, heading, length, onset=None) + np.linspace(start, end, FRAMES)[:, None]
-
-
-def tracked(planted, stage=None, **options):
-    return track(InMemory(film(planted, stage or Stage(), FRAMES)), **options)
-
-
-def assert_follows(result, index, midlines, least_share=0.95):
-    """Points that count lie on the true midline, the snout at its front, and most points count."""
-    length = np.abs(np.diff(midlines[0])).sum()
-    points = result.points[:, index]
-    sure = result.confidence[:, index] >= SURE
-    errors = np.abs(points[:, :, None] - midlines[:, None]).min(axis=2)
-    errors[:, 0] = np.abs(points[:, 0] - midlines[:, 0])
-    assert sure[:, :8].mean() >= least_share
-    assert np.quantile(errors[sure], 0.99) < 0.08 * length
-    assert errors[:, :4][sure[:, :4]].max() < 0.1 * length
 
 
 @pytest.mark.parametrize(
@@ -315,6 +291,29 @@ def test_an_animal_that_first_moves_after_the_last_key_frame(tmp_path, others):
     animals = [Animal(late, beetle), Animal(gliding(60 + 50j, 200 + 70j, 24), beetle)][: 1 + others]
     video = write_film(tmp_path / "late.mp4", film(animals, Stage(dirt=0)), g=30, preset="ultrafast", crf=18)
     assert len(ek.read_tracks(video).individuals) == len(animals)
+
+
+@pytest.mark.parametrize("key_frames", [1, 3])
+def test_a_film_that_is_too_long_to_keep_gives_the_same_midlines(tmp_path, monkeypatch, key_frames):
+    midlines = fleeing()
+    frames = film([Animal(midlines)], Stage())
+    video = write_film(tmp_path / "long.mp4", frames, g=FRAMES // key_frames + 1, preset="ultrafast", crf=18)
+    monkeypatch.setattr("escapekit.video.tracking._MOST_KEPT", 0)
+    assert_follows(track(open_video(video)), 0, midlines)
+
+
+def test_an_animal_that_moves_only_its_legs():
+    def leg(along, side):
+        return 0.7 * (np.abs(side) < 0.04) * np.ones_like(along)
+
+    body = fleeing(70 + 80j, 0, 70, onset=None)
+    middle = body.mean()
+    angles = np.array([0.9, 2.2, 4.0, 5.4]) + 0.25 * np.sin(np.arange(FRAMES)[:, None] / 4 + np.arange(4))
+    legs = middle + np.exp(1j * angles.T)[..., None] * np.linspace(16, 40, 21)
+    runner = Animal(gliding(150 + 200j, 230 + 120j, 20), beetle)
+    result = tracked([Animal(body, beetle), runner, *(Animal(each, leg) for each in legs)], Stage(dirt=0))
+    assert len(result.animals) == 2
+    assert np.abs(result.points[:, 0, 1] - middle).max() < 3
 
 
 def onset_and_turn(midlines, fps=1000):

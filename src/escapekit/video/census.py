@@ -30,6 +30,8 @@ _SHADOW_WIDTH = 1 / 16
 class Arena:
     """A part of the frame and its animals. None stands for one that was expected but not found."""
 
+    name: str
+    """That of a well, or empty."""
     box: Box
     animals: dict[str, Appearance | None]
 
@@ -106,14 +108,13 @@ def _census(
     most = _MOST_OBJECTS + 3 * expected
     lit = [lighting.of(sample) for sample in samples]
     seen = [objects.moving(*each, most) for each in zip(samples, contrasts, lit, strict=True)]
-    seen = without_chance_tails(seen)
     rods = probes.stretches(seen, samples, lit[0].sign)
     text = [] if wells else writing.lines(seen, samples)
 
     def is_equipment(look: Appearance) -> bool:
         return probes.lies_on(look, rods) or any(line.surrounds(look.box) for line in text)
 
-    seen = [list(filterfalse(is_equipment, looks)) for looks in seen]
+    seen = without_chance_tails([list(filterfalse(is_equipment, looks)) for looks in seen])
     doubtful: list[Appearance] = []
     for background in lighting.backgrounds:
         own = [index for index, each in enumerate(lit) if each is background]
@@ -188,7 +189,7 @@ def _counted(
         surplus += [look for look in found[count:] if look.moved or not wells] if count else []
         chosen: list[Appearance | None] = [*sorted(found[:count], key=lambda look: look.centre.real)]
         chosen += [None] * ((count or 0) - len(chosen))
-        arenas.append(Arena(box, dict(zip(names_of(name, len(chosen)), chosen, strict=True))))
+        arenas.append(Arena(name, box, dict(zip(names_of(name, len(chosen)), chosen, strict=True))))
     if wells:
         # A well that has its animals needs no more.
         short = [arena.box for arena in arenas if not all(arena.animals.values())]

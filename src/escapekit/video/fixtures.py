@@ -17,7 +17,15 @@ from escapekit.video.background import Background, Patch
 from escapekit.video.blobs import Box, Image, find_blobs, whole
 from escapekit.video.midline import MASS, SPREAD
 from escapekit.video.morphology import closing, dilation
-from escapekit.video.objects import FAINT, LEAST_NOISES, inner_blobs, is_ghost, least_contrast, window_round
+from escapekit.video.objects import (
+    FAINT,
+    LEAST_NOISES,
+    inner_blobs,
+    is_ghost,
+    least_contrast,
+    peak_of,
+    window_round,
+)
 from escapekit.video.recognition import as_before, like_another
 from escapekit.video.seeds import STIRRING, Seed, heads, seed_of
 
@@ -99,6 +107,9 @@ def find_fixtures(
         fixture = _stirring(seed, background, sample, movers, len(contrasts)) or _fixture(seed, background)
         if fixture and (fixture.look.moved or _is_on_the_floor(fixture, background)):
             found.add(fixture)
+    for seed in [] if model or not movers else _pivots(background, contrasts, movers, least, most):
+        fixture = _stirring(seed, background, sample, movers, len(contrasts))
+        found.add(fixture if fixture and fixture.look.fish_like else None)
     # A round spot on something larger is of interest only as the head of a fish.
     for seed in [] if model else heads(background, None, seeds, most // 3):
         fixture = _fixture(seed, background) if found.lacks(seed.point) else None
@@ -172,6 +183,18 @@ def _rests(look: Appearance, background: Background, contrasts: Sequence[Image])
     pixel = int(point.imag), int(point.real)
     moves_here = max(image[pixel] for image in contrasts) > STIRRING * look.peak
     return bool(background.standing_out[pixel] > 0.6 * look.peak and not moves_here)
+
+
+def _pivots(
+    background: Background, contrasts: Sequence[Image], movers: Sequence[Appearance], least: float, most: int
+) -> list[Seed]:
+    """Faint spots at what moves. A fish that only turned leaves its waist behind, and so seems cut in two."""
+    near = [look.box.grown(look.box.size // 2, whole(background.image)) for look in movers]
+    table = inner_blobs(
+        background.standing_out, max(least / 3, least_contrast(background)), background.noise, most
+    )
+    at_movers = (blob for blob in table if any(box.holds(peak_of(blob, background.coarse)) for box in near))
+    return [seed_of(blob, contrasts, background) for blob in at_movers]
 
 
 def _stirring(

@@ -7,6 +7,8 @@
     census       which things are animals, how many, and what each looks like
     following    each animal's blob in each frame
     pose         its points there
+    glitches     which of those stray
+    mirrors      which animals are only another's image
 
 The few frames that the background needs are read first, from wherever they are cheap. The others are decoded
 once, unless a film has too few key frames to show its animals.
@@ -67,7 +69,7 @@ class Tracked:
     keypoints: tuple[str, ...]
     animals: dict[str, Appearance | None]
     """Each animal's look by its name, or None if it was expected but not found."""
-    wells: list[Box]
+    wells: dict[str, Box]
     left_out: list[Appearance]
     """Things that may be animals too."""
     dark: bool
@@ -257,7 +259,7 @@ def _follow(frames: Iterable[Frame], census: Census, shape: tuple[int, ...]) -> 
         touching=touching,
         keypoints=keypoints,
         animals=animals,
-        wells=[arena.box for arena in census.arenas] if len(census.arenas) > 1 else [],
+        wells={arena.name: arena.box for arena in census.arenas if arena.name},
         left_out=census.left_out,
         dark=census.lighting.backgrounds[0].sign > 0,
         head_by_travel=by_travel,

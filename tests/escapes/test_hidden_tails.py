@@ -1,0 +1,44 @@
+"""Stages are timed, or doubted, when a tracker loses the tail or is unsure of it."""
+
+import numpy as np
+import pytest
+from escapes.bodies import fish, tracks_of
+
+import escapekit as ek
+from escapekit.escapes.stages import find_stages, peak_offset
+
+
+@pytest.mark.parametrize("gap", [[], [11], [11, 12, 13], [8, 9, 11]])
+def test_the_top_of_a_parabola_is_found_across_a_gap(gap):
+    angle = -((np.arange(20) - 10.3) ** 2)
+    angle[gap] = np.nan
+    assert peak_offset(angle, 10) == pytest.approx(0.3)
+
+
+def test_a_bend_that_is_first_seen_at_its_height_is_still_stage_1():
+    bend = np.radians(np.interp(np.arange(40), [0, 10, 22, 39], [0, 150, -90, 0]))
+    bend[:10] = np.nan
+    stages = find_stages(bend, True, is_bend=True)
+    assert (stages.first, stages.second) == (10, 22)
+
+
+def escape_of(points, tip_confidence):
+    confidence = np.ones((len(points), 1, points.shape[1]))
+    confidence[..., -1] = tip_confidence
+    return ek.find_escapes(tracks_of(points, 1000, noise=0.05, confidence=confidence)).trials.iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("headings", "tip_confidence", "is_flagged"),
+    [([0, 30, 10, -35], 0.7, True), ([0, 30, 10, -35], 1.0, False), ([0, 30, 10, 10], 0.7, False)],
+)
+def test_a_weak_turn_is_doubted_if_a_faint_tail_times_it(headings, tip_confidence, is_flagged):
+    points = fish([40, 50, 62, 70], [0, 70, -50, 0], headings)
+    assert ("tip of the tail" in escape_of(points, tip_confidence)["flags"]) == is_flagged
+
+
+def test_a_body_whose_tip_is_never_seen_has_the_length_of_the_rest():
+    points = fish([40, 50, 62, 80], [0, 150, -80, 0], [0, 100, 80, 80])
+    whole, cut = (escape_of(points, confidence) for confidence in (1.0, 0.0))
+    assert cut["onset_s"] == pytest.approx(whole["onset_s"], abs=0.001)
+    assert cut["peak_speed_bl_s"] == pytest.approx(whole["peak_speed_bl_s"] * 11 / 10, rel=0.1)
