@@ -115,6 +115,11 @@ class Appearance:
         return bool(self.fish_like and self.straightness > 0.9 and filled and thick)
 
     @property
+    def is_plain_fish(self) -> bool:
+        """Whether it is a resting fish as straight and tapered as the spokes and corners of a plate seldom are."""
+        return self.is_resting_fish and self.straightness > 0.97 and self.taper > 0.4
+
+    @property
     def is_rod(self) -> bool:
         """Whether it is long, straight and not tapered, as a probe is."""
         return self.slenderness > 8.5 and not self.fish_like

@@ -33,6 +33,7 @@ _WIDEST = 1 / 4
 _AGREEING_NOISES = 5.0
 _FLICKER_LEFT = 0.05
 _SHIFT_PIXELS = 0.3
+_EMINENT = 0.7
 # A step in brightness of over this logarithm is another state of the lights, and a smaller one is flicker.
 _OTHER_LIGHT = 0.25
 
@@ -94,6 +95,10 @@ class Background:
         smooth(signed)
         contrast = widest_closing(signed) - signed
         return np.asarray(contrast - quantile(contrast[::4, ::4]))
+
+    def is_eminent(self, contrast: float) -> bool:
+        """Whether nothing in the background stands out much more than this."""
+        return bool(contrast > _EMINENT * self.standing_out.max())
 
     @cached_property
     def floor(self) -> float:

@@ -144,7 +144,12 @@ def _census(
         movers = [look for looks in plausible(whole_ones) for look in looks if look.moved]
         still, doubtful = still_animals(fixtures, movers, expected if animals or wells else None)
         if not animals:
-            still = with_doubts(still, movers)
+            still = with_doubts(still, movers, background)
+        sure = [each for each in still if not each.look.doubtful]
+        if (movers or sure) and not (animals or wells):
+            # Beside real animals, most of these are parts of the dish.
+            doubtful += [each.look for each in still if each.look.doubtful]
+            still = sure
         for fixture in still:
             background.erase(fixture.patch, fixture.footprint())
         for fixture, index in product(still, own):

@@ -104,7 +104,12 @@ def individuals(seen: Sequence[Sequence[Appearance]], background: Background) ->
         if not (_is_a_lamp(history, len(seen)) or _is_a_fleck(history, len(seen), background))
     ]
     animals.sort(
-        key=lambda pair: (not pair[0].fish_like, not pair[0].moved, -pair[1] * pair[0].mass * pair[0].peak)
+        key=lambda pair: (
+            not pair[0].fish_like,
+            not pair[0].moved,
+            pair[0].doubtful,
+            -pair[1] * pair[0].mass * pair[0].peak,
+        )
     )
     return [look for look, _ in animals]
 

@@ -26,13 +26,16 @@ from escapekit.video.objects import (
     peak_of,
     window_round,
 )
-from escapekit.video.recognition import as_before, like_another
+from escapekit.video.recognition import as_before, is_cluttered, like_another
 from escapekit.video.seeds import STIRRING, Seed, heads, seed_of
 
 # What never moves must have this share of the picture's whole range.
 _LEAST_STILL_CONTRAST = 0.12
 # Vignetting leaves at least this share of the light in the middle.
 _DIMMEST_FLOOR = 0.35
+_CLUTTER_SHARES = (0.08, 0.16, 0.25)
+# Of the still fish, those with this share of the greatest contrast show what the others look like.
+_CLEAREST = 0.75
 _HEAD = slice(1, 9)
 _TAIL = slice(11, 18)
 
@@ -104,7 +107,9 @@ def find_fixtures(
     table = inner_blobs(background.standing_out, least, background.noise, most)
     seeds = [seed_of(blob, contrasts, background) for blob in table]
     for seed in (seed for seed in seeds if seed.box.size >= smallest and found.lacks(seed.point)):
-        fixture = _stirring(seed, background, sample, movers, len(contrasts)) or _fixture(seed, background)
+        fixture = _stirring(seed, background, sample, movers, len(contrasts)) or _fixture(
+            seed, background, among_clutter=not model
+        )
         if fixture and (fixture.look.moved or _is_on_the_floor(fixture, background)):
             found.add(fixture)
     for seed in [] if model or not movers else _pivots(background, contrasts, movers, least, most):
@@ -112,7 +117,7 @@ def find_fixtures(
         found.add(fixture if fixture and fixture.look.fish_like else None)
     # A round spot on something larger is of interest only as the head of a fish.
     for seed in [] if model else heads(background, None, seeds, most // 3):
-        fixture = _fixture(seed, background) if found.lacks(seed.point) else None
+        fixture = _fixture(seed, background, among_clutter=True) if found.lacks(seed.point) else None
         if fixture and fixture.look.fish_like and _is_on_the_floor(fixture, background):
             found.add(fixture)
     model = model or _resting_fish(found.fixtures)
@@ -147,13 +152,17 @@ def _with_others_like(
     ]
     found = _Found([each for each in fixtures if each not in unclear], only_fish=True)
     large = [seed for seed in seeds if seed.box.size > 0.8 * model.width]
-    doubtful = []
-    for seed in [*large, *heads(background, model, seeds, most // 3)]:
-        fixture = _like(model, seed.point, background) if found.lacks(seed.point) else None
-        if fixture and fixture.look.doubtful:
-            doubtful.append(fixture)
-        else:
-            found.add(fixture)
+    doubtful: list[Fixture] = []
+    scores = []
+    points = (seed.point for seed in [*large, *heads(background, model, seeds, most // 3)])
+    for point in filter(found.lacks, points):
+        patch = _patch_for(model, point, background)
+        score, look = like_another(patch, point, model)
+        scores.append(score)
+        if look and not _is_an_edge(look, background):
+            (doubtful.append if look.doubtful else found.add)(Fixture(look, patch))
+    if is_cluttered(scores):
+        doubtful = []
     plain = [each for each in unclear if each.look.is_resting_fish and each.look.difference(model) < 1]
     for fixture in [*plain, *doubtful, *(each for each in unclear if each not in plain)]:
         found.add(fixture)
@@ -174,7 +183,7 @@ def _resting_fish(found: Sequence[Fixture]) -> Appearance | None:
     """The usual look of those that their shape alone shows to be fish."""
     fish = [each.look for each in found if each.look.is_resting_fish]
     strongest = max((look.peak for look in fish), default=0)
-    return usual([look for look in fish if look.peak > FAINT * strongest]) if fish else None
+    return usual([look for look in fish if look.peak > _CLEAREST * strongest]) if fish else None
 
 
 def _rests(look: Appearance, background: Background, contrasts: Sequence[Image]) -> bool:
@@ -236,28 +245,40 @@ def _is_on_the_floor(fixture: Fixture, background: Background) -> bool:
     )
 
 
-def _fixture(seed: Seed, background: Background, sample: Frame | None = None) -> Fixture | None:
+def _fixture(
+    seed: Seed, background: Background, sample: Frame | None = None, *, among_clutter: bool = False
+) -> Fixture | None:
     """The object at a seed, together with what is attached to it in a `sample`."""
     step, window = window_round(seed.box, background.image)
     patch = background.patch(step, window, int(1.3 * seed.thickness / step) + 9)
     if sample is not None:
         patch = replace(patch, contrast=patch.contrast + background.contrast(sample, step, window))
     look = describe(patch.contrast, window, step, seed.point / step, patch.roughness)
+    if among_clutter and look and not look.is_plain_fish:
+        look, patch = _above_the_clutter(look, patch, seed.point, background)
     if not look or look.peak < max(least_contrast(background), LEAST_NOISES * patch.roughness):
         return None
     if working_step(1.2 * look.box.size) < step:
         # It is smaller than the seed suggested, and was seen too coarsely.
-        return _fixture(seed._replace(box=look.box, thickness=1.5 * look.width), background, sample)
+        smaller = seed._replace(box=look.box, thickness=1.5 * look.width)
+        return _fixture(smaller, background, sample, among_clutter=among_clutter)
     outline = look.box.rescaled(1, step).grown(1, window)
     if any(inner == outer for inner, outer in zip(outline, window, strict=True)):
         return None
     return Fixture(replace(look, moved=sample is not None), patch)
 
 
-def _like(model: Appearance, point: complex, background: Background) -> Fixture | None:
-    patch = _patch_for(model, point, background)
-    look = like_another(patch, point, model)
-    return Fixture(look, patch) if look and not _is_an_edge(look, background) else None
+def _above_the_clutter(
+    look: Appearance, patch: Patch, point: complex, background: Background
+) -> tuple[Appearance, Patch]:
+    """The fish that is left, if any, when the faint lines that lead its midline astray are ignored."""
+    for share in _CLUTTER_SHARES if background.is_eminent(look.peak) else ():
+        level = np.float32(share * look.peak)
+        contrast = np.maximum(patch.contrast - level, 0)
+        fish = describe(contrast, patch.box, patch.step, point / patch.step, patch.roughness)
+        if fish and fish.is_plain_fish:
+            return fish, replace(patch, contrast=contrast, slack=patch.slack + level)
+    return look, patch
 
 
 def _is_an_edge(look: Appearance, background: Background) -> bool:

@@ -37,6 +37,7 @@ _SHADED = 0.25
 _IMPOSSIBLE = 1e6
 _DOUBTFUL_COST = 0.9
 _POOR = 10.0
+_LONGEST_DOUBTFUL_STEP = 2.0
 # Midlines that are nearer than this many lengths may have taken each other's faint parts.
 _TOUCHING_LENGTHS = 0.07
 # A missing animal is looked for in the whole arena for this many frames, and then ever less often.
@@ -89,6 +90,9 @@ class Trail:
     def cost(self, blob: _Blob) -> float:
         ratio = blob.mass / self.mass
         distance = abs(blob.centre - self.centre) / self.length
+        if self.look.doubtful and distance > _LONGEST_DOUBTFUL_STEP:
+            # Dirt that fades from view must not take an animal's place.
+            return _IMPOSSIBLE
         if _LEAST_MASS < ratio < _MOST_MASS:
             return math.log1p(distance) + 1.5 * abs(math.log(ratio))
         # A far heavier blob may be the animal with a probe, but only where the animal was.

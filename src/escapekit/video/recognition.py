@@ -1,6 +1,8 @@
 """Finding a fish of a known look in a patch of the background, where it may touch other things."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +23,11 @@ _MOST_GAIN = 1.6
 # The nodes at the root of the tail, and the share of their usual mass from which the tail counts as seen.
 _TAIL = slice(12, 19)
 _LEAST_TAIL = 0.3
-# Without its tail, a head must be this much like the others to be reported at all.
-_SURE_LIKENESS = 0.93
+# On a real plate, larvae score from 0.96. Its corners reach 0.92, and 0.96 if the snout does not count.
+_SURE_LIKENESS = 0.935
+_SURE_WITHOUT_SNOUT = 0.975
+_NEAR_MISS = 0.75
+_MOST_NEAR_MISSES = 12
 
 
 def as_before(patch: Patch, earlier: Appearance) -> Appearance | None:
@@ -43,17 +48,27 @@ def as_before(patch: Patch, earlier: Appearance) -> Appearance | None:
     return _placed(earlier, line, patch) if confidences[:18].min() > _AS_BEFORE else None
 
 
-def like_another(patch: Patch, point: complex, model: Appearance) -> Appearance | None:
+class Likeness(NamedTuple):
+    """How like the model the thing at a point is, and its look if it may be such a fish."""
+
+    score: float
+    look: Appearance | None = None
+
+
+def like_another(patch: Patch, point: complex, model: Appearance) -> Likeness:
     """The resting fish at a point, if its front is like the `model`'s. It is doubtful if no tail shows."""
     spot = point / patch.step - patch.box.corner
     match = best_match(patch.contrast, spot, model.portrait, model.width / patch.step, with_snout=True)
-    if _FAINT_LIKENESS < match.likeness < _LEAST_LIKENESS:
+    score = match.likeness
+    sure = score > _SURE_LIKENESS
+    if _FAINT_LIKENESS < score < _LEAST_LIKENESS:
         behind_the_snout = best_match(
             patch.contrast, spot, model.portrait, model.width / patch.step, with_snout=False
         )
         match = behind_the_snout if behind_the_snout.likeness > _SURE_LIKENESS else match
+        sure = match.likeness > _SURE_WITHOUT_SNOUT
     if match.likeness < _LEAST_LIKENESS or not _LEAST_GAIN < match.gain < _MOST_GAIN:
-        return None
+        return Likeness(score)
     scale = abs(match.backwards) * patch.step / model.width
     look = replace(
         model,
@@ -67,12 +82,14 @@ def like_another(patch: Patch, point: complex, model: Appearance) -> Appearance 
     line, masses = _centred(straight, look, patch)
     has_tail = np.median(masses[_TAIL] / look.sections[midline.MASS, _TAIL]) > _LEAST_TAIL
     if not has_tail and match.likeness < _SURE_LIKENESS:
-        return None
-    return _placed(
-        replace(look, doubtful=not (has_tail and match.likeness > 0.9 and match.gain > 0.7)),
-        line if has_tail else straight,
-        patch,
-    )
+        return Likeness(score)
+    look = replace(look, doubtful=not (sure and has_tail and match.gain > 0.7))
+    return Likeness(score, _placed(look, line if has_tail else straight, patch))
+
+
+def is_cluttered(scores: Sequence[float]) -> bool:
+    """Whether so many places are a little like a fish that some are sure to be very like one, by chance."""
+    return sum(_NEAR_MISS < score < _SURE_LIKENESS for score in scores) > _MOST_NEAR_MISSES
 
 
 def _centred(line: Complexes, look: Appearance, patch: Patch) -> tuple[Complexes, Floats]:

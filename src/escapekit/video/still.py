@@ -11,10 +11,18 @@ from dataclasses import replace
 import numpy as np
 
 from escapekit.video.appearance import Appearance
+from escapekit.video.background import Background
+from escapekit.video.blobs import Box
 from escapekit.video.fixtures import Fixture
 from escapekit.video.objects import FAINT
 
 _DOMINANT = 4.0
+# Uneven light leaves a still fish at least this share of another's contrast.
+_FAINTEST_FISH = 0.55
+_AS_DARK = 0.7
+_MIRRORED = 0.85
+# The share of the frame along each edge.
+_OUTSKIRTS = 0.12
 SURE_LENGTH = 24
 """A still thing's shape alone leaves no doubt from this length on, if it is a clear fish or compact."""
 _LEAST_COMPACT_LENGTH = 16
@@ -45,6 +53,7 @@ def still_animals(
     fish = [mover for mover in movers if mover.fish_like]
     models = [*movers, *sure]
     fixtures = [each for each in fixtures if each.look.peak > FAINT * strongest]
+    clearest = max((look.peak for look in sure), default=0)
 
     def is_animal(look: Appearance) -> bool:
         if look.moved:
@@ -60,7 +69,7 @@ def still_animals(
                 fish
             )
         if look.is_resting_fish:
-            return True
+            return look.peak > _FAINTEST_FISH * clearest
         # Compact things are all alike, so the match must be closer.
         alike = (mover for mover in movers if mover.elongated == look.elongated and not mover.fish_like)
         return (look.solid or look.elongated) and any(look.difference(mover) < 0.5 for mover in alike)
@@ -80,7 +89,9 @@ def still_animals(
     return kept, [each.look for each in largest if each.look.mass > min(model.mass for model in models)]
 
 
-def with_doubts(still: Sequence[Fixture], movers: Sequence[Appearance]) -> list[Fixture]:
+def with_doubts(
+    still: Sequence[Fixture], movers: Sequence[Appearance], background: Background
+) -> list[Fixture]:
     """The still animals, of which those are marked that neither their shape nor their like vouches for."""
 
     def is_sure(look: Appearance) -> bool:
@@ -90,9 +101,12 @@ def with_doubts(still: Sequence[Fixture], movers: Sequence[Appearance]) -> list[
         if fish := [mover for mover in movers if mover.fish_like and mover.peak > FAINT * look.peak]:
             # A hair on a speck may have a fish's size, but seldom its profile as well.
             alike = (look.difference(mover) < 1 and look.has_the_profile_of(mover) for mover in fish)
-            return sum(alike) > 0.15 * len(fish)
+            as_dark = look.peak > _AS_DARK * np.median([mover.peak for mover in fish])
+            return bool(as_dark and sum(alike) > 0.15 * len(fish))
         if any(look.difference(mover) < 1 for mover in movers):
             return True
+        if look.fish_like and not (look.is_plain_fish or background.is_eminent(look.peak)):
+            return False
         # It is one of these itself.
         if sum(look.difference(each.look) < 0.7 for each in still) > 2:
             return True
@@ -100,9 +114,26 @@ def with_doubts(still: Sequence[Fixture], movers: Sequence[Appearance]) -> list[
             return look.length >= SURE_LENGTH and look.straightness > 0.94 and look.taper > 0.2
         return look.length >= SURE_LENGTH and not look.elongated
 
+    fish = [each.look for each in still if each.look.fish_like]
+    darkest = max(np.median([look.peak for look in looks or fish] or [0]) for looks in (movers, fish))
+    height, width = background.image.shape
+    middle = Box(0, 0, width, height).grown(-int(_OUTSKIRTS * min(width, height)), Box(0, 0, width, height))
+
+    def is_suspect(look: Appearance) -> bool:
+        if look.moved or not look.fish_like:
+            return False
+        # A wall mirrors a fish that rests against it, and the rig's own parts lie round the arena.
+        mirrored = any(
+            look.peak < _MIRRORED * other.peak and abs(look.darkest - other.darkest) < 0.7 * other.length
+            for other in fish
+        )
+        clear = look.is_plain_fish and look.peak > _MIRRORED * darkest
+        return mirrored or not (clear or middle.holds(look.centre))
+
+    doubts = (each.look.doubtful or is_suspect(each.look) or not is_sure(each.look) for each in still)
     return [
-        replace(each, look=replace(each.look, doubtful=each.look.doubtful or not is_sure(each.look)))
-        for each in still
+        replace(each, look=replace(each.look, doubtful=doubt))
+        for each, doubt in zip(still, doubts, strict=True)
     ]
 
 
