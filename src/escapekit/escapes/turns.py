@@ -109,10 +109,13 @@ def turning_of(animal: Animal, burst: Burst, before: float, window: int) -> Turn
         stages = find_stages(bend, burst.finished, is_bend=True, at_rest=_bend_at_rest(animal, burst, bend))
     bend_sound = ~np.isnan(bend)
     of_bend = stages is not None and _supported(stages, bend_sound, _HIDES_A_SWING)
+    of_heading = None
+    if not (of_bend and bend_sound.all()):
+        of_heading = find_stages(np.where(heading_sound, angle, np.nan), burst.finished, is_bend=False)
+        of_bend = of_bend and not _missed_a_swing(stages, of_heading, bend_sound)
     bend_lost = stages is not None and not of_bend
     first_bend = (stages and stages.first) or np.inf
-    if not of_bend:
-        stages = find_stages(np.where(heading_sound, angle, np.nan), burst.finished, is_bend=False)
+    stages = stages if of_bend else of_heading
     last = min((stages and stages.second) or len(angle), len(angle) - 1)
     first_end, second_end = _ends(stages, bend if of_bend else angle)
 
@@ -262,6 +265,16 @@ def _supported(stages: Stages, sound: Bools, longest_share: float) -> bool:
     gaps = series.stretches(~sound[: last + 1]).tolist()
     longest = longest_share * _stroke(stages)
     return _was_seen(stages, last, sound) and all(stop - start <= longest for start, stop in gaps)
+
+
+def _missed_a_swing(of_bend: Stages | None, of_heading: Stages | None, bend_sound: Bools) -> bool:
+    """Whether the heading shows the end of a stage that was lost in a gap of the bend."""
+    if not (of_bend and of_bend.first and of_heading and of_heading.first and of_heading.second):
+        return False
+    if of_bend.second is None and not bend_sound[of_heading.second :].all():
+        return of_heading.second > of_heading.first
+    # What the bend takes for stage 1 is then stage 2.
+    return not bend_sound[of_heading.first] and 2 * of_bend.first > of_heading.first + of_heading.second
 
 
 def _was_seen(stages: Stages, end: int | None, sound: Bools) -> bool:

@@ -224,6 +224,9 @@ def _found_line(tracks: Tracks, head: int | None, tail: int | None) -> tuple[int
     fullest = int(seen.sum(axis=1).argmax())
     names = {point: tracks.keypoints[point] for point in np.flatnonzero(seen[fullest]).tolist()}
     points = [point for point, name in names.items() if not PAIRED.search(name)]
+    if tail not in names and head in points and not any(map(_EAR.search, tracks.keypoints)):
+        # The tip of a faint tail may never be seen. The line then ends before it.
+        tail = None
     if len(points) < 2 or not {head, tail} <= {None, *points}:
         return ()
     alike = np.flatnonzero(seen[:, points].all(axis=1))

@@ -86,7 +86,7 @@ def individuals(seen: Sequence[Sequence[Appearance]], background: Background) ->
     count = count or max(sum(look.fish_like for look in looks) for looks in seen)
     if not count:
         return []
-    first = min(range(len(seen)), key=lambda index: (abs(len(seen[index]) - count), index))
+    first = min(range(len(seen)), key=lambda index: (not seen[index], abs(len(seen[index]) - count), index))
     histories = [[look] for look in seen[first]]
     for looks in (*seen[first + 1 :], *seen[:first]):
         costs = np.array([[_mismatch(history, look) for look in looks] for history in histories])
