@@ -271,7 +271,7 @@ def _missed_a_swing(of_bend: Stages | None, of_heading: Stages | None, bend_soun
     """Whether the heading shows the end of a stage that was lost in a gap of the bend."""
     if not (of_bend and of_bend.first and of_heading and of_heading.first and of_heading.second):
         return False
-    if of_bend.second is None and not bend_sound[of_heading.second :].all():
+    if of_bend.second in (None, of_bend.first) and not bend_sound[of_heading.second :].all():
         return of_heading.second > of_heading.first
     # What the bend takes for stage 1 is then stage 2.
     return not bend_sound[of_heading.first] and 2 * of_bend.first > of_heading.first + of_heading.second

@@ -72,7 +72,7 @@ class CleanTracks:
     trusted: Bools
     """Which (frame, individual, keypoint) were tracked with confidence, in the frames of the file."""
     faint: Bools
-    """Which (individual, keypoint) mostly scored nearer to the least confidence than to 1."""
+    """Which (individual, keypoint) mostly scored under three quarters of the way from the least confidence to 1."""
     observed: Bools
     """Which (frame, individual, keypoint) of `tracks` were really seen. The others are bridged or missing."""
     flipped: Bools
@@ -253,7 +253,7 @@ def _faint_points(tracks: Tracks, min_confidence: float) -> Bools:
     if tracks.confidence is None:
         return np.zeros(tracks.positions.shape[1:3], dtype=bool)
     scores = tracks.confidence[evenly_spaced(len(tracks), _SCORES_SAMPLED)]
-    return np.asarray((scores < (1 + min_confidence) / 2).mean(axis=0) > 0.5)
+    return np.asarray((scores < 1 - (1 - min_confidence) / 4).mean(axis=0) > 0.5)
 
 
 def _body_lengths(tracks: Tracks, body: Body) -> Floats:
