@@ -10,13 +10,21 @@ import av
 import numpy as np
 
 import escapekit as ek
-from benchmarks.measuring import process, seconds, show
+from benchmarks.measuring import SHARED, process, seconds, show
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from simulated_videos import Animal, Stage, film, swimming
 from video_files import write_film
 
 FRAMES = 1000
+# The frames, their noise, and x264's preset and quality.
+FILMS = (
+    (FRAMES, 0.012, "superfast", 20),
+    (FRAMES, 0.0, "superfast", 20),
+    (150, 0.012, "superfast", 20),
+    (FRAMES, 0.012, "veryfast", 23),
+    (200, 0.012, "veryfast", 23),
+)
 
 
 def frames(count, noise):
@@ -53,15 +61,20 @@ def on_one_core(function, path):
     return min(times)
 
 
+def against_decoding(what, path):
+    ours = on_one_core(track, path)
+    alone = on_one_core(decode, path)
+    show(what, f"{ours:.2f} s against {alone:.2f} s to decode: {ours / alone:.2f}×", "1.5×")
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for count, noise in ((FRAMES, 0.012), (FRAMES, 0.0), (150, 0.012)):
-            path = write_film(folder / "clip.mp4", frames(count, noise), preset="superfast", crf=20, g=250)
-            ours = on_one_core(track, path)
-            alone = on_one_core(decode, path)
-            what = f"H.264, {count:,} frames, noise of {255 * noise:.1f} grey levels"
-            show(what, f"{ours:.2f} s against {alone:.2f} s to decode: {ours / alone:.2f}×", "1.5×")
+        for count, noise, preset, quality in FILMS:
+            path = write_film(folder / "clip.mp4", frames(count, noise), preset=preset, crf=quality, g=250)
+            against_decoding(f"H.264, {count:,} frames, noise {255 * noise:.0f}, {preset} at {quality}", path)
+        for path in sorted((SHARED / "data/video").glob("*.m[op][v4]")):
+            against_decoding(path.name, path)
         short = write_film(folder / "short.avi", frames(FRAMES // 5, 0.012), "rawvideo", "gray")
         raw = write_film(folder / "raw.avi", frames(FRAMES, 0.012), "rawvideo", "gray")
         rate = FRAMES / on_one_core(track, raw)

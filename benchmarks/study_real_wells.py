@@ -3,8 +3,8 @@
 Run `python -m benchmarks.study_real_wells [SEED]`. It prints a table in docs/methods/video.md.
 
 Single wells are cut from the shared film of a plate, and are turned, resized and sometimes inverted. A larva
-that never moves is one frame, repeated with noise. The truth is model-labelled: it is the tracking of the whole
-plate with `wells`, whose overlay was checked.
+that never moves is one frame, repeated with noise. The truth is model-labelled: it is the tracking of the
+whole plate with `wells`, whose overlay was checked.
 """
 
 import sys

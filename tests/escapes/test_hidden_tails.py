@@ -42,3 +42,28 @@ def test_a_body_whose_tip_is_never_seen_has_the_length_of_the_rest():
     whole, cut = (escape_of(points, confidence) for confidence in (1.0, 0.0))
     assert cut["onset_s"] == pytest.approx(whole["onset_s"], abs=0.001)
     assert cut["peak_speed_bl_s"] == pytest.approx(whole["peak_speed_bl_s"] * 11 / 10, rel=0.1)
+
+
+@pytest.mark.parametrize("lost", [slice(44, 58), slice(65, None)])
+def test_the_heading_times_a_stage_whose_end_the_tail_hides(lost):
+    points = fish([40, 50, 62, 74, 86], [0, 200, -120, 60, 0], [0, 120, 15, 70, 50])
+    confidence = np.ones((len(points), 1))
+    confidence[lost] = 0
+    assert escape_of(points, confidence)["turn_stage2_deg"] == pytest.approx(
+        escape_of(points, 1.0)["turn_stage2_deg"], abs=6
+    )
+
+
+def test_a_midline_ends_before_a_tip_that_is_named_but_never_seen():
+    points = fish([40, 50, 62, 80], [0, 150, -80, 0], [0, 100, 80, 80])
+    points[:, -1] = np.nan
+    names = ["snout", *(f"midline{number}" for number in range(10)), "tail_tip"]
+    escape = ek.find_escapes(tracks_of(points, 1000, names, noise=0.05)).trials.iloc[0]
+    assert (escape["onset_s"], escape["turn_stage2_deg"]) == pytest.approx((0.04, 80), rel=0.05)
+
+
+@pytest.mark.parametrize("strays", [0, 12])
+def test_a_tail_that_strays_before_the_escape_is_flagged(strays):
+    points = fish([40, 50, 62, 80], [0, 150, -80, 0], [0, 100, 80, 80])
+    points[:, -3:] += 1j * np.interp(np.arange(140), [22, 40, 50], [0, strays, 0])[:, None] * [0.5, 1, 1.5]
+    assert ("head kept still" in escape_of(points, 1.0)["flags"]) == bool(strays)

@@ -13,6 +13,7 @@ from video_files import write_film
 
 import escapekit as ek
 from escapekit.tracks.read.recordings import survey
+from escapekit.video import tracking
 
 ONSET = 25
 
@@ -88,6 +89,17 @@ def test_each_of_several_unreadable_videos_is_named(clips, tmp_path):
         (tmp_path / f"{number}.avi").touch()
     notes = ek.find_escapes([clips / "left.mp4", tmp_path], fps=1000, jobs=1).notes
     assert all(f"{number}.avi" in notes[0] for number in range(5))
+
+
+def test_a_fault_of_the_tracker_costs_only_its_own_video(clips, monkeypatch):
+    def track(video, **options):
+        return real(video, **options) if video.path.suffix == ".mp4" else [][0]
+
+    real = tracking.track
+    monkeypatch.setattr(tracking, "track", track)
+    result = ek.find_escapes([clips / "left.mp4", clips / "still.tif"], fps=1000, jobs=1)
+    assert result.trials["file"].tolist() == ["left.mp4"]
+    assert "The tracker failed on" in " ".join(result.clips["reason"])
 
 
 def test_one_image_of_a_series_points_to_its_folder(clips):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
+from scipy.special import expit
 from simulated_videos import Animal, InMemory, Stage, adult, film, larva
 from video_checks import FRAMES, assert_follows, fleeing, tracked
 
@@ -24,6 +25,14 @@ def test_the_morphology_is_scipy_s(width):
     image = np.random.default_rng(width).normal(size=(23, 40)).astype(np.float32)
     np.testing.assert_array_equal(dilation(image, width), ndimage.grey_dilation(image, width, mode="nearest"))
     np.testing.assert_array_equal(closing(image, width), ndimage.grey_closing(image, width, mode="nearest"))
+
+
+def test_a_tilted_square_is_scipy_s():
+    image = np.random.default_rng(0).random((23, 40), np.float32)
+    rows, columns = np.mgrid[-4:5, -4:5]
+    square = (np.abs(rows) + np.abs(columns) <= 4) & ((rows + columns) % 2 == 0)
+    expected = ndimage.grey_dilation(image, footprint=square, mode="constant")
+    np.testing.assert_array_equal(dilation(image, 5, tilted=True), expected)
 
 
 @pytest.mark.parametrize("pixels", [1.5, 4j, 3 - 3j])
@@ -77,12 +86,14 @@ def test_the_camera_s_counter_is_no_animal(onset, ink):
     assert_follows(result, 0, midlines)
 
 
-def test_a_loom_on_the_floor_is_no_animal_and_hides_none():
-    midlines = fleeing(onset=30)
+@pytest.mark.parametrize("onset", [30, None])
+@pytest.mark.parametrize("blur", [1, 4])
+def test_a_loom_on_the_floor_is_no_animal_and_hides_none(onset, blur):
+    midlines = fleeing(onset=onset)
     rows, columns = np.indices(Stage().shape)
     distance = np.hypot(columns - 60, rows - 60)
     frames = [
-        (frame * (1 - 0.35 / (1 + np.exp((distance - 4.0 * number + 20) / 4)))).astype(np.uint8)
+        (frame * (1 - 0.35 * expit((4.0 * number - 20 - distance) / blur))).astype(np.uint8)
         for number, frame in enumerate(film([Animal(midlines)], Stage(dirt=0)))
     ]
     result = track(InMemory(frames))

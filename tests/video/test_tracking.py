@@ -10,6 +10,7 @@ from video_checks import FRAMES, assert_follows, fleeing, gliding, tracked
 from video_files import write_film
 
 import escapekit as ek
+from benchmarks import study_real_wells
 from escapekit.video.probes import is_a_stretch
 from escapekit.video.read import open_video
 from escapekit.video.tracking import SURE, track
@@ -233,10 +234,26 @@ def test_the_real_larva(shared):
     assert escape["turn_stage1_deg"] == pytest.approx(170, abs=15)
 
 
-def test_the_real_plate(shared):
-    animals = ek.track_videos(shared / "data/video/visuomotor-response-movie.mov", wells="4x4").animals
+@pytest.mark.parametrize("wells", ["4x4", None])
+def test_the_real_plate(shared, wells):
+    animals = ek.track_videos(shared / "data/video/visuomotor-response-movie.mov", wells=wells).animals
     assert len(animals) == 16
     assert animals["tracked_share"].min() > 0.9
+
+
+def test_real_larvae_are_told_from_their_wells(shared):
+    found, others, _ = np.mean(
+        [study_real_wells.outcome(*case[1:]) for case in study_real_wells.cases(0, 2)], 0
+    )
+    assert found > 0.85
+    assert others < 0.08
+
+
+def test_a_still_larva_of_another_size_is_named():
+    result = tracked(
+        [Animal(fleeing(90 + 80j, length=90)), Animal(fleeing(200 + 190j, length=40, onset=None))]
+    )
+    assert (len(result.animals), len(result.left_out)) == (1, 1)
 
 
 def test_the_spiders_agree_with_tracktor(shared):

@@ -19,6 +19,7 @@ from escapekit.escapes.activity import Burst, fastest
 from escapekit.escapes.animal import Animal
 from escapekit.escapes.directions import heading_before, keeps_straight, travel_frames
 from escapekit.escapes.geometry import elevation
+from escapekit.escapes.onsets import head_kept_still
 from escapekit.escapes.turns import OBSTACLES, Turning, depends_on_the_tail, turning_of, was_already_bent
 from escapekit.tracks import series
 from escapekit.tracks.body import at_the_edge
@@ -93,6 +94,8 @@ def measure(animal: Animal, burst: Burst, duration_s: float | None = None) -> Es
     doubts = [*burst.doubts, *gaps, *heading_doubts]
     if was_already_bent(animal, burst, turning):
         doubts.append("the body was already bent at the onset")
+    if head_kept_still(animal, burst.onset, burst.end):
+        doubts.append("the head kept still after the onset")
     if turning.obstacle in OBSTACLES:
         doubts.append(OBSTACLES[turning.obstacle])
     elif turning.bends and abs(wrapped(turns["stage2"] - turns["travel"])) > _MOST_SLIP:

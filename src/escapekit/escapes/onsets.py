@@ -37,6 +37,7 @@ _EARLIER_FRAMES = 6
 _EXACT = 1e-12
 _CANDIDATES = 25
 _SHAKE_LENGTHS = 0.05
+_CLEAR_LENGTHS = 0.03
 _FEWEST_ALONG_A_BODY = 5
 
 
@@ -81,6 +82,25 @@ def start_of(
     half = fastest(speed[: round(EARLIER_S * activity.animal.fps)]) / 2
     rise = int((speed >= half).argmax()) if len(speed) else 0
     return start, math.hypot(max(uncertainty, _UNSURE_SHARE_OF_RISE * rise), activity.animal.smoothing - 1)
+
+
+def head_kept_still(animal: Animal, onset: int, end: int) -> bool:
+    """Whether the front half of a midline kept still for long after the onset, or after its tail moved.
+
+    A real stroke swings the head at once. A faint tail that a tracker misplaces does not.
+    """
+    if not animal.has_midline:
+        return False
+    away = lengths(animal.points[onset : end + 1] - animal.points[onset])
+    front = np.fmax.reduce(away[:, : away.shape[1] // 2], axis=1)
+    least = max(_CLEAR_LENGTHS * animal.length, 5 * animal.noise)
+    any_part, head, head_far = (
+        int(np.append(beyond, True).argmax())
+        for beyond in (np.fmax.reduce(away, axis=1) > least, front > least, front > 3 * least)
+    )
+    # A slow animal may take longer, so its own rise sets the scale.
+    allowed = max(_FEWEST_FITTED_FRAMES, 2 * (head_far - head))
+    return head - any_part > allowed or head > 1.5 * allowed + _FEWEST_FITTED_FRAMES + 1
 
 
 def _estimated_start(

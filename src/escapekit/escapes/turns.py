@@ -161,11 +161,13 @@ def depends_on_the_tail(turning: Turning) -> bool:
     """Whether the turn of stage 2 would be another if more of the tail were seen.
 
     In a weak start the bend is a shallow wave that travels down the body. That of a midline that is too short
-    then peaks early, while the head still swings.
+    then peaks early, while the head still swings. The heading, which stands in for a lost bend, does too.
     """
     first, second = turning.ends
     if not (turning.bends and second > first) or abs(turning.after(1)) > _WEAK_TURN:
         return False
+    if not turning.of_bend:
+        return True
     times = [second, second + _TAIL_LAG * (second - first)]
     now, later = np.interp(times, np.arange(len(turning.angle)), turning.angle)
     return bool(abs(later - now) > _MOST_TAIL_EFFECT)
@@ -271,10 +273,15 @@ def _missed_a_swing(of_bend: Stages | None, of_heading: Stages | None, bend_soun
     """Whether the heading shows the end of a stage that was lost in a gap of the bend."""
     if not (of_bend and of_bend.first and of_heading and of_heading.first and of_heading.second):
         return False
-    if of_bend.second in (None, of_bend.first) and not bend_sound[of_heading.second :].all():
-        return of_heading.second > of_heading.first
+    first, second = of_heading.first, of_heading.second
+    if of_bend.second is None or of_bend.second == of_bend.first:
+        if not bend_sound[second:].all():
+            return second > first
+    elif 4 * (of_bend.second - first) < second - first and not bend_sound[: of_bend.second].all():
+        # A tail that strays in stage 1 seems to swing back while the head is still on its way.
+        return True
     # What the bend takes for stage 1 is then stage 2.
-    return not bend_sound[of_heading.first] and 2 * of_bend.first > of_heading.first + of_heading.second
+    return not bend_sound[first] and 2 * of_bend.first > first + second
 
 
 def _was_seen(stages: Stages, end: int | None, sound: Bools) -> bool:

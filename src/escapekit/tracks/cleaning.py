@@ -72,7 +72,7 @@ class CleanTracks:
     trusted: Bools
     """Which (frame, individual, keypoint) were tracked with confidence, in the frames of the file."""
     faint: Bools
-    """Which (individual, keypoint) mostly scored under three quarters of the way from the least confidence to 1."""
+    """Which (individual, keypoint) mostly scored well below 1, even if they were used."""
     observed: Bools
     """Which (frame, individual, keypoint) of `tracks` were really seen. The others are bridged or missing."""
     flipped: Bools

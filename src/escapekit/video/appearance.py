@@ -116,7 +116,7 @@ class Appearance:
 
     @property
     def is_plain_fish(self) -> bool:
-        """Whether it is a resting fish as straight and tapered as the spokes and corners of a plate seldom are."""
+        """Whether it is a resting fish, and straighter and more tapered than the spokes of a plate are."""
         return self.is_resting_fish and self.straightness > 0.97 and self.taper > 0.4
 
     @property

@@ -68,8 +68,6 @@ class Background:
     """The standard deviation of the smoothed contrast, at full size."""
     coarse: int
     """The step by which whole frames are binned."""
-    shadow_width: int = 0
-    """If it is given, whatever is wider than this is a shadow."""
     _binned: dict[int, tuple[Image, Image]] = field(default_factory=dict)
 
     def contrast(self, frame: Frame, step: int, box: Box | None = None) -> Image:
@@ -80,13 +78,18 @@ class Background:
             _relight(values, *_gains(values, image, self.pedestal), self.pedestal)
         left, top = box[:2] if box else (0, 0)
         to_contrast(values, image, slack, left, top, self.sign, self.level, self.pedestal)
-        if self.shadow_width:
-            self.remove_shadows(values, self.shadow_width // step)
         return values
 
-    def remove_shadows(self, contrast: Image, width: int) -> None:
-        """Take whatever is wider than `width` out of a contrast."""
-        shades.remove(contrast, width, self.level if self.sign > 0 else np.inf)
+    def unshaded_contrast(self, frame: Frame, step: int, box: Box, width: int) -> tuple[Image, Image]:
+        """The contrast of what is narrower than `width`, and the share of the usual light behind it."""
+        image, slack = self._at(step)
+        usual = image[box.slices] + np.float32(self.pedestal)
+        ratio = (binned(frame, step, box) + np.float32(self.pedestal)) / usual
+        smooth(ratio)
+        light = shades.light_in(ratio, self.sign, width)
+        values = ratio / light * usual - np.float32(self.pedestal)
+        to_contrast(values, image, slack, box.left, box.top, self.sign, self.level, self.pedestal)
+        return values, light
 
     @cached_property
     def standing_out(self) -> Image:

@@ -71,6 +71,10 @@ class Box(NamedTuple):
             min(self.bottom + margin, within.bottom),
         )
 
+    def slices_in(self, window: "Box") -> tuple[slice, slice]:
+        """Its pixels in the picture of a window that holds it."""
+        return Box(*(edge - by for edge, by in zip(self, window[:2] * 2, strict=True))).slices
+
     def rescaled(self, old_step: int, new_step: int) -> "Box":
         """The same box among pixels that are binned by another step."""
         return Box(*(edge * old_step // new_step for edge in self))

@@ -5,7 +5,7 @@ never moves is erased from the background, and from then on is tracked like any 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import filterfalse, product
 
 import numpy as np
@@ -22,8 +22,6 @@ from escapekit.video.wells import find_wells
 
 # The most objects that are looked at in one picture, besides three for each animal that is expected.
 _MOST_OBJECTS = 40
-# Where wide shadows pass, no animal is taken to be wider than this share of the frame.
-_SHADOW_WIDTH = 1 / 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +42,8 @@ class Census:
     arenas: list[Arena]
     left_out: list[Appearance]
     """What may be animals too, but are more than were asked for, or too doubtful."""
+    shaded: bool = False
+    """Whether wide shadows come and go."""
 
     @property
     def animals(self) -> list[Appearance]:
@@ -53,25 +53,23 @@ class Census:
 def take_census(samples: Sequence[Frame], animals: int | None, wells: tuple[int, int] | None) -> Census:
     """Find the background and the animals. `animals` is their number in each arena, if known."""
     options = []
-    shaded = False
     # A stimulus light may outweigh the animals' own changes, so the other contrast is tried too.
     for lighting in lightings(samples):
         contrasts = _contrasts(samples, lighting)
         least = objects.least_contrast(lighting.backgrounds[0])
-        shaded |= shades.come_and_go(contrasts, 1.5 * least)
-        if not shaded and (cast := shades.cast_by_animals(contrasts, least)):
+        if shades.come_and_go(contrasts, 1.5 * least) and len(clear := shades.unshaded(samples)) < len(
+            samples
+        ):
+            census = take_census(clear, animals, wells)
+            if census.animals:
+                return replace(census, shaded=True)
+        elif cast := shades.cast_by_animals(contrasts, least):
             for background in lighting.backgrounds:
                 background.ignore(cast)
             contrasts = _contrasts(samples, lighting)
         options.append(_census(samples, contrasts, lighting, animals, wells))
-        if not shaded and _has_a_moving_fish(options[0]):
-            return options[0]
-    unshaded = []
-    for lighting in lightings(samples) if shaded else []:
-        for background in lighting.backgrounds:
-            background.shadow_width = int(_SHADOW_WIDTH * min(samples[0].shape))
-        unshaded.append(_census(samples, _contrasts(samples, lighting), lighting, animals, wells))
-    options = list(filter(_has_a_moving_fish, unshaded)) or options
+        if _has_a_moving_fish(options[0]):
+            break
     return max(options, key=lambda census: max(map(_evidence, census.animals), default=0))
 
 

@@ -53,8 +53,7 @@ class Fixture:
         """Whether it is solid, with a thick part. Scratches that cross enclose much, but are thin."""
         own = self.look.box.rescaled(1, self.patch.step)
         thick = -closing(-self.patch.contrast, 7 if own.size > 60 else 5)
-        inside = Box(*np.subtract(own, self.patch.box[:2] * 2))
-        return bool(self.look.solid and thick[inside.slices].max() > 0.4 * self.look.peak)
+        return bool(self.look.solid and thick[own.slices_in(self.patch.box)].max() > 0.4 * self.look.peak)
 
     def footprint(self) -> Bools:
         """The pixels of its patch that it covers, with its faint outline and tail."""

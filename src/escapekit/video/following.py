@@ -34,6 +34,10 @@ _MOST_MASS = 2.5
 # The centre and axis are those of the contrast above this share, which leaves out shadows.
 _CORE = 0.2
 _SHADED = 0.25
+_UNEVEN = 1.15
+# The edge of a shadow moves a point by so many lengths.
+_LEAST_EDGE_LENGTHS = 0.02
+_MOST_EDGE_LENGTHS = 0.08
 _IMPOSSIBLE = 1e6
 _DOUBTFUL_COST = 0.9
 _POOR = 10.0
@@ -57,6 +61,8 @@ class _Blob(NamedTuple):
     mass: float
     neighbours: int
     """How many other blobs the window has."""
+    at_an_edge: bool
+    """Whether that of a wide shadow passes by."""
 
 
 class Trail:
@@ -79,6 +85,8 @@ class Trail:
         self._misfit = -1.0
         self._line = look.line / step if look.elongated else _NO_LINE
         self._count = len(pose.MIDLINE_POINTS if midlines else pose.AXIS_POINTS)
+        self._in_even_light = np.zeros(self._count, complex)
+        self._rested = False
         self._points = array("d")
         self._confidences = array("d")
 
@@ -170,6 +178,8 @@ class Trail:
                 image, blob.labels, blob.label, max(low, _CORE * self.look.peak), ratio, self.length
             )
             points += corner
+        if self._midlines:
+            confidences = confidences * self._trust_in_the_light(points, confidences[1] > 0.5, blob)
         if not self.unseen and not (self.touching and self.touching[-1]):
             self._velocity += 0.3 * (centre - self.centre - self._velocity)
         self.box = box
@@ -192,6 +202,17 @@ class Trail:
         confidences = np.frombuffer(self._confidences).reshape(points.shape)
         return points * self._step + unbinned(0j, self._step), confidences
 
+    def _trust_in_the_light(self, points: Complexes, is_sure: bool, blob: _Blob) -> Floats | float:
+        """Low for the points of a resting animal that the edge of a shadow may have moved."""
+        moved = np.abs(points - self._in_even_light) / self.length
+        if not blob.at_an_edge:
+            if is_sure:
+                self._rested = bool(moved[:3].max() < _LEAST_EDGE_LENGTHS / 2)
+                self._in_even_light = points
+        elif self._rested and moved[:3].max() < _MOST_EDGE_LENGTHS:
+            return np.where(moved > _LEAST_EDGE_LENGTHS, 0.3, 1)
+        return 1.0
+
     def _record_nothing(self, touching: bool) -> None:
         self._line = _NO_LINE
         self._record(np.full(self._count, complex(np.nan, np.nan)), np.zeros(self._count), touching)
@@ -205,7 +226,8 @@ class Trail:
 class Follower:
     """Follows the animals of one arena. Give it each frame in turn."""
 
-    def __init__(self, arena: Arena, midlines: bool) -> None:
+    def __init__(self, arena: Arena, midlines: bool, shaded: bool) -> None:
+        self._shaded = shaded
         looks = {name: look for name, look in arena.animals.items() if look}
         self._step = working_step(min(look.length for look in looks.values()))
         self.trails = {name: Trail(look, self._step, midlines) for name, look in looks.items()}
@@ -270,8 +292,10 @@ class Follower:
         for window in windows:
             everything = not margins and window == whole(frame, self._step)
             image = background.contrast(frame, self._step, None if everything else window)
-            if margins and (image[::4, ::4] > low / 2).mean() > _SHADED:
-                background.remove_shadows(image, self._widest)
+            light = None
+            if self._shaded or (margins and (image[::4, ::4] > low / 2).mean() > _SHADED):
+                unshaded, light = background.unshaded_contrast(frame, self._step, window, self._widest)
+                image, light = (unshaded, light) if _is_uneven(light) else (image, None)
             labels, table = find_blobs(image, low, _LEAST_PEAK * self._peak, window.left, window.top)
             for label, (mass, _, _, peak_x, peak_y, x, y, *edges) in enumerate(table.tolist(), 1):
                 if mass > self._least_mass:
@@ -287,6 +311,7 @@ class Follower:
                             peak_x + 1j * peak_y,
                             mass,
                             len(table) - 1,
+                            light is not None and _is_uneven(light[box.grown(3, window).slices_in(window)]),
                         )
                     )
         return found
@@ -316,6 +341,10 @@ class Follower:
             if (index := next(shared, None)) is not None:
                 owners[trail] = index
         return owners
+
+
+def _is_uneven(light: Image) -> bool:
+    return bool(light.size and light.max() > _UNEVEN * light.min())
 
 
 def _merged(windows: list[Box]) -> list[Box]:

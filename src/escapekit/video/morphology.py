@@ -12,24 +12,28 @@ from numpy.typing import NDArray
 from escapekit.video.blobs import Image
 
 
-def dilation(image: NDArray[Any], width: int) -> NDArray[Any]:
-    """The greatest value in a square round each pixel. An even width is raised by one."""
-    radius = width // 2
+def dilation(image: NDArray[Any], width: int, *, tilted: bool = False) -> NDArray[Any]:
+    """The greatest value in a square round each pixel. An even width is raised by one.
+
+    A `tilted` square stands on its corner, and has `width` pixels along each side.
+    """
+    half = width // 2
+    radius = half * (1 + tilted)
     rows, columns = image.shape
     stride = columns + 2 * radius
     # With a margin round it, the image is one flat array, in which the pixel below is a `stride` further.
     padded = np.full((rows + 2 * radius + 1, stride), image.min(), image.dtype)
     padded[radius : radius + rows, radius : radius + columns] = image
-    values = padded.ravel()
-    for step in (stride, 1):
+    values = padded.ravel()[radius * tilted :]
+    for step in (stride + 1, stride - 1) if tilted else (stride, 1):
         run = 1
-        while run <= 2 * radius:
-            more = min(run, 2 * radius + 1 - run)
+        while run <= 2 * half:
+            more = min(run, 2 * half + 1 - run)
             values = np.maximum(values[: -more * step], values[more * step :])
             run += more
     return values[: rows * stride].reshape(rows, stride)[:, :columns]
 
 
-def closing(image: Image, width: int) -> Image:
+def closing(image: Image, width: int, *, tilted: bool = False) -> Image:
     """With every dark thing filled that a square of this width does not fit into."""
-    return -dilation(-dilation(image, width), width)
+    return -dilation(-dilation(image, width, tilted=tilted), width, tilted=tilted)

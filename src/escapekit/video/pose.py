@@ -158,6 +158,9 @@ def fit_midline(
         line, sections = refine(image, line, expected, spacing, radius, floor, touched and attempt == 1)
         kinks = _kinks(line)
         own = misfit_of(sections, profile) + kinks[:_THIN_TAIL].sum()
+        if touched and attempt == 1 and _stays(line[:7], previous[:7], 4 * length):
+            # What touches it adds to its sections. Only what is missing shows that it has left.
+            own = misfit_of(np.minimum(sections, expected), profile) + kinks[:_THIN_TAIL].sum()
         # A line that has strayed leaves a part of the blob uncovered. With a probe, so does the right one.
         own += _UNCOVERED * max(0.0, share_beside(labels, label, line, radii, 2) - 1.5 * excess) ** 2
         # Where nothing has changed, another line would only seem to move.

@@ -1,7 +1,7 @@
 """Shadows: wide ones that come and go, such as a loom on the floor, and those that the animals cast.
 
-The first are wider than an animal, so an opening of the contrast c gives the shadow s alone. A dark animal
-in it takes its share of less light, so its contrast in full light would be (c − s) / (1 − s / level).
+The first are wider than an animal, so a closing of the frame's ratio to the background gives the share of the
+light that they leave. The frame is divided by that.
 
 The others would draw a midline aside. They are far fainter than an opaque fish, so that much is ignored.
 """
@@ -10,13 +10,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from escapekit.core.arrays import Frame
 from escapekit.video import blobs
-from escapekit.video.blobs import Box, Image
+from escapekit.video.blobs import Box, Image, binned
 from escapekit.video.morphology import closing, dilation
 
 # A shadow covers at least this share of the frame, and this many times more in one sample than in another.
 _LEAST_SHARE = 0.04
 _GROWTH = 3.0
+_SHADE_GRID = 48
+_LEAST_DIMMING = 0.15
 # An opaque fish has this share of its greatest contrast all along a slender shape.
 _OPAQUE = 0.65
 _LEAST_LENGTH = 40
@@ -30,11 +33,22 @@ def come_and_go(contrasts: Sequence[Image], least: float) -> bool:
     return max(shares) > max(_LEAST_SHARE, _GROWTH * min(shares))
 
 
-def remove(contrast: Image, width: int, level: float) -> None:
-    """Take away what is wider than this, in place. The `level` is infinite for light animals."""
-    shadow = -closing(-contrast, width)
-    contrast -= shadow
-    contrast /= np.maximum(1 - shadow / np.float32(level), np.float32(0.4))
+def unshaded(samples: Sequence[Frame]) -> list[Frame]:
+    """The samples that are lit all over as the first is."""
+    step = min(samples[0].shape) // _SHADE_GRID + 1
+    images = [binned(sample, step) for sample in samples]
+    logs = [np.log(image + 0.1 * images[0].max() + 1) for image in images]
+    # A closing removes what is as narrow as an animal.
+    shares = [(-closing(-np.abs(each - logs[0]), 3) > _LEAST_DIMMING).mean() for each in logs]
+    return [sample for sample, share in zip(samples, shares, strict=True) if share < _LEAST_SHARE / 8]
+
+
+def light_in(ratio: Image, sign: int, width: int) -> Image:
+    """The `ratio` to the background without the animals, which are narrower than `width`."""
+    # A square does not fit into the top and sides of a disc, but one on its corner does.
+    upright = closing(sign * ratio, width)
+    tilted = closing(sign * ratio, int(width / 2**0.5), tilted=True)
+    return np.asarray(sign * np.minimum(upright, tilted))
 
 
 def cast_by_animals(contrasts: Sequence[Image], least: float) -> float:

@@ -80,7 +80,10 @@ def still_animals(
         animals = [*fish, *(each.look for each in kept)]
         near = (each.look for each in rest if each.look.solid or each.look.elongated)
         alike = [
-            look for look in near if 2 * sum(look.difference(other) < 0.5 for other in animals) > len(animals)
+            look
+            for look in near
+            if 2 * sum(look.difference(other) < 0.5 for other in animals) > len(animals)
+            or (look.is_plain_fish and look.length >= SURE_LENGTH and look.peak > _AS_DARK * strongest)
         ]
         return kept, alike
     largest = _far_the_largest(rest, expected or 1)

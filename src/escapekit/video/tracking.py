@@ -214,7 +214,9 @@ def _follow(frames: Iterable[Frame], census: Census, shape: tuple[int, ...]) -> 
     looks = census.animals
     midlines = 2 * sum(look.elongated for look in looks) >= len(looks)
     keypoints = pose.MIDLINE_POINTS if midlines else pose.AXIS_POINTS
-    followers = [Follower(arena, midlines) for arena in census.arenas if any(arena.animals.values())]
+    followers = [
+        Follower(arena, midlines, census.shaded) for arena in census.arenas if any(arena.animals.values())
+    ]
     count = 0
     for frame in frames:
         check_cancelled()

@@ -154,7 +154,8 @@ def find_escapes(options: EscapeOptions) -> Escapes:
     run = Run.of(options, batch.inputs(name for clip in clips for name in clip.files))
     lengths = [replay.body_length for reel in reels for replay in reel.replays]
     has_bodies = not lengths or any(length > 0 for length in lengths)
-    findings = Findings(trials, statuses, groups, turn, run.arguments, agreement, has_bodies)
+    videos = sum(each.video in each.paths for each in recordings)
+    findings = Findings(trials, statuses, groups, turn, run.arguments, agreement, has_bodies, videos)
     read = {each.name: clip.notes for each, clip in zip(recordings, clips, strict=True) if clip.notes}
     notes = [*batch.notes, *pooled_notes(list(read.values()), list(map(short_name, read)))]
     if strangers := [row for clip in clips for row in clip.unmatched]:

@@ -45,6 +45,8 @@ class Findings:
     agreement: Mapping[str, float] | None
     has_bodies: bool
     """False if animals were tracked, and none has a body length."""
+    videos: int
+    """How many of the clips were tracked here."""
 
     @property
     def least_speed(self) -> str:

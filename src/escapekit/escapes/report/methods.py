@@ -27,6 +27,8 @@ def methods(found: Findings) -> str:
     rate = f" at {' to '.join(dict.fromkeys([rates[0], rates[-1]]))} frames per second" if rates else ""
     sentences = [
         f"Tracks from {counted(clips['file'].nunique(), 'clip')}{rate} were analysed with {SOFTWARE}",
+        f"It made the tracks of {counted(found.videos, 'video')} itself, from the animals' contrast against "
+        "the background, without training" * bool(found.videos),
         "Points of low confidence and one-frame spikes were removed, swaps of head and tail or of identity "
         "were repaired, and short gaps were bridged but not used as evidence",
         f"Positions were smoothed over {arguments['smooth_s']:g} s" * bool(arguments["smooth_s"]),

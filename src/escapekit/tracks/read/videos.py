@@ -41,7 +41,13 @@ def track_file(path: Path, camera: CameraOptions, share: Share) -> tuple["Tracke
     video = open_video(path, share.threads)
     work = partial(track, video, animals=camera.animals, wells=plate(camera.wells))
     is_long = share.clips * (len(video) + _CENSUS_FRAMES) > _FRAMES_WORTH_PROCESSES
-    tracked = in_process(work, share.at_once) if is_long and share.at_once > 1 else work()
+    try:
+        tracked = in_process(work, share.at_once) if is_long and share.at_once > 1 else work()
+    except InputError:
+        raise
+    except (ArithmeticError, LookupError, ValueError) as error:
+        # One odd picture must not cost the hours that the other videos took.
+        raise InputError(f"The tracker failed on {path} ({error!r}). Please report this fault.") from error
     if not any(tracked.animals.values()):
         raise InputError(
             f"No animal was found in {path}. Nothing moves in it that stands out from the background, and "
