@@ -169,9 +169,9 @@ def describe(image: Image, box: Box, step: int, seed: complex, noise: float) -> 
     peak = float(image[near.slices].max(initial=0))
     low = max(OUTLINE * peak, OUTLINE_NOISES * noise)
     labels, table = blobs.find_blobs(image, low, 0.35 * peak, 0, 0)
-    if peak <= low:
+    label = int(labels[near.slices].flat[image[near.slices].argmax()]) if peak > low else 0
+    if not label:
         return None
-    label = int(labels[near.slices].flat[image[near.slices].argmax()])
     blob = table[label - 1]
     if len(table) > 1:
         # Specks beside the tail would lead the walk astray, and so would their faint outlines.

@@ -26,6 +26,7 @@ from escapekit.video.census import Arena
 
 _NO_LINE = np.empty(0, complex)
 _MARGIN_LENGTHS = 0.25
+_CROPPED_MARGINS = 4
 # A blob needs these shares of the animal's contrast and mass.
 _LEAST_PEAK = 0.35
 _LEAST_MASS = 0.35
@@ -63,6 +64,14 @@ class _Blob(NamedTuple):
     """How many other blobs the window has."""
     at_an_edge: bool
     """Whether that of a wide shadow passes by."""
+
+    def cropped(self, margin: int) -> "_Blob":
+        """In a window of at most this margin, so that its points cost no more in a large arena."""
+        window = self.box.grown(margin, self.window)
+        if window == self.window:
+            return self
+        part = window.slices_in(self.window)
+        return self._replace(image=self.image[part].copy(), labels=self.labels[part].copy(), window=window)
 
 
 class Trail:
@@ -254,11 +263,12 @@ class Follower:
             elif taken.count(owners[trail]) > 1:
                 trail.touch(found[owners[trail]])
             else:
-                blob = found[owners[trail]]
+                wide = found[owners[trail]]
+                blob = wide.cropped(_CROPPED_MARGINS * trail.margin)
                 image = blob.image
                 if blob.neighbours:
                     # If its own blob is not all of it, the others may be the rest, unless they have owners.
-                    foreign = [found[index].label for index in taken if found[index].image is image]
+                    foreign = [found[index].label for index in taken if found[index].image is wide.image]
                     whole_animal = blob.mass > 0.8 * trail.mass
                     others = blob.labels > 0 if whole_animal else np.isin(blob.labels, foreign)
                     image = np.where(others & (blob.labels != blob.label), np.float32(0), image)

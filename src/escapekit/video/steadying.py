@@ -46,9 +46,7 @@ class Steadier:
             self._shift = 0j
             return frame
         self.largest = max(self.largest, abs(self._shift))
-        values = _moved(binned(frame, 1), self._shift.real)
-        values = _moved(values.T, self._shift.imag).T
-        return np.asarray(np.clip(values + 0.5, 0, np.iinfo(frame.dtype).max), frame.dtype, order="C")
+        return _moved(frame, self._shift, np.iinfo(frame.dtype).max)
 
     def _shows_all_round(self, seen: Floats) -> bool:
         """Whether most edges that the shift crosses moved so. In a tight crop, many are the animal's."""
@@ -144,13 +142,37 @@ def _shift_of(values: Floats, first: Image, points: Complexes, previous: complex
     return shift if least < _LEFT_OVER * unshifted and abs(shift) > _LEAST_PIXELS else 0j
 
 
-def _moved(image: Image, shift: float) -> Image:
-    """Each row read `shift` pixels further on, by a cubic, which blurs edges less than a straight line."""
-    whole, t = divmod(shift, 1)
-    weights = (t * (t * (2 - t) - 1), t * t * (3 * t - 5) + 2, t * (t * (4 - 3 * t) + 1), t * t * (t - 1))
-    margin = _MOST_PIXELS + 2
-    padded = np.pad(image, ((0, 0), (margin, margin)), "edge")
-    moved = np.zeros_like(image)
-    for start, weight in enumerate(weights, margin + int(whole) - 1):
-        moved += weight / 2 * padded[:, start : start + image.shape[1]]
+@compiled_fast
+def _cubic_weights(t: float) -> Image:
+    """Those of the four pixels round a point at the share `t` between the middle two."""
+    weights = [t * (t * (2 - t) - 1), t * t * (3 * t - 5) + 2, t * (t * (4 - 3 * t) + 1), t * t * (t - 1)]
+    return np.asarray(np.array(weights) / 2, np.float32)
+
+
+@compiled_fast
+def _moved(frame: Frame, shift: complex, white: int) -> Frame:
+    """The frame read `shift` pixels further on, by a cubic, which blurs edges less than a straight line."""
+    height, width = frame.shape
+    down = _cubic_weights(shift.imag % 1)
+    across = _cubic_weights(shift.real % 1)
+    margin = _MOST_PIXELS + 3
+    padded = np.empty(width + 2 * margin, np.float32)
+    line = padded[margin:-margin]
+    source = padded[margin + math.floor(shift.real) - 1 :]
+    moved = np.empty((height, width), frame.dtype)
+    for row in range(height):
+        line[:] = 0.5
+        for step in range(4):
+            pixels = frame[min(max(row + math.floor(shift.imag) - 1 + step, 0), height - 1)]
+            weight = down[step]
+            for column in range(width):
+                line[column] += weight * np.float32(pixels[column])
+        padded[:margin] = line[0]
+        padded[-margin:] = line[-1]
+        target = moved[row]
+        for column in range(width):
+            value = np.float32(0)
+            for step in range(4):
+                value += across[step] * source[np.uint64(column + step)]
+            target[column] = np.int32(min(max(value, np.float32(0)), np.float32(white)))
     return moved
