@@ -45,7 +45,7 @@ def outcome(clip, line):
     """Whether the larva was tracked, how many other things were, and whether a note had doubts."""
     tracked = track(InMemory(clip))
     used = tracked.confidence[:, :, 1] >= SURE
-    is_larva = np.abs(tracked.points[0, :, 3, None] - line[:6]).min(axis=1) < 8
+    is_larva = np.abs(tracked.points[0, :, 3 if tracked.has_midlines else 1, None] - line[:6]).min(axis=1) < 8
     counts = used.mean(axis=0) > 0.7
     return (counts & is_larva).any(), (counts & ~is_larva).sum(), bool(tracked.left_out)
 
