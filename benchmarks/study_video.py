@@ -93,7 +93,7 @@ def compared(scene, body, line, random, path):
     fps = 500 if scene == "500 fps" else 1000
     path = write_film(path, film(animals, stage), preset="veryfast", crf=random.integers(17, 27))
     truth = ek.find_escapes(np.stack([line.real, line.imag], -1)[:, None], fps=fps).trials.iloc[0]
-    row = {"scene": scene, "counted": False, "right": False, "flagged": True}
+    row = {"scene": scene, "counted": False, "right": False, "flagged": True, "covered": False}
     try:
         tracks = ek.read_tracks(path, fps=fps)
     except ek.InputError:
@@ -116,6 +116,7 @@ def compared(scene, body, line, random, path):
     errors /= np.abs(np.diff(line[0])).sum()
     sure = tracks.confidence[:, index] >= SURE
     row |= {"sure": sure.mean(), "off": (errors[sure] > 0.08).mean()}
+    row["covered"] = row["turn"] <= 10 and row["onset"] <= found["onset_uncertainty_s"] * fps
     return row | {"right": row["onset"] <= 2 and row["turn"] <= 10, "flagged": bool(found["flags"])}
 
 
@@ -146,6 +147,12 @@ def show_escapes(table):
             f"{rows['onset'].median():.1f} frames, {rows['turn'].median():.1f}° | "
             f"{rows['sure'].mean():.1%} | {rows['off'].mean():.2%} |"
         )
+    unflagged = table[~table["right"] & ~table["flagged"]]
+    print(
+        f"\nNot flagged, but only the onset is off, and within its uncertainty: {unflagged['covered'].sum()}"
+    )
+    print(f"The largest errors of those not flagged: {unflagged[['onset', 'turn']].max().round(1).to_dict()}")
+    print(f"Right, but flagged: {(table['right'] & table['flagged']).sum()}")
 
 
 def still_scene(kind, random):
@@ -223,7 +230,7 @@ def show_still(repeats, seed):
 
 
 @needs_shared
-def main(repeats=2, seed=7):
+def main(repeats=4, seed=22):
     show_escapes(escapes(repeats, seed))
     print()
     show_still(repeats, seed)

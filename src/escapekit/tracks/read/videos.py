@@ -122,8 +122,8 @@ def _notes(video: Video, tracked: "Tracked", camera: CameraOptions) -> list[str]
         f"{listing(images, 4)}. If it is an animal, give their number with `animals`.": images,
         f"The whole picture shook or shifted by up to {tracked.shake:.1f} pixels. That was undone, so "
         "positions are those in the arena as the first frame shows it.": tracked.shake > 1,
-        f"Never moved and may be dirt, so counted as lost: {listing(unsure)}. Look at the pictures. If it is "
-        "an animal, give their number with `animals`.": unsure,
+        f"Never moved and may be dirt, so counted as lost: {listing(unsure)}. Look at the pictures."
+        + " If it is an animal, give their number with `animals`." * (not camera.animals): unsure,
         "Nothing moved, so the animals were recognised by their shape alone. Check in the pictures that they "
         "are animals.": not unsure and not any(look.moved for look in tracked.animals.values() if look),
         f"Animals touched, and are lost in those frames: {listing(touched)}. They may have changed names "
