@@ -164,13 +164,16 @@ def depends_on_the_tail(turning: Turning) -> bool:
     then peaks early, while the head still swings. The heading, which stands in for a lost bend, does too.
     """
     first, second = turning.ends
-    if not (turning.bends and second > first) or abs(turning.after(1)) > _WEAK_TURN:
+    if not (turning.bends and second >= first):
         return False
+    is_weak = not abs(turning.after(1)) > _WEAK_TURN
     if not turning.of_bend:
-        return True
-    times = [second, second + _TAIL_LAG * (second - first)]
-    now, later = np.interp(times, np.arange(len(turning.angle)), turning.angle)
-    return bool(abs(later - now) > _MOST_TAIL_EFFECT)
+        return is_weak
+    lag = _TAIL_LAG * (second - first or first)
+    times = [second - lag, second, second + lag]
+    earlier, now, later = np.interp(times, np.arange(len(turning.angle)), turning.angle)
+    # In a strong start the head turns back as the bend does, so only a steady swing shows an early end.
+    return bool(abs(later - now if is_weak else (later - earlier) / 4) > _MOST_TAIL_EFFECT)
 
 
 def _bend_at_rest(animal: Animal, burst: Burst, bend: Floats) -> float:

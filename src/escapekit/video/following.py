@@ -5,6 +5,7 @@ the whole arena. Blobs are given to animals by the assignment of least cost, whe
 
     cost = log(1 + distance / length) + 1.5 × |log(the blob's mass / the animal's)|
 
+A blob away from the animal's last place also pays |log(its greatest contrast / the animal's)|.
 Animals that share a blob are touching, and all of them are lost until they part. Lengths in this module are
 in binned pixels.
 """
@@ -59,6 +60,7 @@ class _Blob(NamedTuple):
     box: Box
     centre: complex
     peak: complex
+    contrast: float
     mass: float
     neighbours: int
     """How many other blobs the window has."""
@@ -111,7 +113,9 @@ class Trail:
             # Dirt that fades from view must not take an animal's place.
             return _IMPOSSIBLE
         if _LEAST_MASS < ratio < _MOST_MASS:
-            return math.log1p(distance) + 1.5 * abs(math.log(ratio))
+            # The moving tip of a probe may have the animal's mass, but is seldom as dark.
+            unlike = 0 if distance < _MARGIN_LENGTHS else abs(math.log(blob.contrast / self.look.peak))
+            return math.log1p(distance) + 1.5 * abs(math.log(ratio)) + unlike
         # A far heavier blob may be the animal with a probe, but only where the animal was.
         if ratio > 1 and self.box.overlaps(blob.box):
             return math.log1p(min(distance, 0.5)) + 1.5 * math.log(_MOST_MASS)
@@ -307,7 +311,7 @@ class Follower:
                 unshaded, light = background.unshaded_contrast(frame, self._step, window, self._widest)
                 image, light = (unshaded, light) if _is_uneven(light) else (image, None)
             labels, table = find_blobs(image, low, _LEAST_PEAK * self._peak, window.left, window.top)
-            for label, (mass, _, _, peak_x, peak_y, x, y, *edges) in enumerate(table.tolist(), 1):
+            for label, (mass, _, contrast, peak_x, peak_y, x, y, *edges) in enumerate(table.tolist(), 1):
                 if mass > self._least_mass:
                     box = Box(*map(int, edges))
                     found.append(
@@ -319,6 +323,7 @@ class Follower:
                             box,
                             x + 1j * y,
                             peak_x + 1j * peak_y,
+                            contrast,
                             mass,
                             len(table) - 1,
                             light is not None and _is_uneven(light[box.grown(3, window).slices_in(window)]),
