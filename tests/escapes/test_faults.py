@@ -57,6 +57,15 @@ def test_an_animal_that_vanishes_or_moves_unseen_is_no_non_responder():
     assert [find(xy, stimulus_s=0.5).clips["status"][0] for xy in (vanishes, hidden)] == ["lost", "lost"]
 
 
+def test_an_animal_that_was_unseen_at_the_stimulus_must_be_where_it_was():
+    stays, appears, moves = (rigid(0, speed=0) for _ in range(3))
+    appears[:50] = moves[:50] = stays[:50] = np.nan
+    stays[:15] = stays[50:65]
+    moves[:15] = moves[50:65] + 100
+    statuses = [find(xy, stimulus_s=0.33).clips["status"][0] for xy in (stays, appears, moves)]
+    assert statuses == ["no response", "lost", "lost"]
+
+
 def test_a_joint_that_folds_past_180_degrees():
     points = fish([20, 45, 70, 140], [0, 330, -100, 0], [0, 150, 52, 52], points=20)[:, [0, 3, -1]]
     points[:, 2] = points[:, 1] + 66 * np.exp(

@@ -40,6 +40,8 @@ class Animal:
     """Unwrapped, in the horizontal plane. None if only the travel shows it."""
     axis: tuple[int, int] | None
     """The points that the heading runs to and from, if it comes from `points`."""
+    head_by_travel: bool
+    """Whether its front is only the end that mostly leads."""
     length: float
     """NaN if unknown."""
     faint_tail: bool
@@ -151,6 +153,7 @@ def animal_of(cleaned: CleanTracks, individual: int, profile: BodyProfile | None
         observed=observed,
         heading=None if source == "motion" else series.unwrap(cleaned.heading_rad[:, individual]),
         axis=(line.index(body.head or 0), line.index(body.rear or 0)) if on_the_line else None,
+        head_by_travel=body.head_by_travel and source == "keypoints",
         length=length,
         faint_tail=body.tail is not None and bool(cleaned.faint[individual, body.tail]),
         noise=noise,

@@ -30,6 +30,11 @@ _SLOW_TURN_FRAMES = 6
 _LARGEST_SURE_TURN = math.radians(135)
 _STRETCH_S = 0.1
 _STRAIGHT = math.radians(15)
+# An ordinary stride takes this long, covers at least this many lengths, and is far slower than the escape.
+_STRIDE_S = 0.25
+_LEAST_STRIDE = 0.1
+_FASTEST_STRIDE = 1 / 3
+_FEWEST_STRIDES = 8
 
 
 def heading_before(animal: Animal, burst: Burst, escape_speed: float) -> tuple[float, list[str]]:
@@ -57,6 +62,20 @@ def heading_before(animal: Animal, burst: Burst, escape_speed: float) -> tuple[f
     if winds:
         return heading, ["it was already turning or stopping, so its heading at the onset is uncertain"]
     return heading, []
+
+
+def walks_head_first(animal: Animal, burst: Burst, escape_speed: float) -> bool:
+    """Whether ordinary travel shows its front. An escape does not: crayfish flee backwards."""
+    if animal.heading is None:
+        return False
+    stride = math.ceil(_STRIDE_S * animal.fps)
+    starts = np.arange(0, len(animal.centre) - stride, stride)
+    starts = starts[(starts + stride <= burst.onset) | (starts > burst.end)]
+    shifts = animal.centre[starts + stride, :2] - animal.centre[starts, :2]
+    forwards = lengths(shifts) * np.cos(direction(shifts) - animal.heading[starts])
+    is_slow = lengths(shifts) < _FASTEST_STRIDE * escape_speed * stride
+    strides = forwards[is_slow & (np.abs(forwards) > _LEAST_STRIDE * animal.length)]
+    return len(strides) >= _FEWEST_STRIDES and bool(np.mean(strides > 0) > 0.75)
 
 
 def travel_frames(animal: Animal, path: Floats, turning: Turning) -> tuple[int, int]:

@@ -17,7 +17,7 @@ from escapekit.core.errors import counted
 from escapekit.escapes import kinematics
 from escapekit.escapes.activity import Burst, fastest
 from escapekit.escapes.animal import Animal
-from escapekit.escapes.directions import heading_before, keeps_straight, travel_frames
+from escapekit.escapes.directions import heading_before, keeps_straight, travel_frames, walks_head_first
 from escapekit.escapes.geometry import elevation
 from escapekit.escapes.onsets import head_kept_still
 from escapekit.escapes.turns import OBSTACLES, Turning, depends_on_the_tail, turning_of, was_already_bent
@@ -92,6 +92,8 @@ def measure(animal: Animal, burst: Burst, duration_s: float | None = None) -> Es
     staged = turning.of_bend and not math.isnan(turns["stage2"])
     gaps, late_gaps = _interruptions(animal, burst, int(turning.ends[1]) + 1 if staged else last)
     doubts = [*burst.doubts, *gaps, *heading_doubts]
+    if animal.head_by_travel and not walks_head_first(animal, burst, fastest(speeds)):
+        doubts.append("it was assumed to flee head first (see `head`)")
     if was_already_bent(animal, burst, turning):
         doubts.append("the body was already bent at the onset")
     if head_kept_still(animal, burst.onset, burst.end):

@@ -66,6 +66,8 @@ def without_a_burst(activity: Activity, window: Window) -> Search:
         return Search("lost", reason=f"not tracked for {missing:.0%} of the time")
     if not animal.visible[max(0, window.steps.stop - 2) : window.steps.stop + LONGEST_GAP_FRAMES].any():
         return Search("lost", reason="it vanished from the tracks, and may have fled")
+    if window.stimulus is not None and _came_into_view(animal, window.steps.start):
+        return Search("lost", reason="it was not seen at the stimulus, and may have fled")
     if moved_unseen(animal, window.steps) or _fast_while_bridged(activity, window.steps):
         return Search("lost", reason="it moved in a jump or a gap of the tracks")
     moving = bool(len(speed)) and speed[0] > TIMES_NOISE * activity.noise
@@ -74,6 +76,19 @@ def without_a_burst(activity: Activity, window: Window) -> Search:
     if len(activity.speed) < (FEWEST_STEPS if animal.has_body else 2 * FEWEST_STEPS):
         return Search("lost", reason="too few frames to tell movement from noise")
     return Search("no response", reason=_what_it_did(activity, window))
+
+
+def _came_into_view(animal: Animal, stimulus: int) -> bool:
+    """Whether a long gap spans the stimulus, and it was not seen in the same place before and after."""
+    if animal.visible[max(0, stimulus - LONGEST_GAP_FRAMES) : stimulus + LONGEST_GAP_FRAMES + 1].any():
+        return False
+    after = stimulus + int(animal.visible[stimulus:].argmax())
+    before = np.flatnonzero(animal.visible[:stimulus])
+    if not len(before):
+        return True
+    travel = lengths(animal.centre[after] - animal.centre[before[-1]])
+    far = np.fmax(_HIDDEN_TRAVEL_LENGTHS * animal.length, LEAST_TRAVEL_NOISES * animal.worst_noise)
+    return bool(travel > far)
 
 
 def _what_it_did(activity: Activity, window: Window) -> str:

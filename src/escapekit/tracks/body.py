@@ -19,9 +19,10 @@ from escapekit.tracks.series import quantile_of_known
 from escapekit.tracks.tracks import Tracks
 
 MID_EYES = "mid-eyes"
+_LEADING_END = "leadingend"
 # Each in order of preference.
-HEADS = ("snout", "nose", "rostrum", "mouth", "head", "front", "anterior", "mideyes")
-_TAILS = ("tailbase", "abdomen", "tail", "tailtip", "tailend", "rear", "back", "posterior")
+HEADS = ("snout", "nose", "rostrum", "mouth", "head", "front", "anterior", "mideyes", _LEADING_END)
+_TAILS = ("tailbase", "abdomen", "tail", "tailtip", "tailend", "rear", "back", "posterior", "trailingend")
 _CENTRES = ("centroid", "wcentroid", "centre", "center", "bodycentre", "bodycenter", "com", "thorax", "body")
 
 # A fish is stiff ahead of about here, and its centre of mass is near it.
@@ -60,6 +61,8 @@ class Body:
     """Whether the user named any of its points."""
     assumed: bool = False
     """Whether the head was inferred, because no name says which end it is."""
+    head_by_travel: bool = False
+    """Whether the head is only the end that mostly leads, and the user has not confirmed it."""
 
 
 def find_body(
@@ -103,7 +106,8 @@ def find_body(
         back = middle if usual_back is None else usual_back
         body = Body(head=front, rear=back, tail=back, centre=middle, assumed=assumed and bool(line))
     if body.head is not None and body.rear is not None and body.head != body.rear:
-        return replace(body, stated=stated or centre is not None)
+        by_travel = not stated and body.head == first_named(tracks, [_LEADING_END])
+        return replace(body, stated=stated or centre is not None, head_by_travel=by_travel)
     if stated:
         raise InputError(f"{tracks.origin.name}: a heading needs two keypoints. Give `head` and `tail`.")
     return Body(centre=middle, stated=centre is not None)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import ndimage
 
 from escapekit.core.arrays import Complexes, Floats
-from escapekit.video import blobs, midline
+from escapekit.video import blobs, limbs, midline
 from escapekit.video.blobs import Box, Image, unbinned
 from escapekit.video.midline import NODES, SEGMENTS
 from escapekit.video.morphology import dilation
@@ -194,7 +194,10 @@ def describe(image: Image, box: Box, step: int, seed: complex, noise: float) -> 
         # Noise or a scratch may pass for a very faint tail.
         and thinnest
         > (0.018 if thinnest > 2 * _TAIL_FLOORS * floor else 0.035) * sections[midline.MASS].max()
-        and midline.share_beside(labels, label, line, _body_radii(image, line, sections), 1) < _MOST_BESIDE
+        and not limbs.trails_a_thread(sections[midline.MASS], length, width)
+        and midline.share_beside(labels, label, line, radii := _body_radii(image, line, sections), 1)
+        < _MOST_BESIDE
+        and not limbs.has_legs(labels, label, line, radii, sections[midline.MASS])
     )
     long = 4 * math.sqrt((spread + abs(squared)) / 2 + 1 / 12)
     short = 4 * math.sqrt(max(spread - abs(squared), 0) / 2 + 1 / 12)

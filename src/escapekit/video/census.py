@@ -42,6 +42,8 @@ class Census:
     arenas: list[Arena]
     left_out: list[Appearance]
     """What may be animals too, but are more than were asked for, or too doubtful."""
+    sightings: list[Appearance]
+    """What could be an animal in any of the samples."""
     shaded: bool = False
     """Whether wide shadows come and go."""
 
@@ -70,7 +72,12 @@ def take_census(samples: Sequence[Frame], animals: int | None, wells: tuple[int,
         options.append(_census(samples, contrasts, lighting, animals, wells))
         if _has_a_moving_fish(options[0]):
             break
-    return max(options, key=lambda census: max(map(_evidence, census.animals), default=0))
+
+    def evidence(census: Census) -> float:
+        others = [look for other in options if other is not census for look in other.sightings]
+        return max((_evidence(look) for look in census.animals if not _is_a_trace(look, others)), default=0)
+
+    return max(options, key=evidence)
 
 
 def _contrasts(samples: Sequence[Frame], lighting: Lighting) -> list[Image]:
@@ -93,6 +100,18 @@ def names_of(well: str, count: int) -> list[str]:
 def _evidence(look: Appearance) -> float:
     """A gap or a halo may be faintly like a fish, so contrast counts as well as shape."""
     return look.peak * (1 + 0.5 * look.fish_like + (look.is_resting_fish and not look.doubtful))
+
+
+def _is_a_trace(look: Appearance, of_other_contrast: Sequence[Appearance]) -> bool:
+    """Whether it is only the empty place, or the halo, of something clearer that moves."""
+    return any(
+        other.moved
+        and other.peak > look.peak
+        and other.mass > look.mass
+        and other.length < 3 * look.length
+        and other.box.overlaps(look.box)
+        for other in of_other_contrast
+    )
 
 
 def _census(
@@ -197,7 +216,8 @@ def _counted(
         # A well that has its animals needs no more.
         short = [arena.box for arena in arenas if not all(arena.animals.values())]
         doubtful = [look for look in doubtful if any(box.holds(look.centre) for box in short)]
-    return Census(lighting, arenas, [*surplus, *([] if animals and not wells else doubtful)])
+    left_out = [*surplus, *([] if animals and not wells else doubtful)]
+    return Census(lighting, arenas, left_out, [look for looks in likely for look in looks])
 
 
 def _with_erased(

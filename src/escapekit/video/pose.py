@@ -31,7 +31,9 @@ MIDLINE_POINTS = (
     *(f"midline{number}" for number in range(1, SEGMENTS // NODES_PER_POINT)),
     "tail_tip",
 )
-AXIS_POINTS = ("front", "centre", "rear")
+# These names say that only its travel showed an animal's front, so that saved tracks keep that doubt.
+AXIS_POINTS = ("leading_end", "centre", "trailing_end")
+UNTAPERED_POINTS = (AXIS_POINTS[0], *MIDLINE_POINTS[1:-1], AXIS_POINTS[-1])
 CROWDED = 1.3
 """A blob of this many times the animal's mass holds something else too."""
 

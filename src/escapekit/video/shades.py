@@ -67,8 +67,9 @@ def _beside_the_body(contrast: Image, least: float) -> float:
     if box.size < _LEAST_LENGTH or box.size**2 < _SLENDER * area:
         return 0.0
     around = box.grown(box.size // 5, blobs.whole(contrast)).slices
-    # Its blurred outline is no shadow.
-    beside = contrast[around][~dilation(labels[around] > 0, 7)]
+    # Its blurred outline is no shadow, and nor is anything as thin as a leg.
+    wide = -closing(-contrast[around], box.size // 8)
+    beside = wide[~dilation(labels[around] > 0, 7)]
     beside = beside[beside > _FAINTEST * peak]
     level = blobs.quantile(beside, 0.9) if len(beside) > 0.3 * area else 0.0
     return level if level < 0.8 * _OPAQUE * peak else 0.0

@@ -84,7 +84,7 @@ class Tracked:
 
     @property
     def has_midlines(self) -> bool:
-        return self.keypoints == pose.MIDLINE_POINTS
+        return self.keypoints != pose.AXIS_POINTS
 
     def length(self, index: int) -> float:
         """An animal's length in pixels, or NaN if it was not found."""
@@ -213,7 +213,10 @@ def _explains(tracked: Tracked, census: Census, frames: list[Frame]) -> bool:
 def _follow(frames: Iterable[Frame], census: Census, shape: tuple[int, ...]) -> Tracked:
     looks = census.animals
     midlines = 2 * sum(look.elongated for look in looks) >= len(looks)
-    keypoints = pose.MIDLINE_POINTS if midlines else pose.AXIS_POINTS
+    keypoints: tuple[str, ...] = pose.AXIS_POINTS
+    if midlines:
+        alike = sum(look.taper < _CLEAR_TAPER for look in looks)
+        keypoints = pose.UNTAPERED_POINTS if 2 * alike > len(looks) else pose.MIDLINE_POINTS
     followers = [
         Follower(arena, midlines, census.shaded) for arena in census.arenas if any(arena.animals.values())
     ]

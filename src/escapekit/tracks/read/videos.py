@@ -108,7 +108,7 @@ def _notes(video: Video, tracked: "Tracked", camera: CameraOptions) -> list[str]
     """What may change the answer comes first."""
     names = list(tracked.animals)
     absent = [name for name, look in tracked.animals.items() if look is None]
-    unsure = [name for index, name in enumerate(names) if tracked.may_be_dirt(index)]
+    unsure = [name or "the only animal" for index, name in enumerate(names) if tracked.may_be_dirt(index)]
     touched = [name for name, frames in zip(names, tracked.touching.T, strict=True) if frames.any()]
     others, images = (
         [f"({look.centre.real:.0f}, {look.centre.imag:.0f})" for look in looks]
@@ -130,9 +130,8 @@ def _notes(video: Video, tracked: "Tracked", camera: CameraOptions) -> list[str]
         "when they parted.": touched,
         "The video's frames are unevenly spaced in time, but each was taken to follow the last by one step. "
         "If the camera dropped frames or changed its rate, times and speeds are wrong.": video.is_uneven,
-        "The two ends of the animal look alike, so its front was taken to be the end that mostly leads.": (
-            tracked.head_by_travel
-        ),
+        "Its shape does not show the animal's front, which was taken to be the end that mostly leads. That "
+        "is wrong for one that goes backwards or sideways.": tracked.head_by_travel,
         f"The video's pixels are not square, so x was multiplied by {video.pixel_aspect:.4g}.": (
             video.pixel_aspect != 1
         ),

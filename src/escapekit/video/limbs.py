@@ -1,0 +1,41 @@
+"""Telling an animal with limbs from a ribbon.
+
+A midline can be drawn through a cockroach and on along its antenna, or through a mouse and on along its tail.
+The result tapers like a fish, but its bend means nothing and its thick end may be the rear.
+"""
+
+import numpy as np
+
+from escapekit.core.arrays import Complexes, Floats
+from escapekit.video.blobs import Labels
+
+# A fish shows up to two fins on each side.
+_FEWEST_LEGS = 5
+# The trunk is where the cross-sections have this share of the greatest mass.
+_TRUNK = 0.3
+_STOUT = 0.17
+_LEAST_TRUNK = 0.42
+_THREAD = 0.1
+
+
+def has_legs(labels: Labels, label: int, line: Complexes, radii: Floats, masses: Floats) -> bool:
+    """Whether many parts of a blob cross the two lines that run beside its trunk, at these `radii`."""
+    trunk = np.flatnonzero(masses > _TRUNK * masses.max())
+    nodes = np.arange(max(trunk[0] - 1, 0), min(trunk[-1] + 2, len(line)))
+    along = np.linspace(nodes[0], nodes[-1], int(len(nodes) * abs(line[1] - line[0])) + 2)
+    middles = np.interp(along, nodes, line[nodes])
+    tangents = np.interp(along, nodes, np.gradient(line)[nodes])
+    aside = 1j * tangents / (np.abs(tangents) + 1e-9) * radii[trunk].max()
+    points = middles + np.array([aside, -aside]) + 0.5 + 0.5j
+    rows = np.clip(points.imag.astype(int), 0, len(labels) - 1)
+    on = labels[rows, np.clip(points.real.astype(int), 0, labels.shape[1] - 1)] == label
+    crossings = on[:, 0] + np.count_nonzero(on[:, 1:] & ~on[:, :-1], axis=1)
+    return bool(crossings.min() >= 2 and crossings.sum() >= _FEWEST_LEGS)
+
+
+def trails_a_thread(masses: Floats, length: float, width: float) -> bool:
+    """Whether a stout trunk is about half of it, and the rest is thin from its root on."""
+    end = int(np.flatnonzero(masses > _TRUNK * masses.max())[-1]) + 1
+    rest = masses[end + 2 : end + 6]
+    stout = width > _STOUT * length and end > _LEAST_TRUNK * len(masses)
+    return bool(stout and len(rest) == 4 and rest.mean() < _THREAD * masses.max())
