@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from escapes.bodies import c_start, find, fish, mouse, rigid, tracks_of
+from escapes.bodies import c_start, find, fish, mouse, rigid, table, tracks_of
 
 import escapekit as ek
 from benchmarks import study_degraded_clips, study_mice
@@ -64,6 +64,15 @@ def test_an_animal_that_was_unseen_at_the_stimulus_must_be_where_it_was():
     moves[:15] = moves[50:65] + 100
     statuses = [find(xy, stimulus_s=0.33).clips["status"][0] for xy in (stays, appears, moves)]
     assert statuses == ["no response", "lost", "lost"]
+
+
+def test_tracks_outlive_their_file(tmp_path):
+    table(rigid()).to_csv(tmp_path / "clip.csv", index=False)
+    tracks = ek.read_tracks(tmp_path / "clip.csv", fps=100)
+    (tmp_path / "clip.csv").unlink()
+    result = ek.find_escapes(tracks)
+    result.save(tmp_path / "out")
+    assert result.clips["status"].tolist() == ["escaped"]
 
 
 def test_a_joint_that_folds_past_180_degrees():

@@ -101,8 +101,8 @@ def write_run(
 
 
 def input_hashes(inputs: Collection[Path]) -> dict[str, str]:
-    """The checksum of each input, by its path."""
-    return {str(path): sha256(path) for path in inputs}
+    """The checksum of each input, by its path. Tracks in memory may have outlived their file."""
+    return {str(path): sha256(path) for path in inputs if path.exists()}
 
 
 def _is_inside(folder: Path, name: str) -> bool:
