@@ -153,3 +153,10 @@ def test_a_tail_that_leads_a_movement_is_no_glitch():
     points[27:, 8:] += 6j
     points[30:] += 5j * np.arange(1, 11)[:, None]
     assert not glitches(points, 100).any()
+
+
+def test_a_row_of_fish_at_the_frame_s_edge_is_no_counter():
+    lines = [fleeing(50 + 80 * n + 50j, n, 40, frames=12, onset=None if n % 2 else 3) for n in range(12)]
+    result = track(InMemory(film([Animal(line) for line in lines], Stage(shape=(760, 980), dirt=0))))
+    centres = np.array([look.centre for look in result.animals.values()])
+    assert all(np.abs(centres - line[0, 5]).min() < 10 for n, line in enumerate(lines) if n % 2)

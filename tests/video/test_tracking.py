@@ -216,6 +216,39 @@ def test_a_plate_that_is_off_centre_with_an_empty_well(tmp_path):
     np.testing.assert_allclose(clips["onset_s"][["A1", "B2", "B3"]], [0.02, 0.015, 0.025], atol=0.002)
 
 
+@pytest.mark.parametrize(("left", "filled"), [(60, (0, 1)), (250, (2, 3))])
+def test_empty_wells_do_not_shift_the_names(left, filled):
+    centres = {
+        (row, column): complex(left + 100 * column, 70 + 100 * row) for row in (0, 1) for column in range(4)
+    }
+    planted = {
+        f"{'AB'[row]}{column + 1}": at for (row, column), at in centres.items() if 3 - column in filled
+    }
+    animals = [Animal(fleeing(at, n, 36)) for n, at in enumerate(planted.values())]
+    stage = Stage(shape=(240, 610), rims=[(at, 42, 4, 1) for at in centres.values()])
+    found = tracked(animals, stage, wells=(2, 4)).animals
+    assert {well for well, look in found.items() if look} == set(planted)
+
+
+def test_no_animal_of_a_large_plate_is_left_out():
+    places = [complex(50 + 80 * column, 50 + 80 * row) for row in range(8) for column in range(12)]
+    animals = [
+        Animal(fleeing(at, n, 32, frames=30, onset=1 if n % 4 == 0 else None)) for n, at in enumerate(places)
+    ]
+    assert len(track(InMemory(film(animals, Stage(shape=(660, 980), dirt=0)))).animals) == 96
+
+
+def test_two_fish_side_by_side_are_not_taken_for_one():
+    lines = [
+        fleeing(160 + 160j, 0, 60, frames=110, onset=70, turn=-1.8),
+        fleeing(162 + 165j, 0, 60, frames=110, onset=78, turn=1.8),
+    ]
+    result = track(InMemory(film([Animal(line) for line in lines], Stage(shape=(320, 320)))))
+    assert len(result.animals) == 2
+    assert result.touching[:70].all()
+    assert (result.confidence[-5:, :, 1] >= SURE).all()
+
+
 def test_a_portrait_phone_clip_is_tracked_as_it_is_shown(tmp_path):
     midlines = fleeing()
     stored = (np.stack([np.rot90(frame)] * 3, -1) for frame in film([Animal(midlines)], Stage()))

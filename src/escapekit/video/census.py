@@ -54,6 +54,22 @@ class Census:
 
 def take_census(samples: Sequence[Frame], animals: int | None, wells: tuple[int, int] | None) -> Census:
     """Find the background and the animals. `animals` is their number in each arena, if known."""
+    most = _MOST_OBJECTS + 3 * _expected(animals, wells)
+    census = _in_the_best_light(samples, animals, wells, most)
+    # So many animals may have crowded others out, as on a plate whose wells were not named.
+    while 2 * len(census.animals) > most:
+        most = _MOST_OBJECTS + 6 * len(census.animals)
+        census = _in_the_best_light(samples, animals, wells, most)
+    return census
+
+
+def _expected(animals: int | None, wells: tuple[int, int] | None) -> int:
+    return (animals or 1) * (wells[0] * wells[1] if wells else 1)
+
+
+def _in_the_best_light(
+    samples: Sequence[Frame], animals: int | None, wells: tuple[int, int] | None, most: int
+) -> Census:
     options = []
     # A stimulus light may outweigh the animals' own changes, so the other contrast is tried too.
     for lighting in lightings(samples):
@@ -62,14 +78,14 @@ def take_census(samples: Sequence[Frame], animals: int | None, wells: tuple[int,
         if shades.come_and_go(contrasts, 1.5 * least) and len(clear := shades.unshaded(samples)) < len(
             samples
         ):
-            census = take_census(clear, animals, wells)
+            census = _in_the_best_light(clear, animals, wells, most)
             if census.animals:
                 return replace(census, shaded=True)
         elif cast := shades.cast_by_animals(contrasts, least):
             for background in lighting.backgrounds:
                 background.ignore(cast)
             contrasts = _contrasts(samples, lighting)
-        options.append(_census(samples, contrasts, lighting, animals, wells))
+        options.append(_census(samples, contrasts, lighting, animals, wells, most))
         if _has_a_moving_fish(options[0]):
             break
 
@@ -120,16 +136,18 @@ def _census(
     lighting: Lighting,
     animals: int | None,
     wells: tuple[int, int] | None,
+    most: int,
 ) -> Census:
-    expected = (animals or 1) * (wells[0] * wells[1] if wells else 1)
-    most = _MOST_OBJECTS + 3 * expected
+    expected = _expected(animals, wells)
     lit = [lighting.of(sample) for sample in samples]
     seen = [objects.moving(*each, most) for each in zip(samples, contrasts, lit, strict=True)]
     rods = probes.stretches(seen, samples, lit[0].sign)
     text = [] if wells else writing.lines(seen, samples)
 
     def is_equipment(look: Appearance) -> bool:
-        return probes.lies_on(look, rods) or any(line.surrounds(look.box) for line in text)
+        # A row of fish that only twitch changes as digits do.
+        is_written = any(line.surrounds(look.box) for line in text) and not look.is_plain_fish
+        return is_written or probes.lies_on(look, rods)
 
     seen = without_chance_tails([list(filterfalse(is_equipment, looks)) for looks in seen])
     doubtful: list[Appearance] = []

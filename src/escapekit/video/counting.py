@@ -17,6 +17,8 @@ from escapekit.video.still import SURE_LENGTH
 
 # Unless the user expects animals, anything shorter that moves is a drifting speck.
 _LEAST_LENGTH = 8
+# Two fish that overlap have at least this many times the mass of one.
+_PAIR = 1.3
 FLECK = 0.15
 """Compression leaves flecks that come and go, with up to this share of the picture's range."""
 
@@ -80,8 +82,11 @@ def individuals(seen: Sequence[Sequence[Appearance]], background: Background) ->
     Animals that touch or hide make a sample's count too low, and a passing thing makes it too high. So their
     number is the second highest count.
     """
-    counts = sorted(map(len, seen))
-    count = counts[-2 if len(seen) > 4 else -1]
+    fullest = max(seen, key=len)
+    pairs = [[look for look in looks if _is_a_pair(look, fullest)] for looks in seen]
+    counts = sorted(len(looks) + len(own) for looks, own in zip(seen, pairs, strict=True))
+    count = min(counts[-2 if len(seen) > 4 else -1], len(fullest))
+    seen = [[look for look in looks if look not in own] for looks, own in zip(seen, pairs, strict=True)]
     # An animal that flees from view at once is in one sample only.
     count = count or max(sum(look.fish_like for look in looks) for looks in seen)
     if not count:
@@ -90,8 +95,8 @@ def individuals(seen: Sequence[Sequence[Appearance]], background: Background) ->
     histories = [[look] for look in seen[first]]
     for looks in (*seen[first + 1 :], *seen[:first]):
         costs = np.array([[_mismatch(history, look) for look in looks] for history in histories])
-        pairs = zip(*linear_sum_assignment(costs), strict=True)
-        rows = {int(column): row for row, column in pairs if costs[row, column] < 1}
+        matches = zip(*linear_sum_assignment(costs), strict=True)
+        rows = {int(column): row for row, column in matches if costs[row, column] < 1}
         for column, look in enumerate(looks):
             if column in rows:
                 histories[rows[column]].append(look)
@@ -112,6 +117,13 @@ def individuals(seen: Sequence[Sequence[Appearance]], background: Background) ->
         )
     )
     return [look for look, _ in animals]
+
+
+def _is_a_pair(look: Appearance, fullest: Sequence[Appearance]) -> bool:
+    """Whether it is two fish side by side: the fullest sample shows two as long, and nothing as heavy."""
+    if any(look.mass < _PAIR * other.mass for other in fullest):
+        return False
+    return sum(other.fish_like and other.length > 0.7 * look.length for other in fullest) > 1
 
 
 def _mismatch(history: Sequence[Appearance], look: Appearance) -> float:

@@ -14,6 +14,8 @@ _FEWEST_LEGS = 5
 # The trunk is where the cross-sections have this share of the greatest mass.
 _TRUNK = 0.3
 _STOUT = 0.17
+# In a narrower picture, blur makes a larva look as stout.
+_LEAST_WIDTH = 10
 _LEAST_TRUNK = 0.42
 _THREAD = 0.1
 
@@ -37,5 +39,5 @@ def trails_a_thread(masses: Floats, length: float, width: float) -> bool:
     """Whether a stout trunk is about half of it, and the rest is thin from its root on."""
     end = int(np.flatnonzero(masses > _TRUNK * masses.max())[-1]) + 1
     rest = masses[end + 2 : end + 6]
-    stout = width > _STOUT * length and end > _LEAST_TRUNK * len(masses)
+    stout = width > max(_STOUT * length, _LEAST_WIDTH) and end > _LEAST_TRUNK * len(masses)
     return bool(stout and len(rest) == 4 and rest.mean() < _THREAD * masses.max())

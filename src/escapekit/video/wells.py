@@ -1,9 +1,10 @@
 """Where the wells of a plate are. The plate need not fill the frame, but its rows must run along the frame's.
 
-The walls repeat. So the distance between wells is the lag at which the background's edges, summed along rows
-or columns, correlate best with themselves. Folded over that distance, the edges are symmetric about two
+The walls repeat. So the distance between wells is a lag at which the background's edges, summed along rows
+or columns, correlate well with themselves. Folded over that distance, the edges are symmetric about two
 lines: through the wells' centres, and between the wells. Of the grids that this leaves, the one that has one
-animal in most cells is taken, and then the one that is nearest to the middle of the frame.
+animal in most cells is taken. If empty wells leave a choice, it is the one whose cells look most alike, and
+then the one that is nearest to the middle of the frame.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from escapekit.video.blobs import Box, Image
 # The plate spans at least this share of the frame's width or height.
 _LEAST_SPAN = 0.55
 _LEAST_CORRELATION = 0.15
+_PIXELS_ACROSS_A_CELL = 40
 
 
 def well_name(row: int, column: int) -> str:
@@ -34,14 +36,18 @@ def find_wells(background: Image, rows: int, columns: int, animals: Sequence[Com
     most = min(width / columns, height / rows)
     grids = [(np.linspace(0, width, columns + 1), np.linspace(0, height, rows + 1), 1.0)]
     repeating = [profile for profile, count in ((across, columns), (down, rows)) if count > 1]
-    if repeating and (pitch := _pitch(repeating, _LEAST_SPAN * most, 1.1 * most)):
+    for pitch in _pitches(repeating, _LEAST_SPAN * most, 1.1 * most):
         for (xs, off_x), (ys, off_y) in product(_lines(across, pitch, columns), _lines(down, pitch, rows)):
             grids.append((xs, ys, (off_x + off_y) / 2))
+    step = max(int(most / _PIXELS_ACROSS_A_CELL), 1)
+    small = ndimage.uniform_filter(background, step)[::step, ::step]
+    edges = np.sqrt(ndimage.gaussian_gradient_magnitude(small, 1))
 
     def merit(grid: tuple[Floats, Floats, float]) -> float:
         counts = np.array([np.histogram2d(at.real, at.imag, grid[:2])[0] for at in animals])
         # An animal that changes cells, or shares one, counts against the grid.
-        return float(np.square((counts == 1).mean(axis=0)).sum() - 0.9 * grid[2])
+        alone = np.square((counts == 1).mean(axis=0)).sum()
+        return float(alone + 2 * _likeness(edges, grid[0] / step, grid[1] / step) - 0.9 * grid[2])
 
     xs, ys, _ = max(grids, key=merit)
     xs = np.clip(np.rint(xs), 0, width).astype(int).tolist()
@@ -52,6 +58,20 @@ def find_wells(background: Image, rows: int, columns: int, animals: Sequence[Com
     }
 
 
+def _likeness(edges: Image, xs: Floats, ys: Floats) -> float:
+    """The mean correlation between two cells of a grid. A cell beyond the plate has no well's walls."""
+    within = (np.arange(_PIXELS_ACROSS_A_CELL) + 0.5) / _PIXELS_ACROSS_A_CELL
+    rows, columns = (
+        (lines[:-1, None] + within * (lines[1] - lines[0])).astype(int).clip(0, size - 1)
+        for lines, size in zip((ys, xs), edges.shape, strict=True)
+    )
+    cells = edges[rows[:, None, :, None], columns[None, :, None, :]].reshape(len(rows) * len(columns), -1)
+    cells -= cells.mean(axis=1, keepdims=True)
+    cells /= np.linalg.norm(cells, axis=1, keepdims=True) + 1e-12
+    pairs = np.square(cells.sum(axis=0)).sum() - np.square(cells).sum()
+    return float(pairs / max(len(cells) * (len(cells) - 1), 1))
+
+
 def _edge_profile(image: Image) -> Floats:
     """How much edge each column has. The root keeps the plate's dark frame from outweighing the wells."""
     rows = image[:: max(len(image) // 400, 1)]
@@ -59,8 +79,8 @@ def _edge_profile(image: Image) -> Floats:
     return np.asarray(np.minimum(edges, np.quantile(edges, 0.97)) - edges.mean())
 
 
-def _pitch(profiles: Sequence[Floats], least: float, most: float) -> float | None:
-    """The distance between wells, to a fraction of a pixel, or None if nothing repeats."""
+def _pitches(profiles: Sequence[Floats], least: float, most: float) -> list[float]:
+    """The likeliest distances between wells, to a fraction of a pixel. There is none if nothing repeats."""
     lags = np.arange(least, most, 0.25)
     scores = np.zeros(len(lags))
     for profile in profiles:
@@ -69,7 +89,8 @@ def _pitch(profiles: Sequence[Floats], least: float, most: float) -> float | Non
         # The two walls of one well also correlate, but not again at twice their distance.
         for multiple in (1, 2):
             scores += np.interp(multiple * lags, np.arange(len(detail)), correlation, right=0) / len(profiles)
-    return float(lags[scores.argmax()]) if scores.max() > _LEAST_CORRELATION else None
+    peaks = np.flatnonzero((scores == ndimage.maximum_filter1d(scores, 17)) & (scores > _LEAST_CORRELATION))
+    return list(lags[peaks[np.argsort(-scores[peaks])[:3]]])
 
 
 def _lines(profile: Floats, pitch: float, count: int) -> list[tuple[Floats, float]]:
