@@ -216,14 +216,12 @@ def test_a_plate_that_is_off_centre_with_an_empty_well(tmp_path):
     np.testing.assert_allclose(clips["onset_s"][["A1", "B2", "B3"]], [0.02, 0.015, 0.025], atol=0.002)
 
 
-@pytest.mark.parametrize(("left", "filled"), [(60, (0, 1)), (250, (2, 3))])
+@pytest.mark.parametrize(("left", "filled"), [(60, (2, 3)), (250, (0, 1))])
 def test_empty_wells_do_not_shift_the_names(left, filled):
     centres = {
         (row, column): complex(left + 100 * column, 70 + 100 * row) for row in (0, 1) for column in range(4)
     }
-    planted = {
-        f"{'AB'[row]}{column + 1}": at for (row, column), at in centres.items() if 3 - column in filled
-    }
+    planted = {f"{'AB'[row]}{column + 1}": at for (row, column), at in centres.items() if column in filled}
     animals = [Animal(fleeing(at, n, 36)) for n, at in enumerate(planted.values())]
     stage = Stage(shape=(240, 610), rims=[(at, 42, 4, 1) for at in centres.values()])
     found = tracked(animals, stage, wells=(2, 4)).animals

@@ -16,7 +16,7 @@ from scipy import ndimage
 
 from escapekit.core.arrays import Complexes, Floats
 from escapekit.video import blobs, limbs, midline
-from escapekit.video.blobs import Box, Image, unbinned
+from escapekit.video.blobs import Box, Image, Labels, unbinned
 from escapekit.video.midline import NODES, SEGMENTS
 from escapekit.video.morphology import dilation
 from escapekit.video.portraits import portrait_of
@@ -195,9 +195,7 @@ def describe(image: Image, box: Box, step: int, seed: complex, noise: float) -> 
         and thinnest
         > (0.018 if thinnest > 2 * _TAIL_FLOORS * floor else 0.035) * sections[midline.MASS].max()
         and not limbs.trails_a_thread(sections[midline.MASS], length, width)
-        and midline.share_beside(labels, label, line, radii := _body_radii(image, line, sections), 1)
-        < _MOST_BESIDE
-        and not limbs.has_legs(labels, label, line, radii, sections[midline.MASS])
+        and _has_bare_sides(image, labels, label, line, sections)
     )
     long = 4 * math.sqrt((spread + abs(squared)) / 2 + 1 / 12)
     short = 4 * math.sqrt(max(spread - abs(squared), 0) / 2 + 1 / 12)
@@ -250,6 +248,14 @@ def usual(looks: Sequence[Appearance]) -> Appearance:
 def _round(point: complex, radius: int, image: Image) -> Box:
     """The pixels near a point."""
     return Box.at(point + 0.5 + 0.5j).grown(radius, blobs.whole(image))
+
+
+def _has_bare_sides(image: Image, labels: Labels, label: int, line: Complexes, sections: Floats) -> bool:
+    """Whether little of the blob lies beside its midline, and what does is no set of legs."""
+    radii = _body_radii(image, line, sections)
+    if midline.share_beside(labels, label, line, radii, 1) < _MOST_BESIDE:
+        return not limbs.has_legs(labels, label, line, radii, sections[midline.MASS])
+    return False
 
 
 def _body_radii(image: Image, line: Complexes, sections: Floats) -> Floats:

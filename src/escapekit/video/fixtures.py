@@ -16,7 +16,7 @@ from escapekit.video.appearance import OUTLINE, OUTLINE_NOISES, Appearance, desc
 from escapekit.video.background import Background, Patch
 from escapekit.video.blobs import Box, Image, find_blobs, whole
 from escapekit.video.midline import MASS, SPREAD
-from escapekit.video.morphology import closing, dilation
+from escapekit.video.morphology import dilation, opening
 from escapekit.video.objects import (
     FAINT,
     LEAST_NOISES,
@@ -52,7 +52,7 @@ class Fixture:
     def has_a_body(self) -> bool:
         """Whether it is solid, with a thick part. Scratches that cross enclose much, but are thin."""
         own = self.look.box.rescaled(1, self.patch.step)
-        thick = -closing(-self.patch.contrast, 7 if own.size > 60 else 5)
+        thick = opening(self.patch.contrast, 7 if own.size > 60 else 5)
         return bool(self.look.solid and thick[own.slices_in(self.patch.box)].max() > 0.4 * self.look.peak)
 
     def footprint(self) -> Bools:

@@ -6,7 +6,7 @@ The result tapers like a fish, but its bend means nothing and its thick end may 
 
 import numpy as np
 
-from escapekit.core.arrays import Complexes, Floats
+from escapekit.core.arrays import Complexes, Floats, Ints
 from escapekit.video.blobs import Labels
 
 # A fish shows up to two fins on each side.
@@ -22,7 +22,7 @@ _THREAD = 0.1
 
 def has_legs(labels: Labels, label: int, line: Complexes, radii: Floats, masses: Floats) -> bool:
     """Whether many parts of a blob cross the two lines that run beside its trunk, at these `radii`."""
-    trunk = np.flatnonzero(masses > _TRUNK * masses.max())
+    trunk = _trunk(masses)
     nodes = np.arange(max(trunk[0] - 1, 0), min(trunk[-1] + 2, len(line)))
     along = np.linspace(nodes[0], nodes[-1], int(len(nodes) * abs(line[1] - line[0])) + 2)
     middles = np.interp(along, nodes, line[nodes])
@@ -37,7 +37,11 @@ def has_legs(labels: Labels, label: int, line: Complexes, radii: Floats, masses:
 
 def trails_a_thread(masses: Floats, length: float, width: float) -> bool:
     """Whether a stout trunk is about half of it, and the rest is thin from its root on."""
-    end = int(np.flatnonzero(masses > _TRUNK * masses.max())[-1]) + 1
+    end = int(_trunk(masses)[-1]) + 1
     rest = masses[end + 2 : end + 6]
     stout = width > max(_STOUT * length, _LEAST_WIDTH) and end > _LEAST_TRUNK * len(masses)
     return bool(stout and len(rest) == 4 and rest.mean() < _THREAD * masses.max())
+
+
+def _trunk(masses: Floats) -> Ints:
+    return np.flatnonzero(masses > _TRUNK * masses.max())

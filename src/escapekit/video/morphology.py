@@ -1,4 +1,4 @@
-"""Grey dilation and closing with a square, several times as fast as SciPy's.
+"""Grey dilation, closing and opening with a square, several times as fast as SciPy's.
 
 The greatest of 2n neighbours is the greater of two overlapping runs of n. So a run of any length needs only
 about log₂ of that many maxima of whole arrays, which run on vector instructions.
@@ -37,3 +37,8 @@ def dilation(image: NDArray[Any], width: int, *, tilted: bool = False) -> NDArra
 def closing(image: Image, width: int, *, tilted: bool = False) -> Image:
     """With every dark thing filled that a square of this width does not fit into."""
     return -dilation(-dilation(image, width, tilted=tilted), width, tilted=tilted)
+
+
+def opening(image: Image, width: int) -> Image:
+    """With every bright thing removed that a square of this width does not fit into."""
+    return -closing(-image, width)

@@ -11,7 +11,7 @@ from escapekit.video import blobs
 from escapekit.video.appearance import Appearance
 from escapekit.video.background import Background
 from escapekit.video.blobs import Box, Image, binned, find_blobs, smooth, whole
-from escapekit.video.morphology import closing, dilation
+from escapekit.video.morphology import dilation, opening
 from escapekit.video.objects import least_contrast, peak_of
 
 STIRRING = 0.25
@@ -60,7 +60,7 @@ def heads(background: Background, model: Appearance | None, known: Sequence[Seed
     pictures = [standing_out]
     if model:
         # A head that lies against a wide, dark wall is no spot until the wall is gone.
-        pictures.append(standing_out + closing(-standing_out, int(1.5 * model.width / coarse) + 3))
+        pictures.append(standing_out - opening(standing_out, int(1.5 * model.width / coarse) + 3))
         scales = sorted(scales, key=lambda scale: abs(np.log(_HEAD_PIXELS * scale * coarse / model.width)))[
             :2
         ]

@@ -13,7 +13,7 @@ import numpy as np
 from escapekit.core.arrays import Frame
 from escapekit.video import blobs
 from escapekit.video.blobs import Box, Image, binned
-from escapekit.video.morphology import closing, dilation
+from escapekit.video.morphology import closing, dilation, opening
 
 # A shadow covers at least this share of the frame, and this many times more in one sample than in another.
 _LEAST_SHARE = 0.04
@@ -39,7 +39,7 @@ def unshaded(samples: Sequence[Frame]) -> list[Frame]:
     images = [binned(sample, step) for sample in samples]
     logs = [np.log(image + 0.1 * images[0].max() + 1) for image in images]
     # A closing removes what is as narrow as an animal.
-    shares = [(-closing(-np.abs(each - logs[0]), 3) > _LEAST_DIMMING).mean() for each in logs]
+    shares = [(opening(np.abs(each - logs[0]), 3) > _LEAST_DIMMING).mean() for each in logs]
     return [sample for sample, share in zip(samples, shares, strict=True) if share < _LEAST_SHARE / 8]
 
 
@@ -68,7 +68,7 @@ def _beside_the_body(contrast: Image, least: float) -> float:
         return 0.0
     around = box.grown(box.size // 5, blobs.whole(contrast)).slices
     # Its blurred outline is no shadow, and nor is anything as thin as a leg.
-    wide = -closing(-contrast[around], box.size // 8)
+    wide = opening(contrast[around], box.size // 8)
     beside = wide[~dilation(labels[around] > 0, 7)]
     beside = beside[beside > _FAINTEST * peak]
     level = blobs.quantile(beside, 0.9) if len(beside) > 0.3 * area else 0.0

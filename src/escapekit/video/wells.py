@@ -14,7 +14,7 @@ import numpy as np
 from scipy import ndimage
 
 from escapekit.core.arrays import Complexes, Floats
-from escapekit.video.blobs import Box, Image
+from escapekit.video.blobs import Box, Image, binned
 
 # The plate spans at least this share of the frame's width or height.
 _LEAST_SPAN = 0.55
@@ -40,8 +40,7 @@ def find_wells(background: Image, rows: int, columns: int, animals: Sequence[Com
         for (xs, off_x), (ys, off_y) in product(_lines(across, pitch, columns), _lines(down, pitch, rows)):
             grids.append((xs, ys, (off_x + off_y) / 2))
     step = max(int(most / _PIXELS_ACROSS_A_CELL), 1)
-    small = ndimage.uniform_filter(background, step)[::step, ::step]
-    edges = np.sqrt(ndimage.gaussian_gradient_magnitude(small, 1))
+    edges = np.sqrt(ndimage.gaussian_gradient_magnitude(binned(background, step), 1))
 
     def merit(grid: tuple[Floats, Floats, float]) -> float:
         counts = np.array([np.histogram2d(at.real, at.imag, grid[:2])[0] for at in animals])
