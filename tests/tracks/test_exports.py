@@ -137,7 +137,8 @@ def test_every_file_in_a_folder_is_read_or_named(tmp_path):
         (tmp_path / name).touch()
     result = ek.check_tracks(tmp_path)
     assert set(result.quality["file"]) == {"Tracking_RealSpace_1.txt"}
-    assert "Instant_Speed_1.txt, Tracking_0.txt, more.parquet and clip.avi" in " ".join(result.notes)
+    assert "Instant_Speed_1.txt, Tracking_0.txt and more.parquet" in " ".join(result.notes)
+    assert "whose tracks are in files: clip.avi" in " ".join(result.notes)
 
 
 def test_a_second_animal_in_matlab_is_not_left_out_in_silence(tmp_path):

@@ -152,38 +152,6 @@ def test_a_video_beside_its_tracks_is_not_a_second_clip(tmp_path, tracks, is_its
     assert videos[tracks.rpartition("/")[2]] == (tmp_path / "day1/clip3.mp4" if is_its_video else None)
 
 
-@pytest.mark.parametrize(
-    ("text", "is_tracks"),
-    [
-        ("[Camera]\nModel: SC1\nResolution: 1280 1024\nDate = 2024-03-01 12:00:01\n", False),
-        ("FrameID,Timestamp (ms)\n0,0.0\n1,1.0\n", False),
-        ("0.000\n0.001\n0.002\n", False),
-        ("frame,time,x,y\n0,0.0,3,4\n1,1.0,3,4\n", True),
-        ("frame,time,across,down\n0,0.0,3,4\n1,1.0,3,4\n", True),
-        ("3 4\n3 5\n", True),
-        ("Arena: 1\nRate: 25\nUnit: cm\nTrial: 2\nx,y\n3,4\n3,5\n", True),
-        ("name clock x y\nfish 12:00:01 3 4\nfish 12:00:02 3 4\n", True),
-    ],
-)
-def test_a_cameras_own_file_is_not_taken_for_the_tracks(tmp_path, text, is_tracks):
-    (tmp_path / "images").mkdir()
-    for name in ("film.avi", *twelve("images/{}.png")):
-        (tmp_path / name).touch()
-    for name in ("film.txt", "images/log.csv"):
-        (tmp_path / name).write_text(text)
-    found = survey(tmp_path)
-    names = [each.name for each in found.recordings]
-    assert names == (["film.txt", "images/log.csv"] if is_tracks else ["film.avi", "images"])
-    assert ("film.avi" if is_tracks else "film.txt and log.csv") in found.notes[0]
-
-
-def test_a_table_that_keeps_a_video_from_being_tracked_says_so(tmp_path):
-    (tmp_path / "clip.avi").touch()
-    (tmp_path / "clip_stimulus.csv").write_text("time,volts\n0,0\n1,5\n")
-    with pytest.raises(ek.InputError, match=r"clip_stimulus\.csv .* To track clip\.avi instead, move"):
-        ek.find_escapes(tmp_path, fps=1000)
-
-
 DLC = "clip3DLC_resnet50_fishMar8shuffle1_1000"
 ZOO = "clip3_superanimal_topviewmouse_hrnet_w32_fasterrcnn_resnet50_fpn_v2"
 

@@ -18,7 +18,7 @@ from escapekit.tracks.read.recordings import survey
 class Library:
     """The recordings that the user gave or, without any, the files that the table points to."""
 
-    def __init__(self, tracks: object, table: Table) -> None:
+    def __init__(self, tracks: object, table: Table, columns: Mapping[str, str] | None) -> None:
         self._table = table
         self._directory = None
         self.sources: dict[str, object] = {}
@@ -26,7 +26,7 @@ class Library:
         if isinstance(tracks, Mapping) and not hasattr(tracks, "dims"):
             self.sources = {str(name): source for name, source in tracks.items()}
         elif isinstance(tracks, str | os.PathLike | Sequence):
-            contents = survey(tracks, ignore=[table.path] if table.path else [])
+            contents = survey(tracks, ignore=[table.path] if table.path else [], columns=columns)
             recordings = contents.recordings
             self.notes = contents.notes
             self.sources = {recording.name: recording.paths for recording in recordings}

@@ -59,7 +59,7 @@ class Responses:
 
 def responses_of(table: Table, options: DecisionOptions, own_columns: Sequence[str] = ()) -> Responses:
     """The table's rows, and the tracks that they refer to. `own_columns` are those that users' rules read."""
-    library = Library(options.tracks, table)
+    library = Library(options.tracks, table, options.columns)
     boris = is_boris(table)
     behaviour = options.behaviour
     offsets_s = options.offsets_s or {}

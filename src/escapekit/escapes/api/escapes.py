@@ -123,6 +123,7 @@ def find_escapes(options: EscapeOptions) -> Escapes:
         manifest=options.manifest,
         onsets=options.onsets if options.learn_from is None else options.learn_from,
         sheet=options.sheet,
+        columns=options.columns,
         all_scored=options.learn_from is None,
         behaviour=options.behaviour,
         corrections=options.corrections,

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -96,15 +96,8 @@ class Clip:
         return replace(self, tracked=self._from_files(camera))
 
     def _from_files(self, camera: CameraOptions) -> Tracks:
-        try:
+        with self.recording.reading():
             return read_recording(self.recording.paths, self.camera(camera), self.share)
-        except InputError as error:
-            if self.is_video or self.recording.video is None:
-                raise
-            # Any table that is named after a video is taken for its tracks, such as a log of the stimulus.
-            raise InputError(
-                f"{error} To track {self.recording.video.name} instead, move this file away."
-            ) from error
 
     def timed(self, tracks: Tracks) -> "Clip":
         """With its rows on the clock of its tracks. They give the video's seconds, or the file's frames."""
@@ -164,6 +157,7 @@ def gather(
     all_scored: bool = True,
     other_tables: Sequence[Table] = (),
     only_videos: bool = False,
+    columns: Mapping[str, str] | None = None,
 ) -> Batch:
     """Find the recordings, and give each the rows that are about it. No tracks are read yet.
 
@@ -192,6 +186,7 @@ def gather(
             ignore=tables,
             named=named.union(*(each.files for each in scored.values())),
             only_videos=only_videos,
+            columns=columns,
         )
         found = [as_one(contents.recordings)] if one_recording else contents.recordings
         clips = [Clip(recording) for recording in found]

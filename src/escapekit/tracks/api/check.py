@@ -88,7 +88,11 @@ def check_tracks(options: BatchOptions) -> TrackCheck:
     source, options = completed(options)
     camera, cleaning = split_options(options.keywords(TrackOptions))
     batch = gather(
-        source, one_recording=options.one_recording, manifest=options.manifest, sheet=options.sheet
+        source,
+        one_recording=options.one_recording,
+        manifest=options.manifest,
+        sheet=options.sheet,
+        columns=options.columns,
     )
     outcomes = batch.map(lambda clip: _check(clip, camera, cleaning, options.stimulus_s), options.jobs)
     rows = []

@@ -50,7 +50,11 @@ def read_clips(options: ClipOptions) -> Clips:
     source, options = completed(options)
     camera = split_options(options.keywords(TrackOptions))[0]
     batch = gather(
-        source, one_recording=options.one_recording, manifest=options.manifest, sheet=options.sheet
+        source,
+        one_recording=options.one_recording,
+        manifest=options.manifest,
+        sheet=options.sheet,
+        columns=options.columns,
     )
     return Clips(options, camera, batch.clips, Directory([clip.recording for clip in batch.clips]))
 

@@ -58,9 +58,11 @@ def read_tracks(options: ReadOptions) -> Tracks:
         )
     if isinstance(source, str | os.PathLike) and Path(source).is_file():
         return read_recording([Path(source)], camera, Share(worker_count(None)))
-    contents = survey(source)
+    contents = survey(source, columns=camera.columns)
     found = contents.recordings
-    tracks = read_recording(as_one(found).paths, camera)
+    recording = as_one(found)
+    with recording.reading():
+        tracks = read_recording(recording.paths, camera)
     # Only plain tables may be animals whose files' names do not show that they belong together.
     if len(found) > 1 and (tracks.origin.format != plain.NAME or any(len(r.paths) > 1 for r in found)):
         raise InputError(f"{listing([r.name for r in found], 3)} are separate recordings. Give one of them.")

@@ -82,7 +82,7 @@ def advice(table: Table, given: Mapping[str, str] | None) -> str:
     spare = [name for name in table.columns if name not in mapping.values() and not columns.role_of(name)]
     spare = [name for name in spare if all(name not in (point.x, point.y, point.z) for point in points)]
     clock = next(iter(columns.with_role(table, "frame") + columns.with_role(table, "time")), None)
-    if clock is None and (clock := next((name for name in spare if _is_clock(values.get(name))), None)):
+    if clock is None and (clock := next((name for name in spare if is_clock(values.get(name))), None)):
         mapping["frame" if (values[clock] % 1 == 0).all() else "time_s"] = clock
     labels = columns.with_role(table, "individual")[:1] + columns.with_role(table, "keypoint")[:1]
     if clock and table.cells.duplicated([clock, *labels]).any():
@@ -128,7 +128,7 @@ def _numeric_columns(table: Table) -> dict[str, "pd.Series[float]"]:
     return {name: numbers for name, numbers in values.items() if len(numbers) > len(table) / 4}
 
 
-def _is_clock(values: "pd.Series[float] | None") -> bool:
+def is_clock(values: "pd.Series[float] | None") -> bool:
     """Many different values, at even steps, which mostly rise from row to row."""
     if values is None or len(distinct := np.unique(values)) < max(3, len(values) / 100):
         return False

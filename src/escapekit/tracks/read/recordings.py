@@ -4,21 +4,22 @@ Files with one key (see `file_names`) are copies, of which the best is read. Fil
 an animal's name are one recording. This matters for the statistics: DeepLabCut leaves an HDF5 file, a CSV and
 filtered versions of both for one video. Read as four clips, they would count one escape four times.
 
-A video that has no tracks beside it is a recording too: see `video_clips`.
+A video that has no tracks beside it is a recording too: see `video_clips`. A rig's logs and notes
+are not: see `side_files`.
 """
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from escapekit.core.errors import InputError, counted, listing
 from escapekit.core.visible import storable
 from escapekit.tables.files import FilePath
 from escapekit.tracks.read import video_clips
-from escapekit.tracks.read.camera_files import is_of_camera
 from escapekit.tracks.read.columns import name_key
 from escapekit.tracks.read.file_names import (
     SUFFIXES,
@@ -30,7 +31,10 @@ from escapekit.tracks.read.file_names import (
     video_of_one_animal,
 )
 from escapekit.tracks.read.folders import files_in, matches
+from escapekit.tracks.read.side_files import FileKind, kind_of
 from escapekit.video import read as video_files
+
+_NOT_READ = (FileKind.SIDE_FILE, FileKind.LIKELY_APPARATUS)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,19 @@ class Recording:
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", storable(self.name))
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Tracks that cannot be read are not replaced by tracking their video, and the error says so."""
+        try:
+            yield
+        except InputError as error:
+            if self.video is None or self.video in self.paths:
+                raise
+            raise InputError(
+                f"{error} It was taken for the tracks of {self.video.name}. To track that video instead, "
+                "give it by name, or move this file away."
+            ) from error
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -59,22 +76,55 @@ class Survey:
     recordings: list[Recording]
     skipped: list[str]
     """The files in the folders that are of no kind that holds tracks, and folders that were not entered."""
+    untracked: Sequence[Path] = ()
+    """The videos whose tracks are read from files."""
+    kinds: Mapping[Path, FileKind] = field(default_factory=dict)
+    """What the files among videos were taken for."""
 
     @property
     def notes(self) -> list[str]:
-        """A name for every file that is not read."""
-        notes = []
+        """A name for every file that is not read, and for every choice that could be wrong."""
+        notes = self._doubts()
         if copies := [path.name for recording in self.recordings for path in recording.copies]:
             notes.append(
                 f"Passed over {counted(len(copies), 'file')} of recordings read already: "
                 f"{listing(copies, 12)}."
             )
+        if videos := sorted((path.name for path in self.untracked), key=natural):
+            notes.append(
+                f"Passed over {counted(len(videos), 'video')} whose tracks are in files: "
+                f"{listing(videos, 12)}."
+            )
+        side_files = self._taken_for(FileKind.SIDE_FILE)
         # Nobody is surprised that a video is not read, so those come last.
         if skipped := sorted(
-            self.skipped, key=lambda name: (bool(re.search(VIDEO_SUFFIX, name, re.I)), natural(name))
+            [*self.skipped, *side_files],
+            key=lambda name: (bool(re.search(VIDEO_SUFFIX, name, re.I)), natural(name)),
         ):
-            notes.append(f"Skipped, as not files of tracks: {listing(skipped, 20)}.")
+            advice = " If a table does hold tracks, name its x and y with `columns`." if side_files else ""
+            notes.append(f"Skipped, as not files of tracks: {listing(skipped, 20)}.{advice}")
         return notes
+
+    def _doubts(self) -> list[str]:
+        notes = []
+        if pairs := [
+            f"{each.name} for {each.video.name}"
+            for each in self.recordings
+            if each.video and self.kinds.get(each.paths[0]) is FileKind.LIKELY_TRACKS
+        ]:
+            notes.append(
+                f"Taken for the animal's tracks, by the file's name alone: {listing(pairs)}. If such a file "
+                "holds other positions, such as the stimulus's, give only the videos, and they are tracked."
+            )
+        if names := self._taken_for(FileKind.LIKELY_APPARATUS):
+            notes.append(
+                f"Not read, because the positions seem to be of the stimulus or the apparatus: "
+                f"{listing(names)}. If they are the animal's, give the files of tracks without the videos."
+            )
+        return notes
+
+    def _taken_for(self, kind: FileKind) -> list[str]:
+        return sorted((path.name for path in self.kinds if self.kinds[path] is kind), key=natural)
 
 
 def survey(
@@ -83,8 +133,12 @@ def survey(
     ignore: Collection[Path] = (),
     named: Collection[str] = (),
     only_videos: bool = False,
+    columns: Mapping[str, str] | None = None,
 ) -> Survey:
-    """Sort these files and folders into recordings. A file that is `named` is a recording by itself."""
+    """Sort these files and folders into recordings. A file that is `named` is a recording by itself.
+
+    Among videos, the user's `columns` help to tell tracks from other tables.
+    """
     sources = [sources] if isinstance(sources, str | os.PathLike) else sources
     given = [path for source in sources for path in matches(Path(source))]
     # A run of `tracks video` stands for its tracks.
@@ -99,8 +153,26 @@ def survey(
     others = [path for _, rest in listings for path in rest if path.resolve() not in known]
     skipped = [f"{path.name}/" if path.is_dir() else path.name for path in others]
     usable = [path for real, path in files.items() if real not in unwanted]
-    videos, tables = _videos_and_tables(usable, only_videos)
-    skipped += [path.name for path in sorted({*usable} - {*videos, *tables})]
+    videos = dict.fromkeys(path for path in usable if path.is_dir() or video_files.is_video(path))
+    tables = [path for path in usable if path not in videos]
+    kinds = {}
+    if only_videos:
+        skipped += [path.name for path in sorted(tables)]
+        tables = []
+    elif videos:
+        # A folder with no video in it is one of tracks, whatever else is given.
+        certain = {
+            path
+            for source, (wanted, _) in zip(given, listings, strict=True)
+            if source.is_dir() and videos.keys().isdisjoint(wanted)
+            for path in wanted
+        }
+        kinds = _kinds([path for path in tables if path not in certain], list(videos), columns)
+        tables = [path for path in tables if kinds.get(path) not in _NOT_READ]
+        # A folder of images with tracks in it is not a video to track.
+        for folder in {path.parent for path in tables} & videos.keys():
+            del videos[folder]
+            skipped.append(folder.name)
     if not videos and not tables:
         where = listing(given) or "the list"
         if only_videos:
@@ -116,26 +188,24 @@ def survey(
     folders = [path if path.is_dir() and path not in videos else _absolute(path).parent for path in given]
     root = os.path.commonpath(list(map(_absolute, folders)))
     recordings = _with_saved_videos(_of_tables(tables, named, root))
-    recordings, claimed = _with_videos(recordings, videos, root)
-    skipped += [path.name for path in claimed]
-    return Survey(sorted(recordings, key=lambda found: natural(found.name)), skipped)
+    recordings, untracked = _with_videos(recordings, list(videos), root)
+    return Survey(sorted(recordings, key=lambda found: natural(found.name)), skipped, untracked, kinds)
 
 
-def _videos_and_tables(paths: Sequence[Path], only_videos: bool) -> tuple[list[Path], list[Path]]:
-    """Cameras leave notes beside their videos. But a folder with tracks in it is not a video to track."""
-    videos = dict.fromkeys(path for path in paths if path.is_dir() or video_files.is_video(path))
-    if only_videos:
-        return list(videos), []
-    tables = [path for path in paths if path not in videos and not (videos and is_of_camera(path))]
-    for folder in [path for path in videos if path.is_dir()]:
-        inside = [path for path in tables if path.parent == folder]
-        if len(inside) <= 2 and all(
-            path.suffix.lower() == ".txt" and "track" not in path.name.lower() for path in inside
-        ):
-            tables = [path for path in tables if path not in inside]
-        else:
-            del videos[folder]
-    return list(videos), tables
+def _kinds(
+    tables: Sequence[Path], videos: Sequence[Path], columns: Mapping[str, str] | None
+) -> dict[Path, FileKind]:
+    """What each of these files among videos is taken for."""
+    by_key = {file_key(_absolute(path)): _absolute(path) for path in videos}
+    in_folder: dict[Path, list[Path]] = defaultdict(list)
+    for video in by_key.values():
+        in_folder[video.parent].append(video)
+    claims = video_clips.claims(by_key, [file_key(_absolute(path)) for path in tables])
+    kinds = {}
+    for path, keys in zip(tables, claims, strict=True):
+        nearest = [by_key[key] for key in keys] or in_folder[_absolute(path).parent]
+        kinds[path] = kind_of(_absolute(path), nearest, bool(keys), columns)
+    return kinds
 
 
 def _of_tables(paths: Sequence[Path], named: Collection[str], root: str) -> list[Recording]:
@@ -185,15 +255,16 @@ def _with_videos(
         copies[file_key(_absolute(path))].append(path)
     for drawing, original in video_clips.originals({key: paths[0] for key, paths in copies.items()}).items():
         copies[original] += copies.pop(drawing)
-    owners = video_clips.owners(copies, [recording.key for recording in recordings]) if videos else {}
+    claims = video_clips.claims(copies, [recording.key for recording in recordings]) if videos else []
     saved = {recording.video.resolve() for recording in recordings if recording.video}
     recordings = list(recordings)
+    for index, keys in enumerate(claims):
+        if keys and not recordings[index].video:
+            recordings[index] = replace(recordings[index], video=copies[keys[0]][0])
+    with_tracks = {key for keys in claims for key in keys}
     claimed = []
     for key, paths in copies.items():
-        if key in owners:
-            owner = recordings[owners[key]]
-            recordings[owners[key]] = replace(owner, video=owner.video or paths[0])
-        if key in owners or paths[0].resolve() in saved:
+        if key in with_tracks or paths[0].resolve() in saved:
             claimed += paths
         else:
             recordings.append(replace(_recording(key, [(key, paths)], root), video=paths[0]))

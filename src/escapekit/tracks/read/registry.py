@@ -30,18 +30,35 @@ _KEYS = {
 
 def read_file(path: Path, options: CameraOptions) -> tuple[str, RawTracks]:
     """The name of the file's format, and its tracks."""
-    file = TrackFile(path, options, _KEYS | set(map(column_key, (options.columns or {}).values())))
+    file = opened(path, options)
     with file.closing, parsing(path, "a file of tracks"):
-        for each in _looking_at("start" if file.hdf5 is None else "hdf5"):
-            if each.recognises(file):
-                return each.name, each.read(file)
-        if file.hdf5 is not None and file.stored is None:
-            return arrays.HDF5.name, arrays.HDF5.read(file)
+        if found := format_by_start(file):
+            return found.name, found.read(file)
         # These readers know their own columns, so a user who names some wants a plain table.
         for each in () if options.columns else _looking_at("table"):
             if each.recognises(file):
                 return each.name, each.read(file)
         return read_any_table(file.table, options)
+
+
+def opened(path: Path, options: CameraOptions) -> TrackFile:
+    """The file, ready for the formats to look at."""
+    return TrackFile(path, options, _KEYS | set(map(column_key, (options.columns or {}).values())))
+
+
+def format_by_start(file: TrackFile) -> FileFormat | None:
+    """The format that its groups or first bytes show. Without one, it has to be read as a table."""
+    for each in _looking_at("start" if file.hdf5 is None else "hdf5"):
+        if each.recognises(file):
+            return each
+    return arrays.HDF5 if file.hdf5 is not None and file.stored is None else None
+
+
+def is_a_trackers_table(file: TrackFile) -> bool:
+    """Whether any format but the plain one knows its table."""
+    return any(each.recognises(file) for each in _looking_at("table")) or any(
+        each.recognises(file.table) for each in FORMATS if isinstance(each, TableFormat)
+    )
 
 
 def read_any_table(table: Table, options: CameraOptions) -> tuple[str, RawTracks]:

@@ -65,20 +65,20 @@ def originals(videos: Mapping[Key, Path]) -> dict[Key, Key]:
     return found
 
 
-def owners(videos: Collection[Key], recordings: Sequence[Key]) -> dict[Key, int]:
-    """For each video that has tracks, the index of their recording."""
+def claims(videos: Collection[Key], files: Sequence[Key]) -> list[list[Key]]:
+    """For each of the files, the videos that it is named after."""
     by_location: dict[Key, list[Key]] = defaultdict(list)
     in_folder: dict[Key, list[Key]] = defaultdict(list)
     for video in videos:
         by_location[(*_folders(video), _words(_DRAWN_ON.sub("", video[-1])))].append(video)
         in_folder[video[:-1]].append(video)
-    found: dict[Key, int] = {}
-    for index, key in enumerate(recordings):
+    found = []
+    for key in files:
         claimed = next((by_location[location] for location in _locations(key) if location in by_location), [])
         # A file that is called just 'tracking' is that of the only video beside it.
         if not claimed and _NAMELESS.fullmatch(key[-1]) and len(in_folder[key[:-1]]) == 1:
             claimed = in_folder[key[:-1]]
-        found |= dict.fromkeys(claimed, index) | found
+        found.append(claimed)
     return found
 
 

@@ -162,7 +162,7 @@ def reconstruct_vision(options: VisionOptions) -> VisionResult:
     given = options.sensing_over(Sensing())
     # The tables say what was seen in each frame. The delay matters only to a decision.
     asked = replace(given, delay_s=0.0)
-    sources, skipped = _recordings(options.source)
+    sources, skipped = _recordings(options.source, options.columns)
     jobs = options.jobs
     camera, cleaning = split_options(options.keywords(TrackOptions))
     cleaning = replace(cleaning, resample_fps=options.rate_hz)
@@ -210,10 +210,12 @@ def _thresholds(arguments: Mapping[str, Any]) -> dict[str, float | None]:
     }
 
 
-def _recordings(source: TrackSource) -> tuple[Mapping[str, TrackSource], list[str]]:
+def _recordings(
+    source: TrackSource, columns: Mapping[str, str] | None
+) -> tuple[Mapping[str, TrackSource], list[str]]:
     """Each recording by its name, and notes on the files that are not read."""
     if is_paths(source):
-        contents = recordings.survey(source)
+        contents = recordings.survey(source, columns=columns)
         return {recording.name: recording.paths for recording in contents.recordings}, contents.notes
     return {"tracks": source}, []
 

@@ -36,7 +36,7 @@ from escapekit.tracks.read.settings import with_settings
 from escapekit.tracks.read.source import FileFormat, TrackFile
 from escapekit.tracks.tracks import require_size
 
-_POSITIONS = re.compile(
+POSITIONS = re.compile(
     r"(?:pos|positions?|xyz?|coord(?:inate)?s?|tracks?|traj\w*|centroids?|locations?)(?:_\w+)?"
 )
 # `matlab` numbers the elements of an array of structs after a dot.
@@ -88,7 +88,7 @@ def _from_named(arrays: Arrays, file: TrackFile) -> RawTracks:
         return _from_structs(arrays, animals, file)
     pairs = columns.find_points(tuple(keys[name] for name in arrays if arrays[name].size > 1))
     pairs = tuple(plain.positions_among(pairs, file.options.body_points))
-    shaped = {name: moved for name in arrays if (moved := _with_axes_last(arrays[name])) is not None}
+    shaped = {name: moved for name in arrays if (moved := with_axes_last(arrays[name])) is not None}
     if pairs and not given and arrays[_named(keys, pairs[0].x)].ndim == 2:
         raw = _from_matrices(arrays, keys, pairs, file.name)
     elif not given and not pairs and (parts := _body_parts(shaped, keys)):
@@ -163,7 +163,7 @@ def _array_of_positions(shaped: list[str], keys: Mapping[str, str], file: TrackF
         likely = [name for name in shaped if wanted in (name, name.rpartition(".")[2])]
         require_choice(f"The array of positions in {file.name}", likely[0] if likely else wanted, shaped)
     else:
-        likely = [name for name in shaped if _POSITIONS.fullmatch(keys[name])] or shaped
+        likely = [name for name in shaped if POSITIONS.fullmatch(keys[name])] or shaped
     if len(likely) > 1:
         raise InputError(
             f"{file.name} has several arrays that could be the positions: {listing(likely)}. Choose one, as "
@@ -199,7 +199,7 @@ def _left_out(names: list[str]) -> list[str]:
     return [note] if names else []
 
 
-def _with_axes_last(array: NDArray[Any]) -> NDArray[Any] | None:
+def with_axes_last(array: NDArray[Any]) -> NDArray[Any] | None:
     """The array with its frames first and its coordinates last. The frames are its longest axis."""
     if not 2 <= array.ndim <= 4 or max(array.shape) <= 3:
         return None
@@ -296,10 +296,22 @@ def is_from_trex(names: list[str]) -> bool:
     return "frame" in names and any(re.match(r"[XY](?:#|$)|poseX|missing$", name) for name in names)
 
 
-def _read_npz(file: TrackFile) -> RawTracks:
+def named_arrays(file: TrackFile) -> Arrays:
+    """The numbers in an HDF5, MATLAB or NumPy file. The one array of an .npy file has an empty name."""
+    if file.hdf5 is not None:
+        return hdf5.all_numbers(file.hdf5)
+    if matlab.is_matlab(file.start):
+        return matlab.read_arrays(file.path, file.start)
+    if file.start.startswith(b"\x93NUMPY"):
+        # Mapped, so that its size is checked before it is loaded.
+        return {"": np.load(file.path, mmap_mode="r", allow_pickle=False)}
     with file.path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
         arrays = {name: npz_array(archive, name).squeeze() for name in archive.files}
-    return _from_named({name: values for name, values in arrays.items() if values.dtype.kind in "iuf"}, file)
+    return {name: values for name, values in arrays.items() if values.dtype.kind in "iuf"}
+
+
+def _read_named(file: TrackFile) -> RawTracks:
+    return _from_named(named_arrays(file), file)
 
 
 def is_pickled(file: TrackFile) -> bool:
@@ -310,7 +322,7 @@ def is_pickled(file: TrackFile) -> bool:
 HDF5 = FileFormat(
     "HDF5 arrays",
     lambda file: True,
-    lambda file: _from_named(hdf5.all_numbers(file.hdf5), file),
+    _read_named,
     looks_at="hdf5",
 )
 """For the files that no tracker's format recognises."""
@@ -319,20 +331,19 @@ FORMATS = (
     FileFormat(
         "NumPy array",
         lambda file: file.start.startswith(b"\x93NUMPY") and not is_pickled(file),
-        # Mapped, so that its size is checked before it is loaded.
-        lambda file: _from_bare(np.load(file.path, mmap_mode="r", allow_pickle=False), file.name, file),
+        lambda file: _from_bare(named_arrays(file)[""], file.name, file),
         looks_at="start",
     ),
     FileFormat(
         "NumPy arrays",
         lambda file: bool(names := npz_names(file)) and not is_from_trex(names),
-        _read_npz,
+        _read_named,
         looks_at="start",
     ),
     FileFormat(
         "MATLAB",
         lambda file: matlab.is_matlab(file.start),
-        lambda file: _from_named(matlab.read_arrays(file.path, file.start), file),
+        _read_named,
         looks_at="start",
     ),
 )
