@@ -17,7 +17,9 @@ from escapekit.tracks.noise import jitter, jitter_at_rest
 LONG_RECORDING_S = 8.0
 """From this length on, an escape is a small part of a recording, and the rest shows what is ordinary."""
 # In a few frames of fast movement the noise cannot be estimated, but no usable tracker is worse than this.
+HIGH_SPEED_FPS = 400
 _FEW_FRAMES = 30
+_TAIL_SHARE = 0.15
 _MOST_NOISE_LENGTHS = 0.015
 _MOSTLY_SEEN = 0.7
 _MOST_BEHIND = 5
@@ -65,6 +67,17 @@ class Animal:
     @cached_property
     def has_midline(self) -> bool:
         return bool(self.points.shape[1] > 2)
+
+    @cached_property
+    def clear_points(self) -> slice:
+        """The points that can time a start. A faint tail also moves when only the tracker does."""
+        count = self.points.shape[1]
+        return slice(count - round(_TAIL_SHARE * count) if self.faint_tail and count > 4 else count)
+
+    @cached_property
+    def shows_strokes(self) -> bool:
+        """Whether it has a midline, filmed so fast that the quickest stroke spans several frames."""
+        return self.has_midline and self.fps >= HIGH_SPEED_FPS
 
     @cached_property
     def long_recording(self) -> bool:

@@ -19,6 +19,7 @@ from escapekit.escapes.activity import (
     frame_before,
     measuring_window,
 )
+from escapekit.escapes.poses import only_shook
 from escapekit.escapes.status import (
     LEAST_TRAVEL_NOISES,
     LONGEST_GAP_FRAMES,
@@ -146,7 +147,8 @@ def _burst_at(
     ):
         # A slow turn on the spot is a look at the stimulus.
         return None
-    return burst if _moves_the_body(activity, burst, level) else None
+    moved = _moves_the_body(activity, burst, level) and not only_shook(animal, burst.onset, burst.end)
+    return burst if moved else None
 
 
 def _is_abrupt(activity: Activity, onset: int, peak: float, window: Window) -> bool:

@@ -16,7 +16,7 @@ from escapekit.core.compiled import compiled
 from escapekit.core.errors import counted
 from escapekit.escapes import kinematics
 from escapekit.escapes.activity import Burst, fastest
-from escapekit.escapes.animal import Animal
+from escapekit.escapes.animal import HIGH_SPEED_FPS, Animal
 from escapekit.escapes.directions import heading_before, keeps_straight, travel_frames, walks_head_first
 from escapekit.escapes.geometry import elevation
 from escapekit.escapes.onsets import head_kept_still
@@ -28,7 +28,6 @@ from escapekit.tracks.noise import white_jitter
 
 Definition = Literal["stage1", "stage2", "travel"]
 
-_HIGH_SPEED_FPS = 400
 _FEWEST_FAST_STEPS = 5
 # The highest of many noisy speeds is some 2.5 standard deviations too high, which is then 8%.
 _PEAK_TIMES_NOISE = 30
@@ -76,7 +75,7 @@ def measure(animal: Animal, burst: Burst, duration_s: float | None = None) -> Es
     """Measure a burst. With a `duration_s`, the path length and peak speed are those of that time."""
     burst = _until_a_cut(animal, burst)
     # A stroke of the tail spans few frames, so it is smoothed only as far as the noise demands.
-    window = max(burst.window, 5 if animal.fps >= _HIGH_SPEED_FPS else 1)
+    window = max(burst.window, 5 if animal.fps >= HIGH_SPEED_FPS else 1)
     path, steps = _path(animal, burst.onset, burst.end, window)
     speeds = series.smooth(steps, window, 0)
     before, heading_doubts = heading_before(animal, burst, fastest(speeds))

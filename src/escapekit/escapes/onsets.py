@@ -19,16 +19,23 @@ from escapekit.core.arrays import Floats, Ints
 from escapekit.core.compiled import compiled
 from escapekit.escapes.activity import EARLIER_S, RISE_SHARE, Activity, fastest
 from escapekit.escapes.animal import Animal
+from escapekit.escapes.poses import (
+    LONGEST_PRELUDE_S,
+    first_change,
+    was_carried,
+    without_sliding,
+)
 from escapekit.tracks import series
 from escapekit.tracks.body import lengths
 
-_LONGEST_PRELUDE_S = 0.03
-_LEAST_CHANGE_LENGTHS = 0.0125
 _LEAST_TURN = np.radians(10)
 # A body's movement follows one power of time only while it is small.
 _FITTED_LENGTHS = 0.04
 # A body that accelerates steadily is unseen for about the time that it takes to go this far at top speed.
 _UNSEEN_LENGTHS = 0.06
+_FIRST_STROKES_S = 0.05
+# Noise or swimming raises the change of pose that is clear. Beyond this factor, it says little of the start.
+_MOST_RAISED = 3.0
 _FITTED_SHARE_OF_PEAK = 0.6
 _FEWEST_FITTED_FRAMES = 3
 _UNSURE_SHARE_OF_RISE = 0.5
@@ -38,7 +45,6 @@ _EXACT = 1e-12
 _CANDIDATES = 25
 _SHAKE_LENGTHS = 0.05
 _CLEAR_LENGTHS = 0.03
-_FEWEST_ALONG_A_BODY = 5
 
 
 def last_at_rest(activity: Activity, fast: int, level: float, earliest: int) -> int:
@@ -77,6 +83,8 @@ def start_of(
     A fit may put it before that interval, but not before the frame `earliest`.
     """
     start, uncertainty = _estimated_start(activity, before, after, end, peak, earliest)
+    if after - before == 1 and not math.isnan(bent := _start_of_the_bend(activity, before, end)):
+        start, uncertainty = bent, max(uncertainty, abs(bent - start))
     # No start is known better than to a share of its rise, and smoothing spreads it both ways.
     speed = activity.speed[before:end]
     half = fastest(speed[: round(EARLIER_S * activity.animal.fps)]) / 2
@@ -103,6 +111,22 @@ def head_kept_still(animal: Animal, onset: int, end: int) -> bool:
     return head - any_part > allowed or head > 1.5 * allowed + _FEWEST_FITTED_FRAMES + 1
 
 
+def _start_of_the_bend(activity: Activity, before: int, end: int) -> float:
+    """The start of a resting midline's bend, from when it became clear. NaN if that was not seen."""
+    animal = activity.animal
+    speed = activity.speed[before:end][: round(_FIRST_STROKES_S * animal.fps)]
+    # A point that is misplaced in one frame makes two fast steps.
+    top = fastest(np.fmin(speed[1:], speed[:-1]))
+    if not (animal.shows_strokes and top > 0 and animal.length > 0):
+        return math.nan
+    lag = _UNSEEN_LENGTHS * animal.length / top
+    change = first_change(animal, before, before + 4 + round(2 * lag), 0)
+    if change is None or not before - 1 <= change.time <= before + 1 + 2 * lag:
+        return math.nan
+    unseen = min(lag * math.sqrt(change.raised), change.age)
+    return change.time - unseen if change.raised < _MOST_RAISED else math.nan
+
+
 def _estimated_start(
     activity: Activity, before: int, after: int, end: int, peak: float, earliest: float
 ) -> tuple[float, float]:
@@ -126,7 +150,7 @@ def _estimated_start(
     times = frames.tolist()
     if len(times) < 5 or times[2] >= before or times[-2] <= before:
         return middle
-    poses = _without_sliding(animal.points.take(frames, axis=0), animal.points[before])
+    poses = without_sliding(animal.points.take(frames, axis=0), animal.points[before])
     if animal.has_body:
         poses = poses.compress(animal.observed[frames].all(axis=0), axis=1)
     if 2 * poses.shape[1] < animal.points.shape[1]:
@@ -236,7 +260,7 @@ def _after_a_shake(activity: Activity, fast: int, level: float) -> int:
     A tap shakes the dish, and a probe or a shadow may shift a tracker's points, shortly before the escape.
     """
     animal = activity.animal
-    poses = animal.points[fast : fast + 1 + round(2 * _LONGEST_PRELUDE_S * animal.fps)]
+    poses = animal.points[fast : fast + 1 + round(2 * LONGEST_PRELUDE_S * animal.fps), animal.clear_points]
     gone = int(
         (np.fmax.reduce(lengths(poses - poses[0]), axis=1) > 2 * _SHAKE_LENGTHS * animal.length).argmax()
     )
@@ -246,43 +270,14 @@ def _after_a_shake(activity: Activity, fast: int, level: float) -> int:
 
 def _before_the_pose_changes(animal: Animal, onset: int, fast: int, earliest: int) -> int:
     """The last frame in the earlier pose. A pose shows a gentle beginning that is lost in the speed."""
-    look = min(max(1, round(_LONGEST_PRELUDE_S * animal.fps)), int(0.6 * (onset - earliest) + 0.5))
-    first = max(earliest, onset - max(3 * look, look + 5))
-    frames = slice(first, fast + 2)
-    poses = _without_sliding(animal.points[frames], animal.points[onset])
-    poses = np.where(animal.observed[frames, :, None], poses, np.nan)
-    resting = onset - look - first + 1
-    # A stimulus may shake the whole animal, so only its shape and heading count.
-    shapes = poses[:resting] - animal.points[first : first + resting].mean(axis=1, keepdims=True)
-    away = _departure(poses - series.mean_of_known(shapes, axis=0))
-    usual = np.fmax(series.mean_of_known(away[:resting]), animal.noise * (1 + 1 / resting))
-    changed = ~(away[resting:] <= np.fmax(2.5 * usual, _LEAST_CHANGE_LENGTHS * animal.length))
-    # A body that swings through its first pose is not at rest, so the first lasting change counts.
-    for start, stop in series.stretches(changed).tolist():
-        if stop >= min(start + 3, len(changed)) and not np.isnan(away[resting:][start:stop]).all():
-            last = first + resting + start - 1
-            shift = lengths(animal.centre[last] - animal.centre[onset])
-            return int(last if last <= onset or shift < _SHAKE_LENGTHS * animal.length else onset)
-    return onset
-
-
-def _without_sliding(poses: Floats, rest: Floats) -> Floats:
-    """The poses of a midline, in which every point has moved along the body as far as the median one.
-
-    A body does not stretch, but a tracker's points slide along it, and most of all at a faint tail.
-    """
-    if len(rest) < _FEWEST_ALONG_A_BODY or np.isnan(poses).any():
-        return poses
-    along = np.gradient(rest, axis=0)
-    along /= np.maximum(lengths(along), 1e-300)[:, None]
-    slid = ((poses - rest) * along).sum(axis=2)
-    return np.asarray(poses - (slid - np.median(slid, axis=1, keepdims=True))[..., None] * along)
-
-
-def _departure(offsets: Floats) -> Floats:
-    """The root mean square of each frame's known offsets, less the shift that they have in common."""
-    relative = offsets - series.mean_of_known(offsets, axis=1)[:, None]
-    return np.sqrt(series.mean_of_known((relative**2).sum(axis=2), axis=1))
+    ahead = round(2 * LONGEST_PRELUDE_S * animal.fps) * animal.shows_strokes
+    change = first_change(animal, onset, fast + 2 + ahead, earliest)
+    if change is None:
+        return onset
+    last = change.last_at_rest
+    kept_its_place = lengths(animal.centre[last] - animal.centre[onset]) < _SHAKE_LENGTHS * animal.length
+    shaken = change.raised < _MOST_RAISED and was_carried(animal, onset, last)
+    return last if last <= onset or (last <= fast and kept_its_place) or shaken else onset
 
 
 def _before_the_turn(activity: Activity, onset: int, fast: int, earliest: int) -> int:

@@ -164,16 +164,17 @@ def depends_on_the_tail(turning: Turning) -> bool:
     then peaks early, while the head still swings. The heading, which stands in for a lost bend, does too.
     """
     first, second = turning.ends
-    if not (turning.bends and second >= first):
+    if not (turning.bends and second > 0):
         return False
-    is_weak = not abs(turning.after(1)) > _WEAK_TURN
+    is_weak = not series.greatest(np.abs(turning.angle[: int(second) + 2])) > _WEAK_TURN
     if not turning.of_bend:
         return is_weak
-    lag = _TAIL_LAG * (second - first or first)
-    times = [second - lag, second, second + lag]
-    earlier, now, later = np.interp(times, np.arange(len(turning.angle)), turning.angle)
+    lag = _TAIL_LAG * (second - first if second > first else np.fmin(first, second / 2))
+    times = second + lag * np.array([-1, 0, 1, -1.5, 1.5])
+    earlier, now, later, *further = np.interp(times, np.arange(len(turning.angle)), turning.angle)
     # In a strong start the head turns back as the bend does, so only a steady swing shows an early end.
-    return bool(abs(later - now if is_weak else (later - earlier) / 4) > _MOST_TAIL_EFFECT)
+    effect = np.abs(np.array([earlier, later, *further]) - now).max() if is_weak else abs(later - earlier) / 4
+    return bool(effect > _MOST_TAIL_EFFECT)
 
 
 def _bend_at_rest(animal: Animal, burst: Burst, bend: Floats) -> float:

@@ -51,6 +51,7 @@ _SHARPEST = 0.85
 _THIN_TAIL = 19
 # A section near the tip of a tail is clearly seen if its mass is this many times the floor.
 _CLEAR_TIP_FLOORS = 45
+_SUREST_TIP = 0.85
 # A body is at rest if it moves by less than this in a frame, and its misfit has grown by less than this.
 _AT_REST_LENGTHS = 0.005
 _AT_REST_MISFIT = 0.003
@@ -206,8 +207,8 @@ def _confidences(masses: Floats, profile: Floats, misfit: float, mass: float, ki
 
 
 def most_for_the_tip(expected: Floats, floor: float) -> float:
-    """The most confidence in the tip of a tail. One that fades into the noise is longer than it looks."""
-    return float(0.6 + 0.4 * expected[MASS, -3] / (_CLEAR_TIP_FLOORS * floor))
+    """The most confidence in the tip of a tail. It may be longer than it looks, above all if it is faint."""
+    return min(_SUREST_TIP, float(0.6 + 0.4 * expected[MASS, -3] / (_CLEAR_TIP_FLOORS * floor)))
 
 
 def fit_axis(

@@ -69,7 +69,9 @@ def _beside_the_body(contrast: Image, least: float) -> float:
     around = box.grown(box.size // 5, blobs.whole(contrast)).slices
     # Its blurred outline is no shadow, and nor is anything as thin as a leg.
     wide = opening(contrast[around], box.size // 8)
-    beside = wide[~dilation(labels[around] > 0, 7)]
-    beside = beside[beside > _FAINTEST * peak]
-    level = blobs.quantile(beside, 0.9) if len(beside) > 0.3 * area else 0.0
+    rows, columns = np.nonzero(~dilation(labels[around] > 0, 7) & (wide > _FAINTEST * peak))
+    # A shadow falls to one side. The paler flanks of a larva lie on both.
+    centre, squared, _ = blobs.moments(contrast[around].copy(), labels[around].copy(), heaviest + 1, 0, peak)
+    sides = np.sign(((columns + 1j * rows - centre) * squared.conjugate() ** 0.5).imag)
+    level = blobs.quantile(wide[rows, columns], 0.9) if abs(sides.sum()) > 0.3 * area else 0.0
     return level if level < 0.8 * _OPAQUE * peak else 0.0
