@@ -35,7 +35,7 @@ def test_a_tilted_square_is_scipy_s():
     np.testing.assert_array_equal(dilation(image, 5, tilted=True), expected)
 
 
-@pytest.mark.parametrize("pixels", [1.5, 4j, 3 - 3j])
+@pytest.mark.parametrize("pixels", [1.5, 4j, 3 - 3j, 9, 12 + 8j])
 def test_a_tap_that_shakes_the_dish_is_undone(pixels):
     since = np.maximum(np.arange(FRAMES) - 8, 0)
     shake = pixels * np.sin(0.9 * since) * np.exp(-since / 20)
@@ -160,3 +160,46 @@ def test_a_row_of_fish_at_the_frame_s_edge_is_no_counter():
     result = track(InMemory(film([Animal(line) for line in lines], Stage(shape=(760, 980), dirt=0))))
     centres = np.array([look.centre for look in result.animals.values()])
     assert all(np.abs(centres - line[0, 5]).min() < 10 for n, line in enumerate(lines) if n % 2)
+
+
+def dark_backed(along, side):
+    """A larva whose back is nearly as dark as its eyes, and whose flanks are pale."""
+    back = (np.abs(side) < 0.02) & (along < 0.5)
+    return 0.35 * (np.abs(side) < np.interp(along, [0, 0.1, 0.4, 1], [0.03, 0.08, 0.08, 0.01])) + 1.5 * back
+
+
+def test_pale_flanks_are_no_shadow():
+    midlines = fleeing(200 + 200j, length=170, onset=30)
+    result = tracked([Animal(midlines, dark_backed)], Stage(shape=(400, 400), dirt=0))
+    assert result.length(0) == pytest.approx(170, rel=0.1)
+
+
+@pytest.mark.parametrize("onset", [15, None])
+def test_stuck_pixels_hide_no_animal(onset):
+    midlines = fleeing(onset=onset)
+    frames = 4 * np.array(list(film([Animal(midlines)], Stage(dirt=0))), np.uint16)
+    frames[:, [0, 60, 60, 239], [0, 80, 81, 100]] = 65535
+    assert_follows(track(InMemory(list(frames))), 0, midlines)
+
+
+def test_bands_of_a_rolling_shutter_are_undone():
+    midlines = fleeing()
+    rows = np.arange(Stage().shape[0])[:, None]
+    frames = [
+        (frame * (0.8 + 0.18 * np.sin(rows / 12 + 0.63 * number))).astype(np.uint8)
+        for number, frame in enumerate(film([Animal(midlines)], Stage(dirt=0)))
+    ]
+    result = track(InMemory(frames))
+    assert result.length(0) == pytest.approx(tracked([Animal(midlines)], Stage(dirt=0)).length(0), rel=0.05)
+    assert_follows(result, 0, midlines)
+
+
+def test_black_bars_that_touch_the_rim_hide_no_still_larva():
+    midlines = fleeing(320 + 240j, length=80, onset=None)
+    rows, columns = np.indices((480, 640))
+    rim = 1 - 0.7 * np.exp(-(((np.hypot(columns - 320, rows - 240) - 228) / 4) ** 2))
+    shade = rim * (np.abs(columns - 320) < 225)
+    frames = film([Animal(midlines)], Stage(shape=rim.shape, dirt=0, vignette=0.1))
+    assert_follows(
+        track(InMemory([(16 + 0.86 * frame * shade).astype(np.uint8) for frame in frames])), 0, midlines
+    )

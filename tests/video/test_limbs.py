@@ -1,5 +1,7 @@
 """Simulated animals with legs or a thin tail get a centre and an axis, and a doubt about their front."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 from simulated_videos import Animal, InMemory, Stage, film, swimming, tadpole
@@ -7,6 +9,7 @@ from video_checks import FRAMES, fleeing, tracked
 from video_files import write_film
 
 import escapekit as ek
+from escapekit.video.read import open_video
 from escapekit.video.tracking import SURE, track
 
 ASSUMED = "it was assumed to flee head first"
@@ -75,3 +78,35 @@ def test_ordinary_walking_shows_the_front(walk, is_flagged):
     names = ("leading_end", "centre", "trailing_end")
     tracks = ek.Tracks(positions=points[:, None], individuals=("",), keypoints=names, fps=60, scaled=False)
     assert (ASSUMED in ek.find_escapes(tracks, stimulus_s=4.9).trials["flags"][0]) == is_flagged
+
+
+def spider(along, side):
+    """A small body with eight long legs, of which one is the boldest."""
+    place = along - 0.5 + 1j * side
+    legs = 0
+    for number, angle in enumerate(np.radians([0, 25, 60, 130, 160, 200, 235, 320])):
+        on_leg = place * np.exp(-1j * angle)
+        legs += (0.35 + 0.4 * (number == 0)) * (
+            (np.abs(on_leg.imag) < 0.012) & (np.abs(on_leg.real - 0.12) < 0.12)
+        )
+    return 2.5 * (np.abs(place) < 0.06) + legs
+
+
+def test_a_still_spider_counts_beside_a_smaller_one_that_runs():
+    still = swimming(90 + 260j, 1.0, 200, frames=FRAMES, onset=None)
+    result = tracked([Animal(dash(0.1) - 60j, spider), Animal(still, spider)], Stage(shape=(340, 320)))
+    assert (len(result.animals), result.has_midlines) == (2, False)
+    assert np.abs(result.points[:, :, 1] - still[0].mean()).min(axis=1).max() < 6
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+@pytest.mark.parametrize("part", [slice(0, 6), slice(0, 15), slice(8, None), slice(12, 22)])
+def test_both_real_spiders_are_found_in_any_part_of_their_film(spider_frames, part, turns):
+    result = track(InMemory([np.rot90(frame, turns) for frame in spider_frames[part]]))
+    assert (len(result.animals), result.has_midlines) == (2, False)
+
+
+@pytest.fixture(scope="module")
+def spider_frames(shared):
+    frames = open_video(shared / "data/video/spider_video.mp4").frames()
+    return [frame.copy() for frame in islice(frames, 0, None, 100)]

@@ -214,6 +214,7 @@ def test_a_plate_that_is_off_centre_with_an_empty_well(tmp_path):
         well: "escaped" if onset else "no response" for well, onset in onsets.items()
     }
     np.testing.assert_allclose(clips["onset_s"][["A1", "B2", "B3"]], [0.02, 0.015, 0.025], atol=0.002)
+    assert "rows and columns" in " ".join(ek.read_tracks(path, fps=1000, wells="2x2").origin.notes)
 
 
 @pytest.mark.parametrize(("left", "filled"), [(60, (2, 3)), (250, (0, 1))])

@@ -9,6 +9,10 @@ with p = 1 for a sudden speed, 2 for a sudden force, or 3 for a rising force.
 
 That removes the delay of any threshold. Otherwise the start is the middle of the interval, less the usual
 delay. The middle is unbiased because the animal knows nothing of the camera's clock.
+
+Real fish stir a little before they bend, and the fit then depends on which frames it is given. So a resting
+midline in a high-speed film is timed by the moment at which its change of pose became clear, less the usual
+delay. The fit still gives the uncertainty.
 """
 
 import math
@@ -19,12 +23,7 @@ from escapekit.core.arrays import Floats, Ints
 from escapekit.core.compiled import compiled
 from escapekit.escapes.activity import EARLIER_S, RISE_SHARE, Activity, fastest
 from escapekit.escapes.animal import Animal
-from escapekit.escapes.poses import (
-    LONGEST_PRELUDE_S,
-    first_change,
-    was_carried,
-    without_sliding,
-)
+from escapekit.escapes.poses import LONGEST_PRELUDE_S, first_change, was_carried, without_sliding
 from escapekit.tracks import series
 from escapekit.tracks.body import lengths
 

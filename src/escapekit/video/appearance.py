@@ -36,6 +36,7 @@ _MOST_TAPER = 0.9
 _SPECK_NODES = 5
 _LEAST_FILLED = 0.45
 _ALIKE = 0.05
+_FAINTEST_LEG = 0.1
 # The mass of the faintest section that can be followed, in units of the floor.
 _TAIL_FLOORS = 3.5
 
@@ -68,6 +69,8 @@ class Appearance:
     line: Complexes
     portrait: Floats
     """The picture of its front, or nothing if it is not `elongated`."""
+    legged: bool
+    """Whether many legs radiate from it."""
     moved: bool = True
     doubtful: bool = False
     """Whether it was taken for an animal on evidence that dirt sometimes gives too."""
@@ -187,8 +190,11 @@ def describe(image: Image, box: Box, step: int, seed: complex, noise: float) -> 
         sections[midline.MASS].sum() * length / SEGMENTS / (blob[blobs.MASS] - floor * blob[blobs.AREA])
     )
     thinnest = sections[midline.MASS, 2:20].min()
+    darkest = complex(blob[blobs.PEAK_X], blob[blobs.PEAK_Y])
+    legged = limbs.legs_radiate(image, darkest, extent, max(_FAINTEST_LEG * peak, OUTLINE_NOISES * noise))
     elongated = (
-        length * step >= _LEAST_LENGTH
+        not legged
+        and length * step >= _LEAST_LENGTH
         and length > _LEAST_ELONGATION * width
         and 0.8 < explained < 1.45
         # Noise or a scratch may pass for a very faint tail.
@@ -204,7 +210,7 @@ def describe(image: Image, box: Box, step: int, seed: complex, noise: float) -> 
     shifted = Box(*(edge + by for edge, by in zip(outline, box[:2] * 2, strict=True)))
     return Appearance(
         centre=unbinned(centre + box.corner, step),
-        darkest=unbinned(complex(blob[blobs.PEAK_X], blob[blobs.PEAK_Y]) + box.corner, step),
+        darkest=unbinned(darkest + box.corner, step),
         box=shifted.rescaled(step, 1),
         peak=blob[blobs.PEAK],
         mass=blob[blobs.MASS] * step**2,
@@ -217,6 +223,7 @@ def describe(image: Image, box: Box, step: int, seed: complex, noise: float) -> 
         sections=sections * step,
         line=(line + box.corner) * step + unbinned(0j, step),
         portrait=portrait_of(image, line, width) if elongated else np.empty(0),
+        legged=legged,
     )
 
 

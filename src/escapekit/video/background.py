@@ -32,6 +32,7 @@ _COARSE_PIXELS = 600_000
 _WIDEST = 1 / 4
 _AGREEING_NOISES = 5.0
 _FLICKER_LEFT = 0.05
+_LEAST_BANDS = 0.01
 _SHIFT_PIXELS = 0.3
 _EMINENT = 0.7
 # A step in brightness of over this logarithm is another state of the lights, and a smaller one is flicker.
@@ -68,6 +69,8 @@ class Background:
     """The standard deviation of the smoothed contrast, at full size."""
     coarse: int
     """The step by which whole frames are binned."""
+    banded: bool
+    """Whether bands of light pass over the rows, as with a flickering lamp and a rolling shutter."""
     _binned: dict[int, tuple[Image, Image]] = field(default_factory=dict)
 
     def contrast(self, frame: Frame, step: int, box: Box | None = None) -> Image:
@@ -76,6 +79,10 @@ class Background:
         values = binned(frame, step, box)
         if box is None:
             _relight(values, *_gains(values, image, self.pedestal), self.pedestal)
+        elif self.banded and values.size:
+            rows = binned(frame, step, box._replace(left=0, right=image.shape[1]))
+            of_rows, _ = _gains(rows, image[box.top : box.bottom], self.pedestal)
+            _relight(values, of_rows, np.ones(values.shape[1], np.float32), self.pedestal)
         left, top = box[:2] if box else (0, 0)
         to_contrast(values, image, slack, left, top, self.sign, self.level, self.pedestal)
         return values
@@ -276,6 +283,7 @@ class _Samples:
             pedestal=self.pedestal,
             noise=max(self.noise * self.coarse**0.7, self.least_noise),
             coarse=self.coarse,
+            banded=bool(np.median([np.std(np.log(of_rows)) for of_rows, _ in self.gains]) > _LEAST_BANDS),
         )
         # Flicker is never undone exactly on what stands out.
         background.slack += np.float32(_FLICKER_LEFT) * np.maximum(

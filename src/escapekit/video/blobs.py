@@ -126,7 +126,7 @@ def quantile(values: NDArray[Any], share: float = 0.5) -> float:
 
 
 @compiled_fused
-def between_pixels(image: Image, point: complex) -> float:
+def between_pixels(image: Image | Frame, point: complex) -> float:
     """The image between its pixels, and 0 outside it. A branch here would make it three times as slow."""
     inside = (point.real >= 0) & (point.real < image.shape[1] - 1)
     inside &= (point.imag >= 0) & (point.imag < image.shape[0] - 1)
@@ -137,8 +137,8 @@ def between_pixels(image: Image, point: complex) -> float:
     next_column = column + np.uint64(inside)
     next_row = row + np.uint64(inside)
     right = x - int(x)
-    above = image[row, column] + right * (image[row, next_column] - image[row, column])
-    below = image[next_row, column] + right * (image[next_row, next_column] - image[next_row, column])
+    above = (1 - right) * image[row, column] + right * image[row, next_column]
+    below = (1 - right) * image[next_row, column] + right * image[next_row, next_column]
     return float((above + (y - int(y)) * (below - above)) * inside)
 
 

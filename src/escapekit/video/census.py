@@ -174,7 +174,7 @@ def _census(
             )
         ]
         # The moving part of an animal that stays in place is no model of a whole one.
-        parts = [fixture.look.box for fixture in fixtures if fixture.look.moved]
+        parts = [fixture.look.box for fixture in fixtures if fixture.look.moved or fixture.look.legged]
         whole_ones = [[look for look in looks if not any(map(look.box.overlaps, parts))] for looks in seen]
         movers = [look for looks in plausible(whole_ones) for look in looks if look.moved]
         still, doubtful = still_animals(fixtures, movers, expected if animals or wells else None)
@@ -234,6 +234,11 @@ def _counted(
         # A well that has its animals needs no more.
         short = [arena.box for arena in arenas if not all(arena.animals.values())]
         doubtful = [look for look in doubtful if any(box.holds(look.centre) for box in short)]
+        # The plate may have more wells than the user said.
+        beyond = [
+            [x for x in looks if not any(box.holds(x.centre) for box in boxes.values())] for looks in likely
+        ]
+        surplus += [look for look in individuals(beyond, lighting.backgrounds[-1]) if look.moved]
     left_out = [*surplus, *([] if animals and not wells else doubtful)]
     return Census(lighting, arenas, left_out, [look for looks in likely for look in looks])
 

@@ -33,6 +33,7 @@ from escapekit.video.seeds import STIRRING, Seed, heads, seed_of
 _LEAST_STILL_CONTRAST = 0.12
 # Vignetting leaves at least this share of the light in the middle.
 _DIMMEST_FLOOR = 0.35
+_WIDEST_SHARE = 0.7
 _CLUTTER_SHARES = (0.08, 0.16, 0.25)
 # Of the still fish, those with this share of the greatest contrast show what the others look like.
 _CLEAREST = 0.75
@@ -262,7 +263,9 @@ def _fixture(
         smaller = seed._replace(box=look.box, thickness=1.5 * look.width)
         return _fixture(smaller, background, sample, among_clutter=among_clutter)
     outline = look.box.rescaled(1, step).grown(1, window)
-    if any(inner == outer for inner, outer in zip(outline, window, strict=True)):
+    # A rim is no animal, and must not hide those within it.
+    is_wide = not look.elongated and look.width > _WIDEST_SHARE * min(background.image.shape)
+    if is_wide or any(inner == outer for inner, outer in zip(outline, window, strict=True)):
         return None
     return Fixture(replace(look, moved=sample is not None), patch)
 

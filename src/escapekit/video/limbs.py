@@ -6,8 +6,8 @@ The result tapers like a fish, but its bend means nothing and its thick end may 
 
 import numpy as np
 
-from escapekit.core.arrays import Complexes, Floats, Ints
-from escapekit.video.blobs import Labels
+from escapekit.core.arrays import Bools, Complexes, Floats, Ints
+from escapekit.video.blobs import Image, Labels, find_blobs
 
 # A fish shows up to two fins on each side.
 _FEWEST_LEGS = 5
@@ -18,6 +18,8 @@ _STOUT = 0.17
 _LEAST_WIDTH = 10
 _LEAST_TRUNK = 0.42
 _THREAD = 0.1
+# Points on circles, whose radii are shares of a blob's extent.
+_CIRCLES = np.outer(np.geomspace(0.13, 0.45, 7), np.exp(2j * np.pi * np.arange(120) / 120))
 
 
 def has_legs(labels: Labels, label: int, line: Complexes, radii: Floats, masses: Floats) -> bool:
@@ -33,6 +35,27 @@ def has_legs(labels: Labels, label: int, line: Complexes, radii: Floats, masses:
     on = labels[rows, np.clip(points.real.astype(int), 0, labels.shape[1] - 1)] == label
     crossings = on[:, 0] + np.count_nonzero(on[:, 1:] & ~on[:, :-1], axis=1)
     return bool(crossings.min() >= 2 and crossings.sum() >= _FEWEST_LEGS)
+
+
+def legs_radiate(image: Image, body: complex, extent: float, low: float) -> bool:
+    """Whether many parts of the blob above `low` cross two circles round a `body`, as legs do."""
+    points = body + 0.5 + 0.5j + extent * _CIRCLES
+    pixels = (
+        points.imag.astype(int).clip(0, len(image) - 1),
+        points.real.astype(int).clip(0, image.shape[1] - 1),
+    )
+    if not _crossed_by_legs(image[pixels] > low):
+        return False
+    labels, _ = find_blobs(image, low, low, 0, 0)
+    own = labels[int(body.imag), int(body.real)]
+    return bool(own) and _crossed_by_legs(labels[pixels] == own)
+
+
+def _crossed_by_legs(on: Bools) -> bool:
+    crossed = (np.count_nonzero(on & ~np.roll(on, 1, axis=1), axis=1) >= _FEWEST_LEGS) & (
+        on.mean(axis=1) < 0.5
+    )
+    return bool((crossed[1:] & crossed[:-1]).any())
 
 
 def trails_a_thread(masses: Floats, length: float, width: float) -> bool:

@@ -8,7 +8,6 @@ frame is moved back by it, and positions are then those in the arena as the firs
 import math
 
 import numpy as np
-from scipy import ndimage
 
 from escapekit.core.arrays import Complexes, Floats, Frame
 from escapekit.core.compiled import compiled_fast
@@ -19,7 +18,12 @@ _CELLS = 12
 _FEWEST_EDGES = 16
 _LEAST_SPREAD = 0.15
 _ACROSS = np.array([-4, -2, 0, 2, 4])
-_MOST_PIXELS = 8
+_MOST_PIXELS = 24
+_LEAST_INSET = 10
+_GRID_PIXELS = 3
+_SPARSE = 3
+# A misfit of this share of the edges' height shows that they are elsewhere.
+_OFF_THE_EDGES = 0.15
 _LEAST_PIXELS = 0.3
 # A shift must leave no more than this share of the difference.
 _LEFT_OVER = 0.78
@@ -29,9 +33,10 @@ class Steadier:
     """Moves frames back to where the arena is in the `first`."""
 
     def __init__(self, first: Frame) -> None:
-        self._first = binned(first, 1)
-        self._points = _across_edges(self._first)
-        self._pixels = self._points.imag.astype(int), self._points.real.astype(int)
+        self._shape = first.shape
+        self._points = _across_edges(binned(first, 1))
+        self._edges = _values_at(first, self._points).reshape(-1, len(_ACROSS))
+        self._height = float(np.ptp(self._edges, axis=1).mean()) if len(self._points) else 0.0
         self._shift = 0j
         self.largest = 0.0
         """The largest shift so far, in pixels."""
@@ -40,35 +45,33 @@ class Steadier:
         """The frame itself, unless it is shifted."""
         if not len(self._points):
             return frame
-        seen = frame[self._pixels].astype(float)
-        self._shift = _shift_of(seen, self._first, self._points, self._shift)
-        if not self._shift or not self._shows_all_round(seen):
+        self._shift = _shift_of(frame, self._points, self._edges.ravel(), self._height, self._shift)
+        if not self._shift or not self._shows_all_round(frame):
             self._shift = 0j
             return frame
         self.largest = max(self.largest, abs(self._shift))
         return _moved(frame, self._shift, np.iinfo(frame.dtype).max)
 
-    def _shows_all_round(self, seen: Floats) -> bool:
+    def _shows_all_round(self, frame: Frame) -> bool:
         """Whether most edges that the shift crosses moved so. In a tight crop, many are the animal's."""
-        points = self._points.reshape(-1, len(_ACROSS))
-        seen = seen.reshape(points.shape)
+        edges = self._edges
         still, shifted = (
-            ndimage.map_coordinates(self._first, [each.imag, each.real], float, order=1)
-            for each in (points, points - self._shift)
+            _values_at(frame, self._points + by).reshape(edges.shape) for by in (0, self._shift)
         )
-        seen = seen * quantile(still.mean(axis=1) / (seen.mean(axis=1) + 1e-9))
-        heights = np.ptp(still, axis=1)
-        crossed = np.abs(shifted - still).max(axis=1) > 0.1 * heights
-        closer = 2 * np.square(seen - shifted).sum(axis=1) < np.square(seen - still).sum(axis=1)
-        # Bare floor, where an animal was, is as well explained by any large shift.
-        moved = crossed & closer & (np.ptp(seen, axis=1) > 0.3 * heights)
+        gain = quantile(edges.mean(axis=1) / (shifted.mean(axis=1) + 1e-9))
+        heights = np.ptp(edges, axis=1)
+        crossed = gain * np.abs(shifted - still).max(axis=1) > 0.1 * heights
+        closer = 2 * np.square(gain * shifted - edges).sum(axis=1) < np.square(gain * still - edges).sum(
+            axis=1
+        )
+        moved = crossed & closer
         enough = moved.sum() > max(0.6 * crossed.sum(), _FEWEST_EDGES / 2)
-        return bool(enough and _spread(points[moved, 0], self._first) > _LEAST_SPREAD / 2)
+        return bool(enough and _spread(self._points[:: len(_ACROSS)][moved], self._shape) > _LEAST_SPREAD / 2)
 
 
-def _spread(points: Complexes, image: Image) -> float:
+def _spread(points: Complexes, shape: tuple[int, ...]) -> float:
     """Their least standard deviation in any direction, as a share of the image."""
-    places = [points.imag / len(image), points.real / image.shape[1]]
+    places = [points.imag / shape[0], points.real / shape[1]]
     return math.sqrt(max(np.linalg.eigvalsh(np.cov(places))[0], 0))
 
 
@@ -91,7 +94,7 @@ def _across_edges(image: Image) -> Complexes:
     sharp = steepness[rows, columns] > max(50 * quantile(steepness[::4, ::4]), 0.05 * steepness.max(), 1)
     rows = rows[sharp]
     columns = columns[sharp]
-    if len(rows) < _FEWEST_EDGES or _spread(columns + 1j * rows, across) < _LEAST_SPREAD:
+    if len(rows) < _FEWEST_EDGES or _spread(columns + 1j * rows, across.shape) < _LEAST_SPREAD:
         return np.empty(0, complex)
     normals = across[rows, columns] + 1j * down[rows, columns]
     sites = (columns + 1j * rows + 1.5 + 1.5j) * step
@@ -100,41 +103,53 @@ def _across_edges(image: Image) -> Complexes:
         np.minimum(points.real, image.shape[1] - points.real),
         np.minimum(points.imag, len(image) - points.imag),
     )
-    return np.asarray(points[inset.min(axis=1) > _MOST_PIXELS + 2], complex).ravel()
+    return np.asarray(points[inset.min(axis=1) > _LEAST_INSET], complex).ravel()
 
 
 @compiled_fast
-def _misfit(values: Floats, first: Image, points: Complexes, shift: complex, shifted: Floats) -> float:
-    """The mean absolute difference from the first frame with this shift, after a gain for flicker."""
-    total = 0.0
-    shifted_total = 1e-9
+def _values_at(frame: Frame, points: Complexes) -> Floats:
+    """The frame between its pixels. Beyond its border it is continued."""
+    values = np.empty(len(points))
     for index in range(len(points)):
-        shifted[index] = between_pixels(first, points[index] - shift)
-        shifted_total += shifted[index]
-        total += values[index]
-    misfit = 0.0
-    for index in range(len(points)):
-        misfit += abs(values[index] - total / shifted_total * shifted[index])
-    return misfit / len(points)
+        x = min(max(points[index].real, 0.0), frame.shape[1] - 1.001)
+        y = min(max(points[index].imag, 0.0), frame.shape[0] - 1.001)
+        values[index] = between_pixels(frame, complex(x, y))
+    return values
 
 
 @compiled_fast
-def _shift_of(values: Floats, first: Image, points: Complexes, previous: complex) -> complex:
+def _misfit(frame: Frame, points: Complexes, edges: Floats, shift: complex) -> float:
+    """The mean absolute difference from the first frame's edges with this shift, after a gain for flicker."""
+    values = _values_at(frame, points + shift)
+    return float(np.abs(values * (edges.sum() / (values.sum() + 1e-9)) - edges).mean())
+
+
+@compiled_fast
+def _shift_of(frame: Frame, points: Complexes, edges: Floats, height: float, previous: complex) -> complex:
     """The best shift, by steps of shrinking size from the `previous` one. 0 unless it is clear."""
-    scratch = np.empty(len(points))
-    unshifted = _misfit(values, first, points, 0j, scratch)
+    unshifted = _misfit(frame, points, edges, 0j)
     shift = previous
-    least = _misfit(values, first, points, shift, scratch) if previous else unshifted
-    if not previous:
+    least = _misfit(frame, points, edges, shift) if previous else unshifted
+    if least > _OFF_THE_EDGES * height:
+        # No small step leads back to the edges, so a part of them is looked for on a grid.
+        some, their_edges = points[::_SPARSE].copy(), edges[::_SPARSE].copy()
+        least = np.inf
+        for y in range(-_MOST_PIXELS, _MOST_PIXELS + 1, _GRID_PIXELS):
+            for x in range(-_MOST_PIXELS, _MOST_PIXELS + 1, _GRID_PIXELS):
+                misfit = _misfit(frame, some, their_edges, complex(x, y)) * (1 + 0.02 * math.hypot(x, y))
+                if misfit < least:
+                    shift, least = complex(x, y), misfit
+        least = _misfit(frame, points, edges, shift)
+    elif not previous:
         # In a steady frame, which is the usual case, no small step helps.
         nearby = np.inf
         for step in (1 + 0j, 1j, -1 + 0j, -1j):
-            nearby = min(nearby, _misfit(values, first, points, 0.7 * step, scratch))
+            nearby = min(nearby, _misfit(frame, points, edges, 0.7 * step))
         if nearby > 0.97 * unshifted:
             return 0j
     for attempt in range(80):
         tried = shift + 3 * 0.95**attempt * complex(math.cos(2.4 * attempt), math.sin(2.4 * attempt))
-        misfit = _misfit(values, first, points, tried, scratch)
+        misfit = _misfit(frame, points, edges, tried)
         # Along a straight wall any shift fits, and the smallest is taken.
         if misfit * (1 + 0.02 * (abs(tried) - abs(shift))) < least and abs(tried) < _MOST_PIXELS:
             shift = tried

@@ -30,8 +30,10 @@ _LEAST_COMPACT_LENGTH = 16
 
 def is_a_leg(look: Appearance, body: Appearance) -> bool:
     """Whether it is thin and slight, and lies at a compact body."""
-    slight = look.mass < 0.03 * body.mass and look.peak < 0.7 * body.peak
-    return slight and look.elongated and not body.elongated and look.box.overlaps(body.box)
+    slight = look.mass < 0.03 * body.mass and look.peak < 0.7 * body.peak and look.elongated
+    if body.legged:
+        slight = look.mass < 0.2 * body.mass and not look.legged
+    return slight and not body.elongated and look.box.overlaps(body.box)
 
 
 def with_moving_legs(fixture: Fixture, seen: Sequence[Sequence[Appearance]]) -> Fixture:
@@ -45,6 +47,8 @@ def still_animals(
     fixtures: Sequence[Fixture], movers: Sequence[Appearance], expected: int | None
 ) -> tuple[list[Fixture], list[Appearance]]:
     """The fixtures that are animals, and those that may be."""
+    legged = [each.look for each in fixtures if each.look.legged and each.has_a_body]
+    fixtures = [each for each in fixtures if not any(is_a_leg(each.look, body) for body in legged)]
     sure = [each.look for each in fixtures if each.look.moved or each.look.is_resting_fish]
     strongest = max(
         (np.median([look.peak for look in looks]) for looks in (movers, sure) if looks), default=0
@@ -70,6 +74,8 @@ def still_animals(
             )
         if look.is_resting_fish:
             return look.peak > _FAINTEST_FISH * clearest
+        if look in legged:
+            return look.peak > _AS_DARK * strongest
         # Compact things are all alike, so the match must be closer.
         alike = (mover for mover in movers if mover.elongated == look.elongated and not mover.fish_like)
         return (look.solid or look.elongated) and any(look.difference(mover) < 0.5 for mover in alike)

@@ -1,5 +1,6 @@
 """From a video to the points of its animals.
 
+    sensor       the frames without stuck pixels
     steadying    the frames without any shake of the dish
     background   the scene without animals, from a few frames
     objects      what moves
@@ -22,7 +23,7 @@ from typing import Protocol
 
 import numpy as np
 
-from escapekit.core.arrays import Bools, Complexes, Floats, Frame, evenly_spaced
+from escapekit.core.arrays import Bools, Complexes, Floats, Frame, Ints, evenly_spaced
 from escapekit.core.parallel import check_cancelled
 from escapekit.video import blobs, pose
 from escapekit.video.appearance import Appearance
@@ -31,6 +32,7 @@ from escapekit.video.census import Census, names_of, take_census
 from escapekit.video.following import Follower
 from escapekit.video.glitches import glitches
 from escapekit.video.mirrors import mirror_images
+from escapekit.video.sensor import mended, stuck_pixels
 from escapekit.video.steadying import Steadier
 
 SAMPLES = 10
@@ -122,10 +124,11 @@ def track(video: Frames, *, animals: int | None = None, wells: tuple[int, int] |
 
 
 class _Steadied:
-    """A video without its shakes. Its samples begin with its first frame, as its frames do."""
+    """A video without shakes or stuck pixels. Its samples begin with its first frame, as its frames do."""
 
     def __init__(self, video: Frames) -> None:
         self.video = video
+        self._stuck: tuple[Ints, ...] = ()
         self._steadier: Steadier | None = None
 
     @property
@@ -139,6 +142,8 @@ class _Steadied:
         return [self._steadied(sample).copy() for sample in self.video.samples(SAMPLES)]
 
     def _steadied(self, frame: Frame) -> Frame:
+        self._stuck = self._stuck or stuck_pixels(frame)
+        frame = mended(frame, self._stuck)
         self._steadier = self._steadier or Steadier(frame)
         return self._steadier.steadied(frame)
 

@@ -117,7 +117,8 @@ def _notes(video: Video, tracked: "Tracked", camera: CameraOptions) -> list[str]
     notes = {
         f"No animal was found for {listing(absent)}.": absent,
         f"Not tracked, but perhaps an animal: what lies at the pixel {listing(others, 4)}. If it is one, "
-        "give their number with `animals`.": others,
+        + "check the plate's rows and columns in `wells`, or " * bool(camera.wells)
+        + "give their number with `animals`.": others,
         f"Taken for an animal's mirror image in a wall, and left out: what lies at the pixel "
         f"{listing(images, 4)}. If it is an animal, give their number with `animals`.": images,
         f"The whole picture shook or shifted by up to {tracked.shake:.1f} pixels. That was undone, so "
