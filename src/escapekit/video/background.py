@@ -295,16 +295,16 @@ class _Samples:
         """The mean at full size, in which a sample has next to no weight near where it differs."""
         height, width = self.samples[0].shape
         total = np.zeros((height, width), np.float32)
-        weights = np.zeros_like(total)
+        weights = np.zeros_like(reference)
         for sample, (of_rows, of_columns), values in zip(self.samples, self.gains, self.stack, strict=True):
-            misfit = np.square((values - reference) / self.tolerance)
-            # Smoothing spreads the misfit over the animal's faint outline.
-            smooth(misfit)
+            weight = _agreement(values, reference, self.tolerance)
+            weights += weight
             full = binned(sample, 1)
             _relight(full, _stretched(of_rows, height), _stretched(of_columns, width), self.pedestal)
-            _accumulate(total, weights, full, misfit, self.coarse)
-        total /= weights
-        return total
+            _add_weighted(total, full, weight, self.coarse)
+        image = np.zeros_like(total)
+        _add_weighted(image, total, np.reciprocal(weights), self.coarse)
+        return image
 
 
 def widest_closing(image: Image) -> Image:
@@ -385,16 +385,28 @@ def _relight(values: Image, of_rows: Image, of_columns: Image, pedestal: float) 
 
 
 @compiled_fast
-def _accumulate(total: Image, weights: Image, values: Image, misfit: Image, coarse: int) -> None:
+def _agreement(values: Image, reference: Image, tolerance: Image) -> Image:
+    """1 / (1 + (3 × misfit)⁴), where the misfit is the squared difference in tolerances."""
+    misfit = np.square((values - reference) / tolerance)
+    # Smoothing spreads the misfit over the animal's faint outline.
+    smooth(misfit)
+    flat = misfit.ravel()
+    for index in range(len(flat)):
+        scaled = np.float32(3) * min(flat[index], np.float32(1e4))
+        flat[index] = np.float32(1) / (np.float32(1) + (scaled * scaled) * (scaled * scaled))
+    return np.asarray(misfit)
+
+
+@compiled_fast
+def _add_weighted(total: Image, values: Image, weights: Image, coarse: int) -> None:
+    """The `weights` are those of coarse pixels."""
     height, width = total.shape
     line = np.empty(width, np.float32)
+    above = np.minimum(np.arange(width) // coarse, weights.shape[1] - 1).astype(np.uint32)
     for row in range(height):
-        if row % coarse == 0 and row // coarse < len(misfit):
-            for column in range(misfit.shape[1]):
-                weight = 1 / (1 + (3 * min(misfit[row // coarse, column], 1e4)) ** 4)
-                for beside in range(coarse):
-                    line[np.uint64(column * coarse + beside)] = weight
-            line[misfit.shape[1] * coarse :] = line[misfit.shape[1] * coarse - 1]
+        if row % coarse == 0 and row // coarse < len(weights):
+            own = weights[row // coarse]
+            for column in range(width):
+                line[column] = own[above[column]]
         for column in range(width):
             total[row, column] += line[column] * values[row, column]
-            weights[row, column] += line[column]

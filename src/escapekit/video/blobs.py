@@ -110,8 +110,10 @@ def whole(image: Image | Frame, step: int = 1) -> Box:
 def binned(image: Image | Frame, step: int, box: Box | None = None) -> Image:
     """The means of squares of `step` × `step` pixels. The `box` counts binned pixels."""
     left, top, right, bottom = box or whole(image, step)
-    part = image[top * step : bottom * step, left * step : right * step].astype(np.float32, order="C")
-    return part if step == 1 else _bin(part, step)
+    part = image[top * step : bottom * step, left * step : right * step]
+    # Pixels of 8 bits are summed as they are, which spares a large copy.
+    kind = np.uint8 if image.itemsize == 1 and step > 1 else np.float32
+    return part.astype(np.float32, order="C") if step == 1 else _bin(np.require(part, kind, ("C", "W")), step)
 
 
 def unbinned(point: complex, step: int) -> complex:
@@ -143,7 +145,7 @@ def between_pixels(image: Image | Frame, point: complex) -> float:
 
 
 @compiled_fast
-def _bin(image: Image, step: int) -> Image:
+def _bin(image: Image | Frame, step: int) -> Image:
     means = np.empty((image.shape[0] // step, image.shape[1] // step), np.float32)
     sums = np.empty(image.shape[1], np.float32)
     share = np.float32(1 / step**2)
@@ -153,11 +155,17 @@ def _bin(image: Image, step: int) -> Image:
             line = image[row * step + below]
             for column in range(len(sums)):
                 sums[column] += line[column]
-        for column in range(means.shape[1]):
+        out = means[row]
+        if step == 2:
+            # With a fixed step, the loop runs on vector instructions.
+            for column in range(len(out)):
+                out[column] = (sums[2 * column] + sums[2 * column + 1]) * share
+            continue
+        for column in range(len(out)):
             total = np.float32(0)
             for beside in range(step):
                 total += sums[np.uint64(column * step + beside)]
-            means[row, column] = total * share
+            out[column] = total * share
     return means
 
 

@@ -12,7 +12,6 @@ in binned pixels.
 
 import math
 from array import array
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +27,7 @@ from escapekit.video.census import Arena
 _NO_LINE = np.empty(0, complex)
 _MARGIN_LENGTHS = 0.25
 _CROPPED_MARGINS = 4
+_WIDER = 6
 # A blob needs these shares of the animal's contrast and mass.
 _LEAST_PEAK = 0.35
 _LEAST_MASS = 0.35
@@ -251,10 +251,13 @@ class Follower:
         # A fish in a tight bend is about twice as wide as a straight one.
         self._widest = int((1 + midlines) * max(look.width for look in looks.values()) / self._step) + 5
         self._least_mass = _LEAST_MASS * min(trail.mass for trail in self._trails)
+        self._images: dict[Box, tuple[Image, Image | None]] = {}
+        """The contrast of each window of this frame so far, and its light if that is uneven."""
 
     def see(self, frame: Frame, background: Background) -> None:
         """Add this frame's points to every trail."""
         low = max(OUTLINE * self._peak, OUTLINE_NOISES * background.noise)
+        self._images.clear()
         found, owners = self._find(frame, background, low)
         heavy = {index for trail, index in owners.items() if found[index].mass > pose.CROWDED * trail.mass}
         if self._midlines and any(list(owners.values()).count(index) == 1 for index in heavy):
@@ -278,62 +281,71 @@ class Follower:
                     image = np.where(others & (blob.labels != blob.label), np.float32(0), image)
                 trail.measure(blob, image, low, background.noise)
         # Tails are too faint to join two blobs.
-        for trail, other in combinations(self._trails, 2):
-            if trail.box.grown(trail.margin // 2, self._bounds).overlaps(other.box):
-                trail.keep_clear_of(other)
-                other.keep_clear_of(trail)
+        for count, trail in enumerate(self._trails[:-1], 1):
+            reach = trail.box.grown(trail.margin // 2, self._bounds)
+            for other in self._trails[count:]:
+                if reach.overlaps(other.box):
+                    trail.keep_clear_of(other)
+                    other.keep_clear_of(trail)
 
     def _find(self, frame: Frame, background: Background, low: float) -> tuple[list[_Blob], dict[Trail, int]]:
         """The blobs in windows that are just large enough, and each animal's among them."""
-        for margins in (1, 6, None):
-            found = self._search(frame, background, low, margins)
-            owners = self._assign(found, searched_all=not margins)
-            if all(
-                (trail in owners and trail.is_all_in(found[owners[trail]], self._bounds)) or not trail.is_due
+        blobs: dict[Box, list[_Blob]] = {}
+        near = {trail: trail.box.grown(trail.margin, self._bounds) for trail in self._trails}
+        missing: list[Trail] = []
+        for searched_all in (False, False, True):
+            near |= {trail: trail.box.grown(_WIDER * trail.margin, self._bounds) for trail in missing}
+            windows = [self._bounds] if searched_all else _merged(list(near.values()))
+            for window in windows:
+                if window not in blobs:
+                    blobs[window] = self._search(frame, background, low, window, searched_all)
+            found = [blob for window in windows for blob in blobs[window]]
+            owners = self._assign(found, searched_all)
+            missing = [
+                trail
                 for trail in self._trails
-            ):
+                if trail.is_due
+                and not (trail in owners and trail.is_all_in(found[owners[trail]], self._bounds))
+            ]
+            if not missing:
                 break
         return found, owners
 
-    def _search(self, frame: Frame, background: Background, low: float, margins: int | None) -> list[_Blob]:
-        """The blobs within so many margins of the animals, or in the whole arena."""
-        windows = [self._bounds]
-        if margins:
-            windows = _merged(
-                [trail.box.grown(margins * trail.margin, self._bounds) for trail in self._trails]
-            )
-        found = []
-        for window in windows:
-            everything = not margins and window == whole(frame, self._step)
+    def _search(
+        self, frame: Frame, background: Background, low: float, window: Box, is_all: bool
+    ) -> list[_Blob]:
+        """The blobs in a window, which may be all of the arena."""
+        if window not in self._images:
+            everything = is_all and window == whole(frame, self._step)
             image = background.contrast(frame, self._step, None if everything else window)
-            light = None
-            if self._shaded or (margins and (image[::4, ::4] > low / 2).mean() > _SHADED):
-                unshaded, light = background.unshaded_contrast(frame, self._step, window, self._widest)
-                image, light = (unshaded, light) if _is_uneven(light) else (image, None)
-            labels, table = find_blobs(image, low, _LEAST_PEAK * self._peak, window.left, window.top)
-            for label, (mass, _, contrast, peak_x, peak_y, x, y, *edges) in enumerate(table.tolist(), 1):
-                if mass > self._least_mass:
-                    box = Box(*map(int, edges))
-                    found.append(
-                        _Blob(
-                            image,
-                            labels,
-                            label,
-                            window,
-                            box,
-                            x + 1j * y,
-                            peak_x + 1j * peak_y,
-                            contrast,
-                            mass,
-                            len(table) - 1,
-                            light is not None and _is_uneven(light[box.grown(3, window).slices_in(window)]),
-                        )
+            self._images[window] = image, None
+            if self._shaded or (not is_all and _is_shaded(image, low)):
+                unshaded, shade = background.unshaded_contrast(frame, self._step, window, self._widest)
+                self._images[window] = (unshaded, shade) if _is_uneven(shade) else (image, None)
+        image, light = self._images[window]
+        labels, table = find_blobs(image, low, _LEAST_PEAK * self._peak, window.left, window.top)
+        found = []
+        for label, (mass, _, contrast, peak_x, peak_y, x, y, *edges) in enumerate(table.tolist(), 1):
+            if mass > self._least_mass:
+                box = Box(*map(int, edges))
+                at_an_edge = light is not None and _is_uneven(light[box.grown(3, window).slices_in(window)])
+                places = complex(x, y), complex(peak_x, peak_y)
+                found.append(
+                    _Blob(
+                        image, labels, label, window, box, *places, contrast, mass, len(table) - 1, at_an_edge
                     )
+                )
         return found
 
     def _assign(self, found: list[_Blob], searched_all: bool) -> dict[Trail, int]:
         """The index of each animal's blob, if it has one."""
-        costs = [[trail.cost(blob) for blob in found] for trail in self._trails]
+        costs = [
+            [
+                trail.cost(blob) if searched_all or blob.window.overlaps(trail.box) else _IMPOSSIBLE
+                for blob in found
+            ]
+            for trail in self._trails
+        ]
         # No animal gives up a good blob so that two can have poor ones, as a far one is.
         rows, columns = linear_sum_assignment(
             [[cost if cost < _DOUBTFUL_COST else _POOR + min(cost, _POOR) for cost in row] for row in costs]
@@ -356,6 +368,11 @@ class Follower:
             if (index := next(shared, None)) is not None:
                 owners[trail] = index
         return owners
+
+
+def _is_shaded(image: Image, low: float) -> bool:
+    sparse = image[::4, ::4]
+    return bool(np.count_nonzero(sparse > low / 2) > _SHADED * sparse.size)
 
 
 def _is_uneven(light: Image) -> bool:

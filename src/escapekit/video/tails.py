@@ -42,6 +42,8 @@ def uncovered(
 
 
 def _lies_as(look: Appearance, other: Appearance) -> bool:
+    if not look.box.overlaps(other.box):
+        return False
     apart = np.abs(look.line[[3, 18], None] - other.line).min(axis=1)
     return bool(apart.max() < _SAME_PLACE * other.length + 0.5)
 
