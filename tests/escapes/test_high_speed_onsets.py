@@ -11,7 +11,8 @@ TIME = np.arange(100)
 
 
 def found(points, **more):
-    return ek.find_escapes(tracks_of(points, 1000, noise=0.05, **more))
+    names = ["snout", *(f"midline{number}" for number in range(points.shape[1] - 2)), "tail_tip"]
+    return ek.find_escapes(tracks_of(points, 1000, names, noise=0.05, **more))
 
 
 def escape_of(points, **more):
@@ -40,11 +41,29 @@ def test_a_still_animal_that_is_shaken_has_not_escaped():
     assert found(c_start()[:1] + shake(30j)).clips["status"].tolist() == ["no response"]
 
 
-def test_a_stiff_body_that_darts_head_first_is_not_shaken():
+def dart(way, onset=ONSET):
+    """A stiff body that goes 0.33 lengths, in the direction `way` from its heading."""
     rest = c_start()[:1]
     forwards = (rest[0, 0] - rest[0, -1]) / abs(rest[0, 0] - rest[0, -1])
-    escape = escape_of(rest + forwards * 3 * np.clip(TIME - ONSET, 0, 11)[:, None])
+    return rest + way * forwards * 3 * np.clip(TIME - onset, 0, 11)[:, None]
+
+
+@pytest.mark.parametrize("way", [1, 1j, -1])
+def test_a_stiff_body_that_darts_is_not_shaken(way):
+    escape = escape_of(dart(way))
     assert 1000 * escape["onset_s"] == pytest.approx(ONSET, abs=1)
+    assert "shake" not in escape["flags"]
+
+
+def test_a_stiff_body_that_is_shaken_before_it_darts_is_flagged():
+    assert "shake" in escape_of(dart(3) + shake(10))["flags"]
+
+
+def test_hops_are_no_repeated_frames():
+    pace = np.tile([0, 0, 20, 60, 45, 10], 8)
+    path = np.cumsum(np.concatenate([np.zeros(60), pace, np.zeros(30)]))
+    escape = ek.find_escapes(tracks_of(path[:, None] + np.array([30, 0j]), 30, noise=0.1)).trials.iloc[0]
+    assert "repeat" not in escape["flags"]
 
 
 def test_a_faint_tip_that_strays_and_stays_is_no_onset():

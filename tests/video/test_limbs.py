@@ -4,7 +4,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from simulated_videos import Animal, InMemory, Stage, film, swimming, tadpole
+from simulated_videos import Animal, InMemory, Stage, adult, film, swimming, tadpole
 from video_checks import FRAMES, fleeing, tracked
 from video_files import write_film
 
@@ -110,3 +110,9 @@ def test_both_real_spiders_are_found_in_any_part_of_their_film(spider_frames, pa
 def spider_frames(shared):
     frames = open_video(shared / "data/video/spider_video.mp4").frames()
     return [frame.copy() for frame in islice(frames, 0, None, 100)]
+
+
+def test_a_hair_that_is_shaped_like_a_fish_does_not_displace_a_runner():
+    hair = Animal(swimming(80 + 260j, 0.4, 50, frames=FRAMES, onset=None), lambda *at: 0.4 * adult(*at))
+    result = tracked([Animal(dash(0.1) - 60j, cockroach), hair], Stage(shape=(320, 320), exposure=0.2))
+    assert (len(result.animals), result.has_moved(0)) == (1, True)

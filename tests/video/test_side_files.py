@@ -80,6 +80,7 @@ def test_a_file_without_positions_is_skipped_and_named_once(tmp_path, name, cont
 
 @by_name(
     ("fish1_stimulus.csv", XY),
+    ("fish1_accelerometer.csv", XY),
     ("fish1StimLog.csv", "Center.X,Center.Y\n3,4\n3,5\n"),
     ("stimuli/fish1.csv", XY),
     ("calibration.csv", XY),

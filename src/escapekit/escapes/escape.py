@@ -20,6 +20,7 @@ from escapekit.escapes.animal import HIGH_SPEED_FPS, Animal
 from escapekit.escapes.directions import heading_before, keeps_straight, travel_frames, walks_head_first
 from escapekit.escapes.geometry import elevation
 from escapekit.escapes.onsets import head_kept_still
+from escapekit.escapes.poses import shook_at_first
 from escapekit.escapes.steps import leapt_at_the_onset, repeats_frames
 from escapekit.escapes.turns import OBSTACLES, Turning, depends_on_the_tail, turning_of, was_already_bent
 from escapekit.tracks import series
@@ -100,6 +101,8 @@ def measure(animal: Animal, burst: Burst, duration_s: float | None = None) -> Es
         doubts.append("the head kept still after the onset")
     if repeats_frames(animal, burst):
         doubts.append("the film seems to repeat frames, so times and speeds may be wrong")
+    elif shook_at_first(animal, burst.onset, burst.end):
+        doubts.append("it went to and fro at first, so the onset may be that of a shake")
     elif leapt_at_the_onset(animal, burst):
         doubts.append("the midline leapt at the onset")
     if turning.obstacle in OBSTACLES:

@@ -12,14 +12,14 @@ from escapekit.core.arrays import Floats
 from escapekit.escapes.animal import Animal
 from escapekit.tracks import series
 from escapekit.tracks.body import lengths
-from escapekit.tracks.motion import step_lengths
 
 LONGEST_PRELUDE_S = 0.03
 _LEAST_CHANGE_LENGTHS = 0.0125
 _FEWEST_ALONG_A_BODY = 5
 _LASTING_FRAMES = 3
 _MOST_CARRIED_LENGTHS = 0.4
-_HEAD_FIRST = 0.7
+_TIMES_NOISE = 4
+_RETURNED_SHARE = 0.25
 
 
 class Change(NamedTuple):
@@ -59,22 +59,39 @@ def first_change(animal: Animal, onset: int, stop: int, earliest: int) -> Change
 
 
 def was_carried(animal: Animal, first: int, last: int) -> bool:
-    """Whether a midline that kept its pose between these frames was only shaken with its dish.
-
-    It then stays near its place, and goes to and fro or aside. An animal that glides goes head first.
-    """
+    """Whether a midline went only to and fro between these frames, as it does with a dish that is tapped."""
     if not animal.shows_strokes or last <= first:
         return False
-    path = animal.centre[first : last + 1]
-    axis = animal.points[first, 0] - animal.centre[first]
-    forwards = (path[-1] - path[0]) @ axis
-    is_near = lengths(path - path[0]).max() < _MOST_CARRIED_LENGTHS * animal.length
-    return bool(is_near and forwards < _HEAD_FIRST * step_lengths(path).sum() * lengths(axis))
+    furthest, back = _out_and_back(animal, first, last)
+    return bool(
+        _RETURNED_SHARE * furthest[-1] < back.max() and furthest[-1] < _MOST_CARRIED_LENGTHS * animal.length
+    )
 
 
 def only_shook(animal: Animal, onset: int, end: int) -> bool:
     """Whether all that moved a midline between these frames was a shake."""
     return was_carried(animal, onset, end) and first_change(animal, onset, end + 1, 0) is None
+
+
+def shook_at_first(animal: Animal, onset: int, end: int) -> bool:
+    """Whether a midline turned back after the onset, before its pose had changed."""
+    if not animal.shows_strokes:
+        return False
+    furthest, back = _out_and_back(animal, onset, min(end, onset + round(LONGEST_PRELUDE_S * animal.fps)))
+    turned = np.flatnonzero(
+        (back > _RETURNED_SHARE * furthest) & (furthest < _MOST_CARRIED_LENGTHS * animal.length)
+    )
+    return len(turned) > 0 and first_change(animal, onset, onset + int(turned[0]) + 1, 0) is None
+
+
+def _out_and_back(animal: Animal, first: int, last: int) -> tuple[Floats, Floats]:
+    """In each frame, the furthest that the centre has been from its `first` place, and any clear way back."""
+    away = lengths(animal.centre[first : last + 1] - animal.centre[first])
+    furthest = np.fmax.accumulate(away)
+    back = furthest - away
+    return furthest, np.where(
+        back > max(_TIMES_NOISE * animal.noise, _LEAST_CHANGE_LENGTHS * animal.length), back, 0
+    )
 
 
 def without_sliding(poses: Floats, rest: Floats) -> Floats:

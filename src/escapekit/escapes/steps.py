@@ -8,6 +8,7 @@ from escapekit.escapes.animal import Animal
 _FAST_SHARE = 0.2
 _STALLED_SHARE = 0.2
 _FEWEST_STALLS = 3
+_STEADY_TIMES = 1.5
 _LEAP_LENGTHS = 0.015
 _LEAP_TIMES = 1.6
 
@@ -15,12 +16,15 @@ _LEAP_TIMES = 1.6
 def repeats_frames(animal: Animal, burst: Burst) -> bool:
     """Whether a fast animal stops dead at even intervals, as in a film that was converted to another rate."""
     steps = animal.speed(1)[burst.onset : burst.end]
-    fast = steps[:-1] > _FAST_SHARE * fastest(np.fmax(steps[1:], steps[:-1]))
-    stalls = np.flatnonzero(fast & (steps[1:] < _STALLED_SHARE * steps[:-1]))
+    before, during, after = steps[:-2], steps[1:-1], steps[2:]
+    slower = np.minimum(before, after)
+    is_stall = (slower > _FAST_SHARE * fastest(np.fmax(before, during))) & (during < _STALLED_SHARE * slower)
+    # A hop dies away and the next builds up, but a repeated frame interrupts a steady pace.
+    stalls = np.flatnonzero(is_stall & (np.maximum(before, after) < _STEADY_TIMES * slower))
+    if len(stalls) < _FEWEST_STALLS:
+        return False
     intervals = np.diff(stalls)
-    return len(stalls) >= _FEWEST_STALLS and bool(
-        (np.abs(intervals - np.median(intervals)) <= 1).mean() > 0.5
-    )
+    return bool((np.abs(intervals - np.median(intervals)) <= 1).mean() > 0.5)
 
 
 def leapt_at_the_onset(animal: Animal, burst: Burst) -> bool:

@@ -17,7 +17,7 @@ from escapekit.video.background import Background, Lighting, lightings
 from escapekit.video.blobs import Box, Image, whole
 from escapekit.video.counting import FLECK, individuals, plausible, without_chance_tails
 from escapekit.video.fixtures import find_fixtures
-from escapekit.video.still import is_a_leg, still_animals, with_doubts, with_moving_legs
+from escapekit.video.still import hairs_among, is_a_leg, still_animals, with_doubts, with_moving_legs
 from escapekit.video.wells import find_wells
 
 # The most objects that are looked at in one picture, besides three for each animal that is expected.
@@ -177,7 +177,10 @@ def _census(
         parts = [fixture.look.box for fixture in fixtures if fixture.look.moved or fixture.look.legged]
         whole_ones = [[look for look in looks if not any(map(look.box.overlaps, parts))] for looks in seen]
         movers = [look for looks in plausible(whole_ones) for look in looks if look.moved]
+        hairs = hairs_among(fixtures, movers)
+        fixtures = [each for each in fixtures if each not in hairs]
         still, doubtful = still_animals(fixtures, movers, expected if animals or wells else None)
+        doubtful += [each.look for each in hairs if each.look.is_resting_fish and each.has_a_body]
         if not animals:
             still = with_doubts(still, movers, background)
         sure = [each for each in still if not each.look.doubtful]

@@ -98,6 +98,22 @@ def still_animals(
     return kept, [each.look for each in largest if each.look.mass > min(model.mass for model in models)]
 
 
+def hairs_among(fixtures: Sequence[Fixture], movers: Sequence[Appearance]) -> list[Fixture]:
+    """The still ribbons beside heavier, compact animals. There, only a plain fish is more than dirt."""
+    legged = [each.look for each in fixtures if each.look.legged and each.has_a_body]
+    compact = [look for look in (*movers, *legged) if look.solid and not look.elongated]
+    fish = sum(look.fish_like for look in movers)
+
+    def is_a_hair(fixture: Fixture) -> bool:
+        look = fixture.look
+        heavier = [other for other in compact if other.mass > look.mass and other.peak > _AS_DARK * look.peak]
+        if look.moved or not look.elongated or len(heavier) <= fish:
+            return False
+        return any(other.legged for other in heavier) or not (look.is_plain_fish and fixture.has_a_body)
+
+    return list(filter(is_a_hair, fixtures))
+
+
 def with_doubts(
     still: Sequence[Fixture], movers: Sequence[Appearance], background: Background
 ) -> list[Fixture]:

@@ -35,14 +35,16 @@ from escapekit.tracks.read.source import TrackFile
 
 # Words in the names of files and folders.
 _TRACKS = re.compile(r"track(?:s|ed|ing|er)?|trajector(?:y|ies)|poses?|dlc|sleap")
-_APPARATUS = re.compile(r"stim(?:s|ul[a-z]+)?|loom(?:s|ing)?|psychopy|projector|calib[a-z]*|rois?|stage")
+_APPARATUS = re.compile(
+    r"stim(?:s|ul[a-z]+)?|loom(?:s|ing)?|psychopy|projector|calib[a-z]*|rois?|stage|imu|accel[a-z]*|gyro[a-z]*"
+)
 _SIDE_FILE = re.compile(
     r"logs?|notes?|readme|daq|sync|time(?:s|stamps?)|meta(?:data)?|info|settings|config|param[a-z]*"
 )
 # Columns that describe a picture on a screen, or that PsychoPy adds to its tables.
 _OF_A_STIMULUS = re.compile(r"(?:radius|diameter|contrast)(?:_.+)?|l_over_v.*|psychopyversion|expname")
-# Pairs in a camera's settings, such as OffsetX and OffsetY.
-_OF_A_CAMERA = re.compile(r"offset|roi|binning|resolution|size|scale|stage", re.IGNORECASE)
+# Pairs in a camera's settings, such as OffsetX and OffsetY, or in a sensor's log.
+_OF_A_CAMERA = re.compile(r"offset|roi|binning|resolution|size|scale|stage|accel|gyro", re.IGNORECASE)
 # A capital begins a word too, as in fish2StimLog.
 _WORD = re.compile(r"PsychoPy|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ROWS_READ = 60
