@@ -62,6 +62,15 @@ def test_a_midline_ends_before_a_tip_that_is_named_but_never_seen():
     assert (escape["onset_s"], escape["turn_stage2_deg"]) == pytest.approx((0.04, 80), rel=0.05)
 
 
+def test_a_weak_turn_is_doubted_if_the_tip_is_too_faint_to_be_used():
+    points = fish([40, 50, 62, 70], [0, 70, -50, 0], [0, 30, 10, -35])
+    names = ["snout", *(f"midline{number}" for number in range(10)), "tail_tip"]
+    confidence = np.ones((len(points), 1, 12))
+    confidence[..., -1] = 0.2
+    trials = ek.find_escapes(tracks_of(points, 1000, names, noise=0.05, confidence=confidence)).trials
+    assert "tip of the tail" in trials["flags"][0]
+
+
 @pytest.mark.parametrize("strays", [0, 12])
 def test_a_tail_that_strays_before_the_escape_is_flagged(strays):
     points = fish([40, 50, 62, 80], [0, 150, -80, 0], [0, 100, 80, 80])

@@ -11,6 +11,7 @@ from escapekit.core.arrays import Bools, Floats, evenly_spaced
 from escapekit.core.compiled import compiled
 from escapekit.escapes.mass import BodyProfile
 from escapekit.tracks import series
+from escapekit.tracks.body import TAIL_TIPS, first_named
 from escapekit.tracks.cleaning import CleanTracks
 from escapekit.tracks.noise import jitter, jitter_at_rest
 
@@ -158,6 +159,8 @@ def animal_of(cleaned: CleanTracks, individual: int, profile: BodyProfile | None
     length = float(cleaned.body_length[individual])
     noise = _noise(points, cleaned.jitter[individual, used], cleaned.smoothing, length)
     long = len(centre) >= LONG_RECORDING_S * tracks.rate
+    # A tip that was never seen is no part of the body, which is then surely too short.
+    tips = body.tail, first_named(tracks, TAIL_TIPS)
     on_the_line = source == "keypoints" and body.head in line and body.rear in line
     return Animal(
         fps=tracks.rate,
@@ -168,7 +171,7 @@ def animal_of(cleaned: CleanTracks, individual: int, profile: BodyProfile | None
         axis=(line.index(body.head or 0), line.index(body.rear or 0)) if on_the_line else None,
         head_by_travel=body.head_by_travel and source == "keypoints",
         length=length,
-        faint_tail=body.tail is not None and bool(cleaned.faint[individual, body.tail]),
+        faint_tail=any(tip is not None and cleaned.faint[individual, tip] for tip in tips),
         noise=noise,
         worst_noise=max(noise, float(jitter(centre, 0.9))) if long else noise,
         smoothing=cleaned.smoothing,

@@ -43,6 +43,7 @@ _EARLIER_FRAMES = 6
 _EXACT = 1e-12
 _CANDIDATES = 25
 _SHAKE_LENGTHS = 0.05
+_STILL_LENGTHS = 0.015
 _CLEAR_LENGTHS = 0.03
 
 
@@ -274,9 +275,11 @@ def _before_the_pose_changes(animal: Animal, onset: int, fast: int, earliest: in
     if change is None:
         return onset
     last = change.last_at_rest
-    kept_its_place = lengths(animal.centre[last] - animal.centre[onset]) < _SHAKE_LENGTHS * animal.length
+    # Fast steps that neither changed the pose nor took the body anywhere were the tracker's, or a shake.
+    leeway = (_SHAKE_LENGTHS if last <= fast else _STILL_LENGTHS) * animal.length
+    kept_its_place = lengths(animal.centre[last] - animal.centre[onset]) < leeway
     shaken = change.raised < _MOST_RAISED and was_carried(animal, onset, last)
-    return last if last <= onset or (last <= fast and kept_its_place) or shaken else onset
+    return last if last <= onset or kept_its_place or shaken else onset
 
 
 def _before_the_turn(activity: Activity, onset: int, fast: int, earliest: int) -> int:

@@ -22,7 +22,8 @@ MID_EYES = "mid-eyes"
 _LEADING_END = "leadingend"
 # Each in order of preference.
 HEADS = ("snout", "nose", "rostrum", "mouth", "head", "front", "anterior", "mideyes", _LEADING_END)
-_TAILS = ("tailbase", "abdomen", "tail", "tailtip", "tailend", "rear", "back", "posterior", "trailingend")
+TAIL_TIPS = ("tailtip", "tailend")
+_TAILS = ("tailbase", "abdomen", "tail", *TAIL_TIPS, "rear", "back", "posterior", "trailingend")
 _CENTRES = ("centroid", "wcentroid", "centre", "center", "bodycentre", "bodycenter", "com", "thorax", "body")
 
 # A fish is stiff ahead of about here, and its centre of mass is near it.
