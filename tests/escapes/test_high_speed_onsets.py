@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from escapes.bodies import c_start, tracks_of
+from escapes.bodies import c_start, fish, tracks_of
 
 import escapekit as ek
 
@@ -86,3 +86,10 @@ def test_a_midline_that_leaps_at_the_onset_is_flagged(pixels):
     points = c_start(onset=ONSET)
     points[42:, :3] += pixels * (1 + 1j)
     assert ("leapt" in escape_of(points)["flags"]) == bool(pixels)
+
+
+def test_a_slow_bend_is_timed_from_its_start_although_the_tracks_jolt_later():
+    points = fish([60, 105, 140, 170], [0, 120, -80, 0], [0, 40, 40, 40], frames=200)
+    points -= points[:, [4]]
+    points[101:110:4] += 18
+    assert 1000 * escape_of(points)["onset_s"] == pytest.approx(60, abs=2)

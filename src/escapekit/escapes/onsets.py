@@ -275,6 +275,10 @@ def _before_the_pose_changes(animal: Animal, onset: int, fast: int, earliest: in
     if change is None:
         return onset
     last = change.last_at_rest
+    if animal.shows_strokes and last < onset and math.isnan(change.time):
+        # A slow bend may have begun before the frames that were looked at.
+        earlier = first_change(animal, last, onset, earliest)
+        last = earlier.last_at_rest if earlier and earlier.time < last else last
     # Fast steps that neither changed the pose nor took the body anywhere were the tracker's, or a shake.
     leeway = (_SHAKE_LENGTHS if last <= fast else _STILL_LENGTHS) * animal.length
     kept_its_place = lengths(animal.centre[last] - animal.centre[onset]) < leeway
