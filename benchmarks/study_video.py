@@ -25,7 +25,7 @@ from video_files import write_film
 REST_FRAMES = 24
 SCENES = (
     *("plain", "light on dark", "noisy", "small", "large", "dark rim", "at the rim", "hairs and bubbles"),
-    *("probe", "still neighbours", "500 fps", "tapped dish"),
+    *("probe", "still neighbours", "500 fps", "tapped dish", "small, pale and compressed"),
 )
 
 
@@ -47,7 +47,8 @@ def real_midlines():
 
 def staged(scene, body, line, random):
     """The animals and the stage. The first animal is the one that flees."""
-    length = {"small": 40, "large": 260}.get(scene, 110 if body is adult else 80) * random.uniform(0.85, 1.15)
+    usual = {"small": 40, "large": 260, "small, pale and compressed": 50}
+    length = usual.get(scene, 110 if body is adult else 80) * random.uniform(0.85, 1.15)
     line = line * length * np.exp(2j * np.pi * random.random())
     line = line[:: 2 if scene == "500 fps" else 1]
     middle = complex(line.real.min() + line.real.max(), line.imag.min() + line.imag.max()) / 2
@@ -55,7 +56,7 @@ def staged(scene, body, line, random):
     size = int(radius + (1.6 if scene == "still neighbours" else 0.5) * length) * 2
     centre = size / 2 * (1 + 1j)
     line = line - middle + centre
-    animals = [Animal(line, body)]
+    animals = [Animal(line, (lambda *at: 0.4 * body(*at)) if "pale" in scene else body)]
     changes = {
         "light on dark": {"light_animals": True},
         "noisy": {"noise": 0.04, "grain": 0.03, "flicker": 0.12, "exposure": 1.0},
@@ -91,7 +92,8 @@ def compared(scene, body, line, random, path):
     animals, stage = staged(scene, body, line, random)
     line = animals[0].midlines
     fps = 500 if scene == "500 fps" else 1000
-    path = write_film(path, film(animals, stage), preset="veryfast", crf=random.integers(17, 27))
+    quality = random.integers(26, 30) if "compressed" in scene else random.integers(17, 27)
+    path = write_film(path, film(animals, stage), preset="veryfast", crf=quality)
     truth = ek.find_escapes(np.stack([line.real, line.imag], -1)[:, None], fps=fps).trials.iloc[0]
     row = {"scene": scene, "counted": False, "right": False, "flagged": True, "covered": False}
     try:
@@ -148,11 +150,9 @@ def show_escapes(table):
             f"{rows['sure'].mean():.1%} | {rows['off'].mean():.2%} |"
         )
     unflagged = table[~table["right"] & ~table["flagged"]]
-    print(
-        f"\nNot flagged, but only the onset is off, and within its uncertainty: {unflagged['covered'].sum()}"
-    )
-    print(f"The largest errors of those not flagged: {unflagged[['onset', 'turn']].max().round(1).to_dict()}")
-    print(f"Right, but flagged: {(table['right'] & table['flagged']).sum()}")
+    if len(unflagged):
+        print("\nWrong and not flagged:\n", unflagged[["scene", "onset", "turn", "covered"]].round(1))
+    print(f"\nRight, but flagged: {(table['right'] & table['flagged']).sum()}")
 
 
 def still_scene(kind, random):

@@ -71,6 +71,14 @@ def test_a_weak_turn_is_doubted_if_the_tip_is_too_faint_to_be_used():
     assert "tip of the tail" in trials["flags"][0]
 
 
+@pytest.mark.parametrize(
+    ("pixels", "tip_confidence", "is_flagged"), [(40, 0.7, True), (40, 1.0, False), (60, 0.7, False)]
+)
+def test_a_small_animal_with_a_faint_tail_is_doubted(pixels, tip_confidence, is_flagged):
+    points = fish([40, 50, 62, 80], [0, 150, -80, 0], [0, 100, 80, 80]) * pixels / 100
+    assert ("pixels" in escape_of(points, tip_confidence)["flags"]) == is_flagged
+
+
 @pytest.mark.parametrize("strays", [0, 12])
 def test_a_tail_that_strays_before_the_escape_is_flagged(strays):
     points = fish([40, 50, 62, 80], [0, 150, -80, 0], [0, 100, 80, 80])

@@ -47,6 +47,8 @@ class Animal:
     """Whether its front is only the end that mostly leads."""
     length: float
     """NaN if unknown."""
+    pixel: float
+    """The size of one of the video's pixels. NaN if unknown."""
     faint_tail: bool
     """Whether the tracker was seldom sure of the tail's tip, which may then lie short of the true one."""
     noise: float
@@ -171,6 +173,7 @@ def animal_of(cleaned: CleanTracks, individual: int, profile: BodyProfile | None
         axis=(line.index(body.head or 0), line.index(body.rear or 0)) if on_the_line else None,
         head_by_travel=body.head_by_travel and source == "keypoints",
         length=length,
+        pixel=tracks.origin.unit / (tracks.origin.pixels_per_unit or np.nan),
         faint_tail=any(tip is not None and cleaned.faint[individual, tip] for tip in tips),
         noise=noise,
         worst_noise=max(noise, float(jitter(centre, 0.9))) if long else noise,

@@ -20,6 +20,7 @@ from escapekit.escapes.activity import (
     measuring_window,
 )
 from escapekit.escapes.poses import only_shook
+from escapekit.escapes.rest import last_at_rest
 from escapekit.escapes.status import (
     LEAST_TRAVEL_NOISES,
     LONGEST_GAP_FRAMES,
@@ -117,7 +118,7 @@ def _burst_at(
     peak = float(ahead[top])
     needed = float(threshold.speed[fast.start - first])
     level = min(activity.rise_level(fast.start, peak), needed)
-    onset = onsets.last_at_rest(activity, fast.start, level, free)
+    onset = last_at_rest(activity, fast.start, level, free)
     rises = _is_abrupt(activity, onset, peak, window)
     doubts: tuple[str, ...] = ()
     if window.stimulus is not None and walking.was_walking(activity, threshold, slice(onset, first), peak):

@@ -6,6 +6,7 @@ is NaN, and `doubts` or `omissions` says why.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -33,6 +34,9 @@ Definition = Literal["stage1", "stage2", "travel"]
 _FEWEST_FAST_STEPS = 5
 # The highest of many noisy speeds is some 2.5 standard deviations too high, which is then 8%.
 _PEAK_TIMES_NOISE = 30
+# Below this length a faint tail puts one escape in ten off. Below the second, the unit is not pixels.
+_FEW_PIXELS = 50
+_IN_PIXELS = 12
 _HELD_SHARE = 0.8
 _HELD_S = 0.2
 # In real larvae the head swings up to 45° about the direction of travel.
@@ -95,22 +99,7 @@ def measure(animal: Animal, burst: Burst, duration_s: float | None = None) -> Es
     doubts = [*burst.doubts, *gaps, *heading_doubts]
     if animal.head_by_travel and not walks_head_first(animal, burst, fastest(speeds)):
         doubts.append("it was assumed to flee head first (see `head`)")
-    if was_already_bent(animal, burst, turning):
-        doubts.append("the body was already bent at the onset")
-    if head_kept_still(animal, burst.onset, burst.end):
-        doubts.append("the head kept still after the onset")
-    if repeats_frames(animal, burst):
-        doubts.append("the film seems to repeat frames, so times and speeds may be wrong")
-    elif shook_at_first(animal, burst.onset, burst.end):
-        doubts.append("it went to and fro at first, so the onset may be that of a shake")
-    elif leapt_at_the_onset(animal, burst):
-        doubts.append("the midline leapt at the onset")
-    if turning.obstacle in OBSTACLES:
-        doubts.append(OBSTACLES[turning.obstacle])
-    elif turning.bends and abs(wrapped(turns["stage2"] - turns["travel"])) > _MOST_SLIP:
-        doubts.append("the heading after stage 2 disagrees with the direction of travel")
-    elif animal.faint_tail and depends_on_the_tail(turning):
-        doubts.append("the turn depends on the tip of the tail, which was faint")
+    doubts += [*_doubts_of_the_onset(animal, burst, turning), *_doubts_of_the_turn(animal, turning, turns)]
     steady = _steady_speeds(animal, burst.onset, steps, window)
     peak_speed = series.greatest(steady)
     timed = steps
@@ -150,6 +139,31 @@ def measure(animal: Animal, burst: Burst, duration_s: float | None = None) -> Es
         doubts=doubts,
         omissions=omissions + late_gaps,
     )
+
+
+def _doubts_of_the_onset(animal: Animal, burst: Burst, turning: Turning) -> Iterator[str]:
+    if was_already_bent(animal, burst, turning):
+        yield "the body was already bent at the onset"
+    if head_kept_still(animal, burst.onset, burst.end):
+        yield "the head kept still after the onset"
+    if repeats_frames(animal, burst):
+        yield "the film seems to repeat frames, so times and speeds may be wrong"
+    elif shook_at_first(animal, burst.onset, burst.end):
+        yield "it went to and fro at first, so the onset may be that of a shake"
+    elif leapt_at_the_onset(animal, burst):
+        yield "the midline leapt at the onset"
+
+
+def _doubts_of_the_turn(animal: Animal, turning: Turning, turns: dict[Definition, float]) -> Iterator[str]:
+    is_small = animal.shows_strokes and _IN_PIXELS < animal.length / animal.pixel < _FEW_PIXELS
+    if turning.obstacle in OBSTACLES:
+        yield OBSTACLES[turning.obstacle]
+    elif turning.bends and abs(wrapped(turns["stage2"] - turns["travel"])) > _MOST_SLIP:
+        yield "the heading after stage 2 disagrees with the direction of travel"
+    elif animal.faint_tail and depends_on_the_tail(turning):
+        yield "the turn depends on the tip of the tail, which was faint"
+    elif animal.faint_tail and is_small:
+        yield f"it spans under {_FEW_PIXELS} pixels and its tail is faint"
 
 
 def _until_a_cut(animal: Animal, burst: Burst) -> Burst:

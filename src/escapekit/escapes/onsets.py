@@ -1,7 +1,7 @@
 """When a burst began, and how well that is known.
 
-The last frame at rest is found first, from the speed and the pose. The movement began between it and the
-next frame that was seen. If the rise takes several frames, the start t₀ is then fitted to the positions:
+The movement began between the last frame at `rest` and the next that was seen. If the rise takes several
+frames, the start t₀ is fitted to the positions:
 
     x(t) = a + b·t + c·(t − t₀)ᵖ after t₀,
 
@@ -21,20 +21,16 @@ import numpy as np
 
 from escapekit.core.arrays import Floats, Ints
 from escapekit.core.compiled import compiled
-from escapekit.escapes.activity import EARLIER_S, RISE_SHARE, Activity, fastest
+from escapekit.escapes.activity import EARLIER_S, Activity, fastest
 from escapekit.escapes.animal import Animal
-from escapekit.escapes.poses import LONGEST_PRELUDE_S, first_change, was_carried, without_sliding
-from escapekit.tracks import series
+from escapekit.escapes.poses import MOST_RAISED, SHAKE_LENGTHS, first_change, without_sliding
 from escapekit.tracks.body import lengths
 
-_LEAST_TURN = np.radians(10)
 # A body's movement follows one power of time only while it is small.
 _FITTED_LENGTHS = 0.04
 # A body that accelerates steadily is unseen for about the time that it takes to go this far at top speed.
 _UNSEEN_LENGTHS = 0.06
 _FIRST_STROKES_S = 0.05
-# Noise or swimming raises the change of pose that is clear. Beyond this factor, it says little of the start.
-_MOST_RAISED = 3.0
 _FITTED_SHARE_OF_PEAK = 0.6
 _FEWEST_FITTED_FRAMES = 3
 _UNSURE_SHARE_OF_RISE = 0.5
@@ -42,21 +38,7 @@ _EARLIER_FRAMES = 6
 # Rounding leaves at least this share of the sum of squares unexplained.
 _EXACT = 1e-12
 _CANDIDATES = 25
-_SHAKE_LENGTHS = 0.05
-_STILL_LENGTHS = 0.015
 _CLEAR_LENGTHS = 0.03
-
-
-def last_at_rest(activity: Activity, fast: int, level: float, earliest: int) -> int:
-    """The last frame before `fast` at which the animal was seen at its earlier speed, or `earliest`."""
-    if activity.animal.has_body:
-        fast = _after_a_shake(activity, fast, level)
-    onset = fast
-    while onset > earliest and not activity.speed[onset - 1] <= level:
-        onset -= 1
-    if activity.animal.has_body:
-        return _before_the_pose_changes(activity.animal, onset, fast, earliest)
-    return _before_the_turn(activity, onset, fast, earliest)
 
 
 def interval_of(animal: Animal, onset: int, end: int) -> tuple[int, int]:
@@ -71,7 +53,7 @@ def interval_of(animal: Animal, onset: int, end: int) -> tuple[int, int]:
         # A slight movement just before a gap may be only a prelude to the start, which the gap hides.
         gap = int(np.argmax(np.diff(after[:4])))
         moved = np.fmax.reduce(lengths(animal.points[after[gap]] - animal.points[onset]))
-        after = after[gap + 1 :] if moved < _SHAKE_LENGTHS * animal.length else after
+        after = after[gap + 1 :] if moved < SHAKE_LENGTHS * animal.length else after
     return int(before[-1]) if len(before) else onset, int(after[0]) if len(after) else end
 
 
@@ -84,7 +66,7 @@ def start_of(
     """
     start, uncertainty = _estimated_start(activity, before, after, end, peak, earliest)
     if after - before == 1 and not math.isnan(bent := _start_of_the_bend(activity, before, end)):
-        start, uncertainty = bent, max(uncertainty, abs(bent - start))
+        start, uncertainty = max(bent, min(earliest, before)), max(uncertainty, abs(bent - start))
     # No start is known better than to a share of its rise, and smoothing spreads it both ways.
     speed = activity.speed[before:end]
     half = fastest(speed[: round(EARLIER_S * activity.animal.fps)]) / 2
@@ -124,7 +106,7 @@ def _start_of_the_bend(activity: Activity, before: int, end: int) -> float:
     if change is None or not before - 1 <= change.time <= before + 1 + 2 * lag:
         return math.nan
     unseen = min(lag * math.sqrt(change.raised), change.age)
-    return change.time - unseen if change.raised < _MOST_RAISED else math.nan
+    return change.time - unseen if change.raised < MOST_RAISED else math.nan
 
 
 def _estimated_start(
@@ -252,52 +234,3 @@ def _remove_the_line(frames: Ints, values: Floats) -> float:
             values[row, column] -= origin + mean + slope * (frames[row] - frames[0] - middle)
             left += values[row, column] * values[row, column]
     return left
-
-
-def _after_a_shake(activity: Activity, fast: int, level: float) -> int:
-    """The step after the last rest, if the body came to rest again before any of it had gone anywhere.
-
-    A tap shakes the dish, and a probe or a shadow may shift a tracker's points, shortly before the escape.
-    """
-    animal = activity.animal
-    poses = animal.points[fast : fast + 1 + round(2 * LONGEST_PRELUDE_S * animal.fps), animal.clear_points]
-    gone = int(
-        (np.fmax.reduce(lengths(poses - poses[0]), axis=1) > 2 * _SHAKE_LENGTHS * animal.length).argmax()
-    )
-    rests = (activity.speed[fast : fast + max(gone - 1, 0)] <= level).nonzero()[0]
-    return fast + int(rests[-1]) + 1 if len(rests) else fast
-
-
-def _before_the_pose_changes(animal: Animal, onset: int, fast: int, earliest: int) -> int:
-    """The last frame in the earlier pose. A pose shows a gentle beginning that is lost in the speed."""
-    ahead = round(2 * LONGEST_PRELUDE_S * animal.fps) * animal.shows_strokes
-    change = first_change(animal, onset, fast + 2 + ahead, earliest)
-    if change is None:
-        return onset
-    last = change.last_at_rest
-    if animal.shows_strokes and last < onset and math.isnan(change.time):
-        # A slow bend may have begun before the frames that were looked at.
-        earlier = first_change(animal, last, onset, earliest)
-        last = earlier.last_at_rest if earlier and earlier.time < last else last
-    # Fast steps that neither changed the pose nor took the body anywhere were the tracker's, or a shake.
-    leeway = (_SHAKE_LENGTHS if last <= fast else _STILL_LENGTHS) * animal.length
-    kept_its_place = lengths(animal.centre[last] - animal.centre[onset]) < leeway
-    shaken = change.raised < _MOST_RAISED and was_carried(animal, onset, last)
-    return last if last <= onset or kept_its_place or shaken else onset
-
-
-def _before_the_turn(activity: Activity, onset: int, fast: int, earliest: int) -> int:
-    """A centroid may stay put while its heading turns, and then the turn is the onset."""
-    animal = activity.animal
-    if animal.heading is None:
-        return onset
-    first = max(earliest, onset - max(5, int(EARLIER_S * animal.fps)))
-    rate = np.abs(series.smooth(np.diff(animal.heading[first : fast + 2]), max(3, activity.window), 0))
-    if np.isnan(rate).all():
-        return onset
-    level = max(3 * np.nanquantile(rate, 0.25), RISE_SHARE * np.nanmax(rate))
-    for start, stop in (series.stretches(rate > level) + first).tolist():
-        adjoins = start < onset <= stop + max(2, (stop - start) // 2)
-        if adjoins and abs(animal.heading[stop] - animal.heading[start]) > _LEAST_TURN:
-            return int(start)
-    return onset

@@ -14,6 +14,9 @@ from escapekit.tracks import series
 from escapekit.tracks.body import lengths
 
 LONGEST_PRELUDE_S = 0.03
+SHAKE_LENGTHS = 0.05
+MOST_RAISED = 3.0
+"""A change of pose that had to be this many times the usual one to be clear says little of the start."""
 _LEAST_CHANGE_LENGTHS = 0.0125
 _FEWEST_ALONG_A_BODY = 5
 _LASTING_FRAMES = 3
@@ -89,9 +92,8 @@ def _out_and_back(animal: Animal, first: int, last: int) -> tuple[Floats, Floats
     away = lengths(animal.centre[first : last + 1] - animal.centre[first])
     furthest = np.fmax.accumulate(away)
     back = furthest - away
-    return furthest, np.where(
-        back > max(_TIMES_NOISE * animal.noise, _LEAST_CHANGE_LENGTHS * animal.length), back, 0
-    )
+    clear = max(_TIMES_NOISE * animal.noise, _LEAST_CHANGE_LENGTHS * animal.length)
+    return furthest, np.where(back > clear, back, 0)
 
 
 def without_sliding(poses: Floats, rest: Floats) -> Floats:
