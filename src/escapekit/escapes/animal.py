@@ -17,10 +17,10 @@ from escapekit.tracks.noise import jitter, jitter_at_rest
 
 LONG_RECORDING_S = 8.0
 """From this length on, an escape is a small part of a recording, and the rest shows what is ordinary."""
-# In a few frames of fast movement the noise cannot be estimated, but no usable tracker is worse than this.
 HIGH_SPEED_FPS = 400
-_FEW_FRAMES = 30
 _TAIL_SHARE = 0.15
+# In a few frames of fast movement the noise cannot be estimated, but no usable tracker is worse than this.
+_FEW_FRAMES = 30
 _MOST_NOISE_LENGTHS = 0.015
 _MOSTLY_SEEN = 0.7
 _MOST_BEHIND = 5
@@ -114,6 +114,10 @@ class Animal:
         if window not in self._speeds:
             self._speeds[window] = _mean_speed(self.points, self.jumps, window // 2)
         return self._speeds[window]
+
+    def steps(self, first: int, last: int) -> Floats:
+        """The unaveraged `speed` between two frames, without the cost of a whole recording."""
+        return _mean_speed(self.points[first : last + 1], self.jumps[first : last + 1], 0)
 
     @cached_property
     def outline(self) -> list[int]:

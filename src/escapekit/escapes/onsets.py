@@ -96,10 +96,12 @@ def head_kept_still(animal: Animal, onset: int, end: int) -> bool:
 def _start_of_the_bend(activity: Activity, before: int, end: int) -> float:
     """The start of a resting midline's bend, from when it became clear. NaN if that was not seen."""
     animal = activity.animal
+    if not (animal.shows_strokes and animal.length > 0):
+        return math.nan
     speed = activity.speed[before:end][: round(_FIRST_STROKES_S * animal.fps)]
     # A point that is misplaced in one frame makes two fast steps.
     top = fastest(np.fmin(speed[1:], speed[:-1]))
-    if not (animal.shows_strokes and top > 0 and animal.length > 0):
+    if not top > 0:
         return math.nan
     lag = _UNSEEN_LENGTHS * animal.length / top
     change = first_change(animal, before, before + 4 + round(2 * lag), 0)

@@ -15,7 +15,7 @@ _LEAP_TIMES = 1.6
 
 def repeats_frames(animal: Animal, burst: Burst) -> bool:
     """Whether a fast animal stops dead at even intervals, as in a film that was converted to another rate."""
-    steps = animal.speed(1)[burst.onset : burst.end]
+    steps = animal.steps(burst.onset, burst.end)
     before, during, after = steps[:-2], steps[1:-1], steps[2:]
     slower = np.minimum(before, after)
     is_stall = (slower > _FAST_SHARE * fastest(np.fmax(before, during))) & (during < _STALLED_SHARE * slower)
@@ -31,6 +31,6 @@ def leapt_at_the_onset(animal: Animal, burst: Burst) -> bool:
     """Whether one of a midline's first steps is far longer than the next two. A real stroke speeds up."""
     if not animal.shows_strokes:
         return False
-    steps = animal.speed(1)[max(burst.onset - 1, 0) : burst.onset + 5]
+    steps = animal.steps(max(burst.onset - 1, 0), burst.onset + 5)
     least = max(_LEAP_LENGTHS * animal.length, 3 * animal.noise_speed(1))
     return bool((steps[:-2] > np.maximum(least, _LEAP_TIMES * np.maximum(steps[1:-1], steps[2:]))).any())

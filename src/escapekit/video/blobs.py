@@ -111,9 +111,10 @@ def binned(image: Image | Frame, step: int, box: Box | None = None) -> Image:
     """The means of squares of `step` × `step` pixels. The `box` counts binned pixels."""
     left, top, right, bottom = box or whole(image, step)
     part = image[top * step : bottom * step, left * step : right * step]
+    if step == 1:
+        return part.astype(np.float32, order="C")
     # Pixels of 8 bits are summed as they are, which spares a large copy.
-    kind = np.uint8 if image.itemsize == 1 and step > 1 else np.float32
-    return part.astype(np.float32, order="C") if step == 1 else _bin(np.require(part, kind, ("C", "W")), step)
+    return _bin(np.require(part, np.uint8 if image.itemsize == 1 else np.float32, ("C", "W")), step)
 
 
 def unbinned(point: complex, step: int) -> complex:

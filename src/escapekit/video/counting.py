@@ -13,12 +13,11 @@ from scipy.optimize import linear_sum_assignment
 from escapekit.video.appearance import Appearance, usual
 from escapekit.video.background import Background
 from escapekit.video.objects import FAINT
+from escapekit.video.pose import CROWDED
 from escapekit.video.still import SURE_LENGTH
 
 # Unless the user expects animals, anything shorter that moves is a drifting speck.
 _LEAST_LENGTH = 8
-# Two fish that overlap have at least this many times the mass of one.
-_PAIR = 1.3
 FLECK = 0.15
 """Compression leaves flecks that come and go, with up to this share of the picture's range."""
 
@@ -121,7 +120,7 @@ def individuals(seen: Sequence[Sequence[Appearance]], background: Background) ->
 
 def _is_a_pair(look: Appearance, fullest: Sequence[Appearance]) -> bool:
     """Whether it is two fish side by side: the fullest sample shows two as long, and nothing as heavy."""
-    if any(look.mass < _PAIR * other.mass for other in fullest):
+    if any(look.mass < CROWDED * other.mass for other in fullest):
         return False
     return sum(other.fish_like and other.length > 0.7 * look.length for other in fullest) > 1
 

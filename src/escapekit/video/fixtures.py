@@ -6,6 +6,7 @@ they move or lie in the open, their look then finds others that touch a wall, di
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ class Fixture:
     patch: Patch
     """Its surroundings."""
 
-    @property
+    @cached_property
     def has_a_body(self) -> bool:
         """Whether it is solid, with a thick part. Scratches that cross enclose much, but are thin."""
         own = self.look.box.rescaled(1, self.patch.step)
@@ -218,7 +219,7 @@ def _stirring(
     # A whole animal that keeps to a rim does not make the rim a part of it.
     beside = [look for look in movers if look.fish_like and look.box.overlaps(seed.box)]
     whole_animal = 2 * sum(look.mass > fixture.look.mass / 5 for look in beside) >= samples
-    small = fixture.look.box.size < 0.7 * min(sample.shape)
+    small = fixture.look.box.size < _WIDEST_SHARE * min(sample.shape)
     return fixture if fixture.look.solid and small and not whole_animal else None
 
 

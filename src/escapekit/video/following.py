@@ -252,7 +252,7 @@ class Follower:
         self._widest = int((1 + midlines) * max(look.width for look in looks.values()) / self._step) + 5
         self._least_mass = _LEAST_MASS * min(trail.mass for trail in self._trails)
         self._images: dict[Box, tuple[Image, Image | None]] = {}
-        """The contrast of each window of this frame so far, and its light if that is uneven."""
+        """The `_contrast` of each window of this frame so far."""
 
     def see(self, frame: Frame, background: Background) -> None:
         """Add this frame's points to every trail."""
@@ -316,12 +316,7 @@ class Follower:
     ) -> list[_Blob]:
         """The blobs in a window, which may be all of the arena."""
         if window not in self._images:
-            everything = is_all and window == whole(frame, self._step)
-            image = background.contrast(frame, self._step, None if everything else window)
-            self._images[window] = image, None
-            if self._shaded or (not is_all and _is_shaded(image, low)):
-                unshaded, shade = background.unshaded_contrast(frame, self._step, window, self._widest)
-                self._images[window] = (unshaded, shade) if _is_uneven(shade) else (image, None)
+            self._images[window] = self._contrast(frame, background, low, window, is_all)
         image, light = self._images[window]
         labels, table = find_blobs(image, low, _LEAST_PEAK * self._peak, window.left, window.top)
         found = []
@@ -336,6 +331,18 @@ class Follower:
                     )
                 )
         return found
+
+    def _contrast(
+        self, frame: Frame, background: Background, low: float, window: Box, is_all: bool
+    ) -> tuple[Image, Image | None]:
+        """That of a window, and its light if a shadow makes that uneven."""
+        everything = is_all and window == whole(frame, self._step)
+        image = background.contrast(frame, self._step, None if everything else window)
+        if self._shaded or (not is_all and _is_shaded(image, low)):
+            unshaded, light = background.unshaded_contrast(frame, self._step, window, self._widest)
+            if _is_uneven(light):
+                return unshaded, light
+        return image, None
 
     def _assign(self, found: list[_Blob], searched_all: bool) -> dict[Trail, int]:
         """The index of each animal's blob, if it has one."""

@@ -30,20 +30,14 @@ def has_legs(labels: Labels, label: int, line: Complexes, radii: Floats, masses:
     middles = np.interp(along, nodes, line[nodes])
     tangents = np.interp(along, nodes, np.gradient(line)[nodes])
     aside = 1j * tangents / (np.abs(tangents) + 1e-9) * radii[trunk].max()
-    points = middles + np.array([aside, -aside]) + 0.5 + 0.5j
-    rows = np.clip(points.imag.astype(int), 0, len(labels) - 1)
-    on = labels[rows, np.clip(points.real.astype(int), 0, labels.shape[1] - 1)] == label
+    on = labels[_nearest_pixels(middles + np.array([aside, -aside]), labels.shape)] == label
     crossings = on[:, 0] + np.count_nonzero(on[:, 1:] & ~on[:, :-1], axis=1)
     return bool(crossings.min() >= 2 and crossings.sum() >= _FEWEST_LEGS)
 
 
 def legs_radiate(image: Image, body: complex, extent: float, low: float) -> bool:
     """Whether many parts of the blob above `low` cross two circles round a `body`, as legs do."""
-    points = body + 0.5 + 0.5j + extent * _CIRCLES
-    pixels = (
-        points.imag.astype(int).clip(0, len(image) - 1),
-        points.real.astype(int).clip(0, image.shape[1] - 1),
-    )
+    pixels = _nearest_pixels(np.asarray(body + extent * _CIRCLES, complex), image.shape)
     if not _crossed_by_legs(image[pixels] > low):
         return False
     labels, _ = find_blobs(image, low, low, 0, 0)
@@ -52,9 +46,8 @@ def legs_radiate(image: Image, body: complex, extent: float, low: float) -> bool
 
 
 def _crossed_by_legs(on: Bools) -> bool:
-    crossed = (np.count_nonzero(on & ~np.roll(on, 1, axis=1), axis=1) >= _FEWEST_LEGS) & (
-        on.mean(axis=1) < 0.5
-    )
+    crossings = np.count_nonzero(on & ~np.roll(on, 1, axis=1), axis=1)
+    crossed = (crossings >= _FEWEST_LEGS) & (on.mean(axis=1) < 0.5)
     return bool((crossed[1:] & crossed[:-1]).any())
 
 
@@ -64,6 +57,12 @@ def trails_a_thread(masses: Floats, length: float, width: float) -> bool:
     rest = masses[end + 2 : end + 6]
     stout = width > max(_STOUT * length, _LEAST_WIDTH) and end > _LEAST_TRUNK * len(masses)
     return bool(stout and len(rest) == 4 and rest.mean() < _THREAD * masses.max())
+
+
+def _nearest_pixels(points: Complexes, shape: tuple[int, ...]) -> tuple[Ints, Ints]:
+    """Their rows and columns, within an image of this shape."""
+    rows = (points.imag + 0.5).astype(int).clip(0, shape[0] - 1)
+    return rows, (points.real + 0.5).astype(int).clip(0, shape[1] - 1)
 
 
 def _trunk(masses: Floats) -> Ints:

@@ -38,7 +38,7 @@ def unshaded(samples: Sequence[Frame]) -> list[Frame]:
     step = min(samples[0].shape) // _SHADE_GRID + 1
     images = [binned(sample, step) for sample in samples]
     logs = [np.log(image + 0.1 * images[0].max() + 1) for image in images]
-    # A closing removes what is as narrow as an animal.
+    # An opening removes what is as narrow as an animal.
     shares = [(opening(np.abs(each - logs[0]), 3) > _LEAST_DIMMING).mean() for each in logs]
     return [sample for sample, share in zip(samples, shares, strict=True) if share < _LEAST_SHARE / 8]
 

@@ -47,7 +47,7 @@ def still_animals(
     fixtures: Sequence[Fixture], movers: Sequence[Appearance], expected: int | None
 ) -> tuple[list[Fixture], list[Appearance]]:
     """The fixtures that are animals, and those that may be."""
-    legged = [each.look for each in fixtures if each.look.legged and each.has_a_body]
+    legged = _with_legs(fixtures)
     fixtures = [each for each in fixtures if not any(is_a_leg(each.look, body) for body in legged)]
     sure = [each.look for each in fixtures if each.look.moved or each.look.is_resting_fish]
     strongest = max(
@@ -100,7 +100,7 @@ def still_animals(
 
 def hairs_among(fixtures: Sequence[Fixture], movers: Sequence[Appearance]) -> list[Fixture]:
     """The still ribbons beside heavier, compact animals. There, only a plain fish is more than dirt."""
-    legged = [each.look for each in fixtures if each.look.legged and each.has_a_body]
+    legged = _with_legs(fixtures)
     compact = [look for look in (*movers, *legged) if look.solid and not look.elongated]
     fish = sum(look.fish_like for look in movers)
 
@@ -160,6 +160,11 @@ def with_doubts(
         replace(each, look=replace(each.look, doubtful=doubt))
         for each, doubt in zip(still, doubts, strict=True)
     ]
+
+
+def _with_legs(fixtures: Sequence[Fixture]) -> list[Appearance]:
+    """Hairs that cross radiate too, but from no body."""
+    return [each.look for each in fixtures if each.look.legged and each.has_a_body]
 
 
 def _far_the_largest(fixtures: Sequence[Fixture], most: int) -> list[Fixture]:
